@@ -1,0 +1,1 @@
+"""Pictures: decode one, embed it, find ships in a scene."""
