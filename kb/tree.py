@@ -1,0 +1,82 @@
+"""The tree of types as arrays, for numerical code. It needs no Django."""
+
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import resources
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class TypeNode:
+    slug: str
+    label: str
+    parent: str | None = None
+    synonyms: Sequence[str] = ()
+    definition: str = ""
+    wordnet_id: str = ""
+    wikipedia_title: str = ""
+    is_condition: bool = False
+    id: int = 0  # The database's key; 0 for a node that is not stored.
+
+
+class TypeTree:
+    """Types by position. As an outcome, a parent's position stands for its "other" child."""
+
+    def __init__(self, nodes: Iterable[TypeNode]) -> None:
+        self.nodes = tuple(nodes)
+        self.slugs = [node.slug for node in self.nodes]
+        self.position = {slug: position for position, slug in enumerate(self.slugs)}
+        self.position_of_id = {node.id: position for position, node in enumerate(self.nodes)}
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def __iter__(self) -> Iterator[TypeNode]:
+        return iter(self.nodes)
+
+    def __contains__(self, slug: object) -> bool:
+        return slug in self.position
+
+    def __getitem__(self, slug: str) -> TypeNode:
+        return self.nodes[self.position[slug]]
+
+    def path(self, slug: str) -> list[str]:
+        """The type's ancestors from the top, then itself."""
+        parent = self[slug].parent
+        return [*self.path(parent), slug] if parent else [slug]
+
+    def children(self, slug: str | None) -> list[str]:
+        return [node.slug for node in self.nodes if node.parent == slug]
+
+    def subtree(self, slug: str) -> list[str]:
+        """The type and everything below it."""
+        return [self.slugs[below] for below in np.flatnonzero(self.covers[self.position[slug]])]
+
+    def outline(self, below: str | None = None, depth: int = 0) -> Iterator[tuple[int, TypeNode]]:
+        """Each type with its depth, parents before their children."""
+        for slug in self.children(below):
+            yield depth, self[slug]
+            yield from self.outline(slug, depth + 1)
+
+    @cached_property
+    def covers(self) -> NDArray[np.bool_]:
+        """`covers[i, j]` is true where type j is type i or lies below it."""
+        covers = np.zeros((len(self), len(self)), dtype=bool)
+        for position, slug in enumerate(self.slugs):
+            covers[[self.position[above] for above in self.path(slug)], position] = True
+        return covers
+
+    @cached_property
+    def conditions(self) -> NDArray[np.bool_]:
+        """Which types, such as shipwreck, go with any other type."""
+        return np.array([node.is_condition for node in self.nodes], dtype=bool)
+
+
+def default_tree() -> TypeTree:
+    """The tagset that a new installation starts with."""
+    tagset = tomllib.loads(resources.files("kb").joinpath("tagset.toml").read_text("utf-8"))
+    return TypeTree(TypeNode(slug=slug, **fields) for slug, fields in tagset.items())
