@@ -1,0 +1,90 @@
+"""Texts to a sparse matrix of term counts, on all cores.
+
+Polars cuts the texts into chunks at ASCII spaces and punctuation and numbers the distinct chunks.
+Python then sees each distinct chunk once, and
+
+    counts = (texts x chunks) (chunks x terms)
+
+adds up repeats and word forms without sorting anything.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from lsa_engine.threads import in_parallel
+from lsa_engine.tokens import is_meaningful, stem, words
+
+BATCH_CHARACTERS = 250_000
+
+# Lowers ASCII letters and blanks ASCII punctuation. Other bytes are left for `words` to judge.
+_FOLD_ASCII = bytes(
+    byte if byte > 127 else ord(chr(byte).lower() if chr(byte).isalnum() else " ")
+    for byte in range(256)
+)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    terms: list[str]
+    """The stems, sorted: one for each column of the counts."""
+    columns: dict[str, int]
+    """The column of each word that the texts use."""
+
+
+def count_terms(texts: Sequence[str]) -> tuple[sparse.csr_array, Vocabulary]:
+    """How often each term occurs in each text, as a float32 matrix of texts x terms."""
+    chunks = pl.Categories.random()
+    batches = in_parallel(lambda batch: _number_chunks(batch, chunks), _batches(texts))
+    chunk_terms, vocabulary = _read_chunks(chunks.to_series().to_list())
+
+    def count(batch: tuple[pl.Series, pl.Series]) -> sparse.csr_array:
+        numbers, lengths = batch
+        return _ones(numbers.to_physical(), lengths, chunk_terms.shape[0]) @ chunk_terms
+
+    return sparse.vstack(in_parallel(count, batches), format="csr"), vocabulary
+
+
+def _batches(texts: Sequence[str]) -> list[list[str]]:
+    if isinstance(texts, str):
+        raise TypeError("Expected a list of texts, not one string.")
+    texts = list(texts)
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise TypeError(f"Text {index} is {type(text).__name__}, not a string.")
+    batch_numbers = np.cumsum(list(map(len, texts))) // BATCH_CHARACTERS
+    cuts = [0, *np.flatnonzero(np.diff(batch_numbers)) + 1, len(texts)]
+    return [texts[start:stop] for start, stop in pairwise(cuts)]
+
+
+def _number_chunks(texts: list[str], chunks: pl.Categories) -> tuple[pl.Series, pl.Series]:
+    """The chunks of all the texts, end to end, and how many each text has."""
+    folded = [text.encode(errors="replace").translate(_FOLD_ASCII) for text in texts]
+    split = pl.Series(folded, dtype=pl.Binary).cast(pl.String).str.split(" ")
+    return split.explode().cast(pl.Categorical(chunks)), split.list.len()
+
+
+def _read_chunks(chunks: list[str]) -> tuple[sparse.csr_array, Vocabulary]:
+    """The matrix of chunks x terms. Most chunks are one word; one with a dash may be several."""
+    chunk_words = [
+        ((chunk,) if is_meaningful(chunk) else ()) if chunk.isascii() else words(chunk)
+        for chunk in chunks
+    ]
+    every_word = list(chain.from_iterable(chunk_words))
+    stems = pl.Series(list(map(stem, every_word)), dtype=pl.String)
+    terms = stems.unique().sort()
+    columns = stems.cast(pl.Enum(terms)).to_physical()
+    vocabulary = Vocabulary(terms.to_list(), dict(zip(every_word, columns.to_list(), strict=True)))
+    lengths = pl.Series(list(map(len, chunk_words)), dtype=pl.Int32)
+    return _ones(columns, lengths, len(terms)), vocabulary
+
+
+def _ones(columns: pl.Series, row_lengths: pl.Series, width: int) -> sparse.csr_array:
+    """A matrix with a one for each listed column, row after row."""
+    starts = np.cumulative_sum(row_lengths.to_numpy(), dtype=np.int32, include_initial=True)
+    entries = (np.ones(len(columns), np.float32), columns.to_numpy().astype(np.int32), starts)
+    return sparse.csr_array(entries, shape=(len(row_lengths), width))

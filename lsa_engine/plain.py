@@ -1,0 +1,58 @@
+"""Train a space on any texts."""
+
+from collections.abc import Sequence
+from numbers import Integral
+
+import numpy as np
+from scipy import sparse
+
+from lsa_engine.counting import Vocabulary, count_terms
+from lsa_engine.devices import using
+from lsa_engine.space import Space, unit
+from lsa_engine.svd import Product, truncated_svd
+from lsa_engine.weighting import WEIGHTINGS, global_weights, normalise_rows, weigh
+
+
+def fit(
+    texts: Sequence[str], k: int = 100, weighting: str = "log-entropy", device: str = "auto"
+) -> Space:
+    """A space of at most k factors, whose documents are the texts.
+
+    `weighting` is "log-entropy" or "tfidf". `device` is "cpu", "cuda", or "auto", which takes the
+    GPU if there is one and the problem is large enough to gain.
+    """
+    check_settings(k, weighting)
+    return fit_counts(*count_terms(texts), k, weighting, device)
+
+
+def fit_counts(
+    counts: sparse.csr_array, vocabulary: Vocabulary, k: int, weighting: str, device: str
+) -> Space:
+    """The part of `fit` that runs on the device. It overwrites the counts."""
+    with using(device, work=counts.nnz * k) as chosen:
+        rows = chosen.sparse(counts)
+        term_weights = global_weights(rows, weighting, chosen.xp)
+        weigh(rows, weighting, term_weights)
+        normalise_rows(rows, chosen.xp)
+        matrix = Product([rows], chosen)
+        singular_values, term_vectors = truncated_svd(matrix, k)
+        return Space(
+            weighting=weighting,
+            device=chosen.name,
+            terms=vocabulary.terms,
+            columns=vocabulary.columns,
+            term_weights=chosen.to_host(term_weights),
+            term_vectors=chosen.to_host(term_vectors),
+            singular_values=chosen.to_host(singular_values),
+            document_vectors=chosen.to_host(unit(matrix.times(term_vectors))),
+            tag_vectors=np.zeros((0, len(singular_values)), np.float32),
+        )
+
+
+def check_settings(k: int, weighting: str) -> None:
+    if not isinstance(k, Integral) or k < 1:
+        raise ValueError(f"k must be a whole number from 1 up, not {k!r}.")
+    if weighting not in WEIGHTINGS:
+        raise ValueError(
+            f"The weighting must be one of {', '.join(WEIGHTINGS)}, not {weighting!r}."
+        )
