@@ -1,0 +1,1 @@
+"""Accounts, jobs, outbound HTTP and tables: what every other app builds on."""

@@ -1,0 +1,68 @@
+"""The base of every command: migrate first, and fail with one clear message."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from core.errors import InputError, RetryLater
+
+MIGRATION_LOCK = 0x5B1B
+
+
+class Command(BaseCommand):
+    requires_system_checks = []  # They load every view, which costs more than most commands do.
+    suppressed_base_arguments = {
+        "--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color",
+    }  # fmt: skip
+    migrates_first = True
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            if self.migrates_first:
+                migrate()
+            return super().execute(*args, **options)
+        except (InputError, RetryLater) as error:
+            raise CommandError(error) from error
+        except OperationalError as error:
+            raise CommandError(f"The database cannot be used: {str(error).strip()}") from error
+        except BrokenPipeError:
+            sys.exit(1)  # The reader, such as `head`, has had enough.
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            raise CommandError(cause) from error
+        except KeyboardInterrupt:
+            raise CommandError("Interrupted. What was finished is kept.", returncode=130) from None
+
+
+def migrate() -> None:
+    if _needs_migration():
+        with _one_process_at_a_time():
+            call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def _needs_migration() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+@contextmanager
+def _one_process_at_a_time() -> Iterator[None]:
+    """Web, workers and commands may all start together on an empty database."""
+    if connection.vendor == "sqlite":
+        from filelock import FileLock
+
+        with FileLock(settings.HOME / "migrate.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

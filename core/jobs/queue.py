@@ -1,0 +1,115 @@
+"""Add jobs, announce them to Celery, and recover those whose worker or message was lost."""
+
+import hashlib
+import json
+import logging
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from core.errors import InputError
+from core.jobs.registry import handlers
+from core.models import Job, JobStatus, User
+
+log = logging.getLogger(__name__)
+
+MAX_ATTEMPTS = 10
+KEEP_FINISHED = timedelta(days=30)
+
+
+def enqueue(
+    name: str, args: dict[str, Any] | None = None, delay: float = 0, user: User | None = None
+) -> Job:
+    """Add a job, in the transaction of its cause, or return its twin that has yet to start."""
+    key = hashlib.sha256(json.dumps([name, args or {}], sort_keys=True).encode()).hexdigest()
+    run_after = timezone.now() + timedelta(seconds=delay)
+    lane = key if name in handlers() and handlers()[name].parallel else name
+    fields = {"name": name, "args": args or {}, "lane": lane, "run_after": run_after, "user": user}
+    with transaction.atomic(savepoint=False):
+        # The row lock keeps the twin from starting before the cause is there for it to see.
+        job, created = Job.objects.select_for_update().get_or_create(key=key, defaults=fields)
+        if sooner := run_after < job.run_after:
+            job.run_after = run_after
+            job.save(update_fields=["run_after"])
+        if created or sooner:
+            transaction.on_commit(partial(announce, job))
+    return job
+
+
+def request_training() -> Job:
+    """Retrain soon; everything that changes until then shares the one run."""
+    return enqueue("train", delay=settings.RETRAIN_DELAY_SECONDS)
+
+
+def due() -> QuerySet[Job]:
+    """Jobs that could start now, longest waiting first."""
+    busy_lanes = Job.objects.filter(status=JobStatus.RUNNING).values("lane")
+    waiting = Job.objects.filter(status=JobStatus.WAITING, run_after__lte=timezone.now())
+    return waiting.exclude(lane__in=busy_lanes).order_by("run_after", "id")
+
+
+def announce(job: Job) -> None:
+    """Send Celery the job's id. The embedded worker needs no message: it watches the table."""
+    if not settings.REDIS_URL:
+        return
+    from core.jobs.broker import send
+
+    if send(job):
+        sent_at = max(job.run_after, timezone.now())
+        Job.objects.filter(id=job.id).update(sent_at=sent_at)
+
+
+def recover_leases() -> None:
+    """Put back the jobs of workers that stopped answering."""
+    now = timezone.now()
+    orphans = Job.objects.filter(status=JobStatus.RUNNING, lease_ends_at__lt=now)
+    if orphans.exists():
+        orphans.filter(attempts__gte=MAX_ATTEMPTS).update(
+            status=JobStatus.FAILED,
+            lease=None,
+            finished_at=now,
+            error="The worker died every time that it ran this job. It may lack memory.",
+        )
+        orphans.update(status=JobStatus.WAITING, lease=None, sent_at=None)
+
+
+def sweep() -> None:
+    """Recover expired leases and lost messages, and forget jobs that finished long ago."""
+    recover_leases()
+    now = timezone.now()
+    if settings.REDIS_URL:
+        stale = now - timedelta(seconds=settings.JOB_LEASE_SECONDS)
+        for job in due().filter(Q(sent_at=None) | Q(sent_at__lt=stale)):
+            announce(job)
+    old = Job.objects.filter(status=JobStatus.DONE, run_after__lt=now - KEEP_FINISHED)
+    if old.exists():
+        old.delete()
+
+
+def cancel(job: Job) -> None:
+    """A running job stops at its next step, since it no longer holds its lease."""
+    unfinished = Job.objects.filter(id=job.id, status__in=[JobStatus.WAITING, JobStatus.RUNNING])
+    now = timezone.now()
+    if not unfinished.update(status=JobStatus.CANCELLED, key=None, lease=None, finished_at=now):
+        raise InputError("The job has already finished.")
+    job.refresh_from_db()
+
+
+def retry(job: Job) -> None:
+    stopped = Job.objects.filter(id=job.id, status__in=[JobStatus.FAILED, JobStatus.CANCELLED])
+    if not stopped.update(
+        status=JobStatus.WAITING, attempts=0, error="", finished_at=None, run_after=timezone.now()
+    ):
+        raise InputError("Only a failed or cancelled job can be tried again.")
+    job.refresh_from_db()
+    announce(job)
+
+
+def visible_to(user: User) -> QuerySet[Job]:
+    """An admin sees every job; others follow those that they asked for."""
+    return Job.objects.all() if user.is_admin else Job.objects.filter(user=user)

@@ -1,0 +1,43 @@
+"""Which function runs a job of each name. Apps register theirs in `jobs.py`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from django.utils.module_loading import autodiscover_modules
+
+if TYPE_CHECKING:
+    from core.jobs.runner import Run
+
+Queue = Literal["fetch", "cpu", "gpu"]
+Work = TypeVar("Work", bound=Callable[["Run"], Any])
+
+
+@dataclass(frozen=True)
+class Handler:
+    work: Callable[["Run"], dict[str, Any] | None]
+    queue: Queue
+    parallel: bool
+
+
+_handlers: dict[str, Handler] = {}
+
+
+def handler(name: str, queue: Queue = "cpu", parallel: bool = False) -> Callable[[Work], Work]:
+    """Register a job's function, which must be safe to run again after a crash at any point.
+
+    Jobs of one name run one at a time, unless they are `parallel` and differ in arguments.
+    """
+
+    def register(work: Work) -> Work:
+        _handlers[name] = Handler(work, queue, parallel)
+        return work
+
+    return register
+
+
+@cache
+def handlers() -> dict[str, Handler]:
+    autodiscover_modules("jobs")
+    return _handlers

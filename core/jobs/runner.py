@@ -1,0 +1,168 @@
+"""Claim a job and run it. The embedded worker, Celery and commands all come through here."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import Error as DatabaseFailure
+from django.db import IntegrityError, InterfaceError, OperationalError, connection, transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from core.errors import InputError, RetryLater
+from core.jobs.queue import MAX_ATTEMPTS, announce, due
+from core.jobs.registry import handlers
+from core.models import Job, JobStatus
+
+log = logging.getLogger(__name__)
+
+LONGEST_WAIT_SECONDS = 600
+PROGRESS_EVERY_SECONDS = 0.5
+# Failures that pass by themselves: an outage, a full disk, a database restart.
+PASSING = (RetryLater, OSError, OperationalError, InterfaceError)
+
+
+class LeaseLost(Exception):
+    """The job was cancelled or given to another worker, so this run must stop."""
+
+
+class Run:
+    """One attempt at a job, as its handler sees it."""
+
+    def __init__(self, job: Job, watcher: Callable[[Job], None] | None = None) -> None:
+        self.job = job
+        self.args: dict[str, Any] = job.args
+        self.next_args: dict[str, Any] | None = None
+        self._watcher = watcher
+        self._reported_at = 0.0
+
+    @property
+    def held(self) -> QuerySet[Job]:
+        """The job's row, for as long as this run holds the lease."""
+        return Job.objects.filter(id=self.job.id, lease=self.job.lease)
+
+    def progress(self, done: int, total: int, note: str = "") -> None:
+        is_new_step = note != self.job.note
+        self.job.done, self.job.total, self.job.note = done, total, note
+        if self._watcher:
+            self._watcher(self.job)
+        if is_new_step or time.monotonic() - self._reported_at > PROGRESS_EVERY_SECONDS:
+            self._reported_at = time.monotonic()
+            self._renew(done=done, total=total, note=note)
+
+    @contextmanager
+    def fenced(self) -> Iterator[None]:
+        """A transaction that only the lease's holder can commit."""
+        with transaction.atomic():
+            yield
+            self._renew()
+
+    def again(self, **args: Any) -> None:
+        """Go on later with these arguments changed, once waiting jobs have had a turn."""
+        self.next_args = self.args | args
+
+    def _renew(self, **fields: Any) -> None:
+        if not self.held.update(lease_ends_at=_lease_end(), **fields):
+            raise LeaseLost
+
+
+def run_job(job_id: int, watcher: Callable[[Job], None] | None = None) -> bool:
+    """Run the job if it is due and nobody else has it; say whether it ran."""
+    if (job := _claim(job_id)) is None:
+        return False
+    run = Run(job, watcher)
+    try:
+        with _heartbeat(run):
+            if job.name not in handlers():
+                raise InputError(f"No job is called {job.name}.")
+            result = handlers()[job.name].work(run) or {}
+    except LeaseLost:
+        log.info("Job %s (%s) was cancelled or taken over", job.id, job.name)
+    except Exception as error:
+        _fail(run, error)
+    except BaseException:  # Ctrl-C or a shutdown: nobody need wait for the lease to end.
+        _wait(run, 0, attempts=0)
+        raise
+    else:
+        _succeed(run, result)
+    if settings.REDIS_URL:
+        # The next chunk, or a job whose message came while this one held the lane.
+        waiting = Job.objects.filter(lane=job.lane, status=JobStatus.WAITING)
+        if following := waiting.order_by("run_after").first():
+            announce(following)
+    return True
+
+
+def _lease_end() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.JOB_LEASE_SECONDS)
+
+
+def _claim(job_id: int) -> Job | None:
+    lease = uuid.uuid4()
+    # Two workers may pass the check for a busy lane together; its unique index stops one.
+    with suppress(IntegrityError), transaction.atomic():
+        due().filter(id=job_id).update(
+            status=JobStatus.RUNNING,
+            key=None,
+            lease=lease,
+            lease_ends_at=_lease_end(),
+            attempts=F("attempts") + 1,
+        )
+    return Job.objects.filter(id=job_id, lease=lease).first()
+
+
+@contextmanager
+def _heartbeat(run: Run) -> Iterator[None]:
+    """Keep the lease through steps, such as loading the encoder, that report no progress."""
+    finished = threading.Event()
+
+    def beat() -> None:
+        while not finished.wait(settings.JOB_LEASE_SECONDS / 4):
+            with suppress(DatabaseFailure):
+                run.held.update(lease_ends_at=_lease_end())
+            connection.close()
+
+    threading.Thread(target=beat, name="heartbeat", daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
+
+
+def _succeed(run: Run, result: dict[str, Any]) -> None:
+    job = run.job
+    fields = {"result": result, "error": "", "done": job.done, "total": job.total}
+    if run.next_args is None:
+        _finish(run, JobStatus.DONE, **fields | {"done": job.total})
+    else:
+        _wait(run, 0, args=run.next_args, attempts=0, **fields)
+
+
+def _fail(run: Run, error: Exception) -> None:
+    job = run.job
+    is_expected = isinstance(error, InputError | RetryLater)
+    message = str(error) if is_expected else f"{type(error).__name__}: {error}"
+    if not is_expected:
+        log.error("Job %s (%s) failed", job.id, job.name, exc_info=error)
+    if isinstance(error, PASSING) and job.attempts < MAX_ATTEMPTS:
+        asked = error.seconds if isinstance(error, RetryLater) else 0
+        _wait(run, min(max(2**job.attempts, asked), LONGEST_WAIT_SECONDS), error=message)
+    else:
+        _finish(run, JobStatus.FAILED, error=message)
+
+
+def _wait(run: Run, seconds: float, **fields: Any) -> None:
+    run_after = timezone.now() + timedelta(seconds=seconds)
+    run.held.update(
+        status=JobStatus.WAITING, lease=None, run_after=run_after, sent_at=None, **fields
+    )
+
+
+def _finish(run: Run, status: str, **fields: Any) -> None:
+    run.held.update(status=status, lease=None, finished_at=timezone.now(), **fields)

@@ -1,0 +1,27 @@
+"""How much input Shipsight takes. docs/operating.md states these to users."""
+
+from core.errors import InputError
+
+MEGABYTE = 2**20
+GIGABYTE = 2**30
+
+PHOTO_BYTES = 200 * MEGABYTE
+UPLOAD_BYTES = 4 * GIGABYTE
+ARCHIVE_BYTES = 64 * GIGABYTE  # Unpacked.
+ARCHIVE_ENTRIES = 1_000_000
+WORKBOOK_BYTES = 256 * MEGABYTE  # Unpacked: a workbook is read whole.
+TABLE_LINE_CHARACTERS = 1_000_000
+TEXT_CHARACTERS = 20_000  # A description or a caption.
+ARTICLE_CHARACTERS = 1_000_000
+NAME_CHARACTERS = 500
+
+
+def check_size(what: str, size: int, limit: int) -> None:
+    if size > limit:
+        stated = f"{limit // GIGABYTE} GB" if limit >= GIGABYTE else f"{limit // MEGABYTE} MB"
+        raise InputError(f"{what} is larger than the limit of {stated}.")
+
+
+def check_length(what: str, text: str, limit: int) -> None:
+    if len(text) > limit:
+        raise InputError(f"{what} is longer than the limit of {limit:,} characters.")

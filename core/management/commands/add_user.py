@@ -1,0 +1,17 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from core import accounts, commands
+from core.address import public_url
+from core.models import Role
+
+
+class Command(commands.Command):
+    help = "Make an account and print a one-time link that sets its password."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("--role", choices=Role.values, default=Role.ANNOTATOR.value)
+
+    def handle(self, name: str, role: str, **_: Any) -> str:
+        return public_url() + accounts.password_link(accounts.add_user(name, role))

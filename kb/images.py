@@ -1,0 +1,175 @@
+"""Keep photos by their content, and delete them."""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from functools import partial
+from typing import TYPE_CHECKING
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from core import limits
+from core.errors import InputError
+from core.jobs import enqueue, request_training
+from kb.models import Image, ImageAlias
+from kb.names import clean_name, file_key
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
+
+PICTURE_SIDE = 1600
+THUMBNAIL_SIDE = 480
+KINDS = ("original", "picture", "thumbnail")
+
+
+@dataclass(frozen=True)
+class Details:
+    """What an import says about a photo. It overrides the file's EXIF; a blank changes nothing."""
+
+    caption: str = ""
+    source: str = ""
+    author: str = ""
+    licence: str = ""
+    latitude: float | None = None
+    longitude: float | None = None
+    taken_at: datetime | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("caption", "source", "author", "licence"):
+            limits.check_length(f"The {name}", getattr(self, name), limits.TEXT_CHARACTERS)
+        if (self.latitude is None) != (self.longitude is None):
+            raise InputError("A position needs both latitude and longitude.")
+        if not (abs(self.latitude or 0) <= 90 and abs(self.longitude or 0) <= 180):
+            raise InputError(f"{self.latitude}, {self.longitude} is not a latitude and longitude.")
+
+    def apply_to(self, image: Image) -> set[str]:
+        """Set what is stated, and return the names of the fields that changed."""
+        stated = {name: value for name, value in asdict(self).items() if value not in ("", None)}
+        changed = {name for name, value in stated.items() if getattr(image, name) != value}
+        for name in changed:
+            setattr(image, name, stated[name])
+        return changed
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A photo whose files are stored. `image` is unsaved, or None if the photo was known."""
+
+    name: str
+    sha256: str
+    details: Details
+    image: Image | None
+
+
+def checked_name(name: str) -> str:
+    name = clean_name(name)
+    limits.check_length("The name", name, limits.NAME_CHARACTERS)
+    return name or "photo"
+
+
+def content_hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def store_files(data: bytes, sha256: str) -> Image:
+    """Check a photo and write its files. It leaves the database alone, so threads may call it."""
+    from vision.decode import BadPicture, read_photo
+    from vision.fingerprint import perceptual_hash
+
+    try:
+        photo = read_photo(data, PICTURE_SIDE)
+    except BadPicture as error:
+        raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}.") from None
+    latitude, longitude = photo.position or (None, None)
+    image = Image(
+        sha256=sha256,
+        format=photo.format,
+        width=photo.size[0],
+        height=photo.size[1],
+        has_picture_file=not photo.is_plain or max(photo.size) > PICTURE_SIDE,
+        has_thumbnail_file=max(photo.size) > THUMBNAIL_SIDE,
+        latitude=latitude,
+        longitude=longitude,
+        taken_at=photo.taken_at,
+    )
+    default_storage.save(image.stored_name("original"), ContentFile(data))
+    if image.has_picture_file:
+        default_storage.save(image.stored_name("picture"), _jpeg(photo.picture, quality=92))
+    if image.has_thumbnail_file:
+        photo.picture.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+        default_storage.save(image.stored_name("thumbnail"), _jpeg(photo.picture, quality=80))
+    image.perceptual_hash = perceptual_hash(photo.picture)
+    return image
+
+
+@transaction.atomic
+def record(arrivals: Sequence[Arrival]) -> tuple[dict[str, Image], int]:
+    """Add the rows of stored photos. Returns the images by hash, and how many are new."""
+    hashes = [arrival.sha256 for arrival in arrivals]
+    known = set(Image.objects.filter(sha256__in=hashes).values_list("sha256", flat=True))
+    new: dict[str, Image] = {}
+    for arrival in arrivals:
+        if arrival.image and arrival.sha256 not in known and arrival.sha256 not in new:
+            arrival.image.name = arrival.name
+            arrival.details.apply_to(arrival.image)
+            new[arrival.sha256] = arrival.image
+    # Another import may be adding the same photos just now.
+    Image.objects.bulk_create(new.values(), ignore_conflicts=True)
+    images = Image.objects.in_bulk(hashes, field_name="sha256")
+    pairs = [(a, images[a.sha256]) for a in arrivals if a.sha256 in images]
+    ImageAlias.objects.bulk_create(
+        (ImageAlias(image=image, name=a.name, file_name=file_key(a.name)) for a, image in pairs),
+        ignore_conflicts=True,
+    )
+    for arrival, image in pairs:
+        update_details(image, arrival.details)
+    if new:
+        enqueue("embed")
+        request_training()
+    if any(image.latitude is not None for image in new.values()):
+        enqueue("check_photos")
+    return images, len(new)
+
+
+def update_details(image: Image, details: Details) -> None:
+    if changed := details.apply_to(image):
+        save_changes(image, changed)
+
+
+@transaction.atomic
+def save_changes(image: Image, fields: set[str]) -> None:
+    image.save(update_fields=fields)
+    if "caption" in fields:
+        request_training()
+    if fields & {"latitude", "longitude", "taken_at"}:
+        enqueue("check_photos")
+
+
+def add_image(name: str, data: bytes, details: Details) -> tuple[Image, bool]:
+    """Import one photo, and say whether it is new."""
+    name, sha256 = checked_name(name), content_hash(data)
+    images, added = record([Arrival(name, sha256, details, store_files(data, sha256))])
+    return images[sha256], bool(added)
+
+
+@transaction.atomic
+def delete_image(image: Image) -> None:
+    """The image goes with its votes. Its files follow once no row can point at them."""
+    image.delete()
+    request_training()
+    transaction.on_commit(partial(_delete_files, image))
+
+
+def _delete_files(image: Image) -> None:
+    for kind in KINDS:
+        default_storage.delete(image.stored_name(kind))
+
+
+def _jpeg(picture: "Picture", quality: int) -> ContentFile[bytes]:
+    file = io.BytesIO()
+    picture.save(file, "JPEG", quality=quality)
+    return ContentFile(file.getvalue())

@@ -1,0 +1,155 @@
+from typing import TYPE_CHECKING
+
+from django.core.exceptions import ValidationError
+from django.core.files.storage import default_storage
+from django.core.validators import RegexValidator
+from django.db import models
+from django.utils import timezone
+
+from core import limits
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
+
+
+class Article(models.Model):
+    """Cleaned Wikipedia text. One that no type links to still teaches the LSA space."""
+
+    title = models.CharField(max_length=300, unique=True)
+    text = models.TextField()
+    url = models.URLField(max_length=1000, blank=True)
+    revision = models.BigIntegerField(null=True)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def permanent_url(self) -> str:
+        """The very revision that was fetched, where it is known."""
+        if not (self.url and self.revision):
+            return self.url
+        return f"{self.url}{'&' if '?' in self.url else '?'}oldid={self.revision}"
+
+
+class ShipType(models.Model):
+    slug = models.SlugField(max_length=80, unique=True)
+    label = models.CharField(max_length=80)
+    parent = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="children"
+    )
+    synonyms = models.JSONField(default=list, blank=True)
+    definition = models.CharField(max_length=500, blank=True)
+    wordnet_id = models.CharField(
+        "WordNet id",
+        max_length=9,
+        blank=True,
+        validators=[RegexValidator(r"^n\d{8}\Z", "Write it as ImageNet does: n03095699.")],
+    )
+    wikipedia_title = models.CharField("Wikipedia title", max_length=300, blank=True)
+    is_condition = models.BooleanField(default=False)
+    article = models.ForeignKey(Article, models.SET_NULL, null=True, blank=True)
+
+    class Meta:
+        verbose_name = "type"
+
+    def __str__(self) -> str:
+        return self.label
+
+    def get_absolute_url(self) -> str:
+        return f"/types/{self.slug}/"
+
+    def clean(self) -> None:
+        above = self.parent
+        while above is not None:
+            if above.pk == self.pk:
+                raise ValidationError({"parent": "A type cannot lie below itself."})
+            above = above.parent
+        if self.parent and self.parent.is_condition != self.is_condition:
+            raise ValidationError({"parent": "Conditions and other types cannot be nested."})
+        if self.pk and self.children.exclude(is_condition=self.is_condition).exists():
+            raise ValidationError({"is_condition": "Move the types below this one first."})
+
+    @property
+    def text(self) -> str:
+        """What an image of this type is linked to: the article, or else the definition."""
+        return self.article.text if self.article else self.definition or self.label
+
+
+class Image(models.Model):
+    """A photo, identified by its content. `name` is the first that it was imported under."""
+
+    sha256 = models.CharField(max_length=64, unique=True)
+    name = models.CharField(max_length=limits.NAME_CHARACTERS)
+    format = models.CharField(max_length=10, default="JPEG")
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+    # A small, plain JPEG serves as its own picture and thumbnail.
+    has_picture_file = models.BooleanField(default=False)
+    has_thumbnail_file = models.BooleanField(default=False)
+    perceptual_hash = models.BigIntegerField(default=0)
+    caption = models.TextField(blank=True)
+    source = models.TextField(blank=True)
+    author = models.TextField(blank=True)
+    licence = models.TextField(blank=True)
+    latitude = models.FloatField(null=True)
+    longitude = models.FloatField(null=True)
+    taken_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return f"/images/{self.id}/"
+
+    @property
+    def original_url(self) -> str:
+        return file_url(self.sha256, "original")
+
+    @property
+    def image_url(self) -> str:
+        return file_url(self.sha256, "picture")
+
+    @property
+    def thumbnail_url(self) -> str:
+        return file_url(self.sha256, "thumbnail")
+
+    @property
+    def source_url(self) -> str:
+        """The source, if it is safe to link to."""
+        return self.source if self.source.lower().startswith(("http://", "https://")) else ""
+
+    def stored_name(self, kind: str) -> str:
+        """Where the storage keeps the original, the picture or the thumbnail."""
+        if kind == "thumbnail" and not self.has_thumbnail_file:
+            kind = "picture"
+        if kind == "picture" and not self.has_picture_file:
+            kind = "original"
+        return f"{kind}s/{self.sha256[:2]}/{self.sha256}"
+
+    def open_picture(self) -> "Picture":
+        """The very pixels that a browser gets."""
+        from vision.decode import decode
+
+        with default_storage.open(self.stored_name("picture")) as file:
+            return decode(file.read())
+
+
+class ImageAlias(models.Model):
+    """Every name that an image was imported under, its first included."""
+
+    image = models.ForeignKey(Image, models.CASCADE, related_name="aliases")
+    name = models.CharField(max_length=limits.NAME_CHARACTERS)
+    file_name = models.CharField(max_length=limits.NAME_CHARACTERS, db_index=True)  # Case-folded.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "image"], name="one_alias_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def file_url(sha256: str, kind: str) -> str:
+    """Named by content, so that a browser may keep the file for good."""
+    return f"/files/{sha256}/{kind}"

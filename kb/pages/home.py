@@ -1,0 +1,39 @@
+"""The first page: how to begin while the catalogue is empty, and later the user's own work."""
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from core.access import role_required, signed_in
+from core.jobs import enqueue
+from core.models import Job, Role
+from core.navigation import entries_for
+from core.outbound import require_online
+from kb.models import Image
+
+STARTER_JOBS = ("fetch_articles", "crawl_images")
+
+
+@role_required(Role.ANNOTATOR)
+def home(request: HttpRequest) -> HttpResponse:
+    if signed_in(request).is_analyst and not Image.objects.exists():
+        return start(request)
+    return redirect(entries_for(request)[0].url)
+
+
+@role_required(Role.ANALYST)
+def start(request: HttpRequest) -> HttpResponse:
+    jobs = Job.objects.order_by("-id") if signed_in(request).is_admin else Job.objects.none()
+    latest = (jobs.filter(name=name).first() for name in STARTER_JOBS)
+    context = {"jobs": list(filter(None, latest)), "offline": settings.OFFLINE}
+    return render(request, "kb/start.html", context)
+
+
+@role_required(Role.ADMIN)
+@require_POST
+def fetch_starter_set(request: HttpRequest) -> HttpResponse:
+    require_online()
+    for name in STARTER_JOBS:
+        enqueue(name, user=signed_in(request))
+    return redirect("start")

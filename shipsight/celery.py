@@ -1,0 +1,33 @@
+"""The Celery application, for `celery -A shipsight` and the `worker` and `beat` commands."""
+
+import os
+
+import django
+from celery import signals
+from django.apps import apps
+from django.conf import settings
+from django.db import connections
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shipsight.settings")
+if not apps.ready:
+    django.setup()
+
+from core.errors import InputError
+from core.jobs.broker import app, sweep
+
+
+@signals.setup_logging.connect
+def _keep_django_logging(**_: object) -> None:
+    """Celery leaves logging alone once this signal has a receiver."""
+
+
+@signals.worker_ready.connect
+def _resume_jobs(**_: object) -> None:
+    sweep.apply_async(queue="fetch")
+
+
+def start(*arguments: str) -> None:
+    if not settings.REDIS_URL:
+        raise InputError("Set REDIS_URL first. Without Redis, `serve` runs the worker itself.")
+    connections.close_all()  # Forked children must not share this process's connection.
+    app.start(arguments)

@@ -1,0 +1,110 @@
+"""Read settings from the environment, and refuse bad ones by name."""
+
+import os
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def choice(name: str, choices: Sequence[str]) -> str:
+    """One of `choices`; the first is the default."""
+    value = text(name, choices[0]).lower()
+    if value not in choices:
+        raise ImproperlyConfigured(f"{name} is '{value}'; use one of: {', '.join(choices)}.")
+    return value
+
+
+def flag(name: str) -> bool:
+    return choice(name, ("0", "1", "false", "true", "no", "yes")) in ("1", "true", "yes")
+
+
+def count(name: str, default: int) -> int:
+    value = text(name, str(default))
+    if not value.isdecimal() or int(value) < 1:
+        raise ImproperlyConfigured(f"{name} is '{value}'; use a whole number above zero.")
+    return int(value)
+
+
+def url(name: str, schemes: Sequence[str] = ("http", "https"), default: str = "") -> str:
+    value = text(name, default)
+    if value and urlsplit(value).scheme not in schemes:
+        raise ImproperlyConfigured(f"{name} must start with {schemes[0]}://")
+    return value
+
+
+def data_folder() -> Path:
+    home = Path(text("SHIPSIGHT_HOME") or platformdirs.user_data_dir("shipsight", appauthor=False))
+    home = home.expanduser().resolve()
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (home / "tmp").mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"The data folder {home} cannot be used ({error.strerror}). Set SHIPSIGHT_HOME."
+        ) from error
+    return home
+
+
+def secret_key(home: Path) -> str:
+    """The operator's key, or else one that is generated once and kept in the data folder."""
+    if key := text("SHIPSIGHT_SECRET_KEY"):
+        return key
+    path = home / "secret_key"
+    if not path.exists():
+        from filelock import FileLock
+
+        with FileLock(home / "secret_key.lock"):
+            if not path.exists():
+                draft = path.with_suffix(".new")
+                draft.touch(mode=0o600)
+                draft.write_text(secrets.token_urlsafe(50))
+                draft.replace(path)
+    return path.read_text().strip()
+
+
+def database(home: Path) -> dict[str, Any]:
+    if address := url("DATABASE_URL", ("postgres", "postgresql")):
+        try:
+            found = dict(dj_database_url.parse(address, conn_max_age=600, conn_health_checks=True))
+        except ValueError as error:
+            raise ImproperlyConfigured(f"DATABASE_URL cannot be read: {error}") from None
+        return found | {"OPTIONS": {"connect_timeout": 10} | found.get("OPTIONS", {})}  # type: ignore[operator]
+    path = home / "shipsight.sqlite3"
+    if not path.exists():
+        path.touch(mode=0o600)  # It holds password hashes and sessions.
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": path,
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            # FULL: an acknowledged vote survives a power cut. IMMEDIATE: writers queue for the
+            # lock, where a deferred transaction would fail on its first write.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 60,
+        },
+    }
+
+
+def file_storage(home: Path) -> dict[str, Any]:
+    if not (address := url("SHIPSIGHT_S3_URL", ("s3",))):
+        return {"BACKEND": "core.storage.DurableStorage", "OPTIONS": {"location": home / "files"}}
+    bucket = urlsplit(address)
+    return {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {
+            "bucket_name": bucket.netloc,
+            "location": bucket.path.strip("/"),
+            "max_memory_size": 16 * 2**20,
+        },
+    }

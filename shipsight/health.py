@@ -1,0 +1,18 @@
+from django.contrib.auth.decorators import login_not_required
+from django.db import DatabaseError, connection
+from django.http import HttpRequest, JsonResponse
+
+
+@login_not_required
+def healthz(request: HttpRequest) -> JsonResponse:
+    """200 once this process can answer a search."""
+    from retrieval_api.readiness import is_ready
+
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1")
+    except DatabaseError:
+        return JsonResponse({"status": "the database does not answer"}, status=503)
+    if not is_ready():
+        return JsonResponse({"status": "loading the model"}, status=503)
+    return JsonResponse({"status": "ok"})

@@ -1,0 +1,33 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import CommandError, call_command
+from django.db import connection
+
+from core import accounts, address, commands
+from shipsight import server
+
+
+class Command(commands.Command):
+    help = "Serve the pages and the API and, unless REDIS_URL is set, run the worker."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--bind", default=address.DEFAULT_BIND, metavar="HOST:PORT")
+        parser.add_argument(
+            "--processes", type=int, default=1, help="web processes; each loads the encoder"
+        )
+
+    def handle(self, bind: str, processes: int, **_: Any) -> None:
+        host, port = address.split_bind(bind)
+        server.check_free(host, port)
+        address.remember(host, port)
+        try:
+            call_command("fetch_encoder", stdout=self.stderr)
+        except CommandError as error:
+            self.stderr.write(f"{error}\nTagging and imports work meanwhile; searches do not.")
+        self.stdout.write(f"Shipsight is at {address.public_url()}/")
+        if link := accounts.first_admin_link():
+            self.stdout.write(f"Create the first admin: {address.public_url()}{link}")
+        self.stdout.flush()
+        connection.close()
+        server.serve(host, port, processes)

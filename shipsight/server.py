@@ -1,0 +1,52 @@
+"""Serve the application on Granian."""
+
+import socket
+from contextlib import nullcontext
+
+from django.conf import settings
+from granian import Granian
+from granian.constants import Interfaces
+from granian.log import LogLevels
+
+from core.errors import InputError
+from shipsight.processes import embedded_worker
+
+# With 120 clients on two cores, more threads only queue for the interpreter.
+THREADS = 4
+
+
+def check_free(host: str, port: int) -> None:
+    """Granian would quietly share the port with another server."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --bind."
+        ) from None
+
+
+def serve(host: str, port: int, processes: int) -> None:
+    server = Granian(
+        "shipsight.wsgi:application",
+        address=host if ":" in host else socket.gethostbyname(host),
+        port=port,
+        interface=Interfaces.WSGI,
+        websockets=False,
+        workers=processes,
+        blocking_threads=THREADS,
+        blocking_threads_idle_timeout=600,
+        backpressure=512,
+        backpressure_timeout=10_000,
+        respawn_failed_workers=True,
+        workers_kill_timeout=5,
+        log_level=LogLevels.error,
+        log_dictconfig={
+            "handlers": settings.LOGGING["handlers"],
+            "formatters": settings.LOGGING["formatters"],
+            "root": settings.LOGGING["root"],
+            "loggers": {"_granian": {}},
+        },
+    )
+    with nullcontext() if settings.REDIS_URL else embedded_worker():
+        server.serve()

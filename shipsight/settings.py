@@ -1,0 +1,166 @@
+"""Django's settings. Operators set environment variables, which docs/operating.md lists."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+
+from shipsight import environment as env
+
+django_stubs_ext.monkeypatch()
+
+HOME = env.data_folder()
+DEVICE = env.choice("SHIPSIGHT_DEVICE", ("auto", "cpu", "cuda"))
+ENCODER = env.text("SHIPSIGHT_ENCODER", "google/siglip2-base-patch16-224")
+OFFLINE = env.flag("SHIPSIGHT_OFFLINE")
+REDIS_URL = env.url("REDIS_URL", ("redis", "rediss"))
+PUBLIC_URL = env.url("SHIPSIGHT_URL").rstrip("/")
+CONTACT = env.text("SHIPSIGHT_CONTACT")
+WIKIPEDIA_API = env.url("SHIPSIGHT_WIKIPEDIA_API", default="https://en.wikipedia.org/w/api.php")
+COMMONS_API = env.url("SHIPSIGHT_COMMONS_API", default="https://commons.wikimedia.org/w/api.php")
+JOB_LEASE_SECONDS = env.count("SHIPSIGHT_JOB_LEASE_SECONDS", 30)
+RETRAIN_DELAY_SECONDS = env.count("SHIPSIGHT_RETRAIN_DELAY_SECONDS", 10)
+REQUESTS_PER_MINUTE = env.count("SHIPSIGHT_REQUESTS_PER_MINUTE", 30_000)
+
+DEBUG = False
+SECRET_KEY = env.secret_key(HOME)
+DATABASES = {"default": env.database(HOME)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+STORAGES = {
+    "default": env.file_storage(HOME),
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+FILE_UPLOAD_TEMP_DIR = HOME / "tmp"  # The system's may be held in memory.
+TIME_ZONE = "UTC"
+USE_I18N = False
+DATETIME_FORMAT = "j M Y, H:i \\U\\T\\C"
+DATE_FORMAT = "j M Y"
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "core",
+    "kb",
+    "tagging",
+    "retrieval_api",
+    "surveillance",
+    "shipsight",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "core.refusals.RefusalMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+ROOT_URLCONF = "shipsight.urls"
+
+# The wheel carries templates and static files inside this package; a checkout has them beside it.
+_package = Path(__file__).resolve().parent
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "core.navigation.context",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static"]
+WHITENOISE_USE_FINDERS = True  # So that no collectstatic step is needed.
+
+AUTH_USER_MODEL = "core.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+# Cookies ignore ports, so Django's own names would clash with other projects on this host.
+SESSION_COOKIE_NAME = "shipsight_session"
+
+# No link is ever built from the Host header for anyone but the sender, so any name may reach
+# an installation that has not stated its own.
+ALLOWED_HOSTS = ["*"]
+if PUBLIC_URL:
+    ALLOWED_HOSTS = [urlsplit(PUBLIC_URL).hostname or "", "localhost", "127.0.0.1", "[::1]"]
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if PUBLIC_URL.startswith("https://"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "blob:", "data:"],
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "core.tokens.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["core.access.HasRole"],
+    "DEFAULT_THROTTLE_CLASSES": ["core.throttling.AccountThrottle"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "core.negotiation.AnyAccept",
+    "DEFAULT_PAGINATION_CLASS": "core.api.Pagination",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_METADATA_CLASS": None,
+    "EXCEPTION_HANDLER": "core.problems.exception_handler",
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Shipsight",
+    "DESCRIPTION": "Classify and search ships by photo or description.",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1/",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": STATIC_URL + "icon.svg",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "POSTPROCESSING_HOOKS": [
+        "drf_spectacular.hooks.postprocess_schema_enums",
+        "core.problems.add_to_schema",
+    ],
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}

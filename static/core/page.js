@@ -1,0 +1,43 @@
+// What every page does: CSRF for htmx, confirmation, copying and drop-down menus.
+
+export const csrfToken = () => document.querySelector("meta[name=csrf-token]")?.content ?? "";
+
+document.addEventListener("htmx:configRequest", (event) => {
+  event.detail.headers["X-CSRFToken"] = csrfToken();
+});
+
+// After a session has expired, htmx would put the login page inside the current one.
+document.addEventListener("htmx:beforeSwap", (event) => {
+  if (new URL(event.detail.xhr.responseURL).pathname === "/login/") {
+    event.detail.shouldSwap = false;
+    location.reload();
+  }
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submit]")) target.form.requestSubmit();
+});
+
+document.addEventListener("click", async ({ target }) => {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!menu.contains(target)) menu.open = false;
+  }
+  if (target.dataset.copy) {
+    const field = document.getElementById(target.dataset.copy);
+    field.select();
+    // The clipboard is closed to plain HTTP on other hosts; the text is at least selected.
+    if (navigator.clipboard) {
+      await navigator.clipboard.writeText(field.value);
+      target.textContent = "Copied";
+    }
+  }
+});
+
+document.addEventListener("keydown", ({ key }) => {
+  if (key === "Escape") document.querySelector("details.menu[open]")?.removeAttribute("open");
+});

@@ -1,0 +1,152 @@
+"""The cast of users, and the fixtures that every folder of tests shares."""
+
+import itertools
+import os
+import shutil
+
+import pytest
+from rest_framework.test import APIClient
+
+from benchmarks.common import DATA
+from tests.pictures import picture_bytes
+
+PASSWORD = "a long test password"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """CI installs all that the tests need, so a skip there would hide a missing test."""
+    report = yield
+    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("gpu"):
+        report.outcome = "failed"
+        report.longrepr = f"Only GPU tests may skip in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real test data."""
+    if not DATA.is_dir():
+        pytest.skip(f"the test data is not at {DATA}")
+    return DATA
+
+
+@pytest.fixture(autouse=True)
+def _own_files(settings, tmp_path_factory):
+    """Stored files go with the database's rows, so each test starts without any."""
+    location = tmp_path_factory.mktemp("files")
+    storage = {"BACKEND": "core.storage.DurableStorage", "OPTIONS": {"location": location}}
+    settings.STORAGES = settings.STORAGES | {"default": storage}
+
+
+@pytest.fixture
+def make_user(db, django_user_model):
+    def make(name, role="annotator"):
+        user = django_user_model(username=name, role=role)
+        user.set_password(PASSWORD)
+        user.save()
+        return user
+
+    return make
+
+
+@pytest.fixture
+def annotator(make_user):
+    return make_user("annotator", "annotator")
+
+
+@pytest.fixture
+def analyst(make_user):
+    return make_user("analyst", "analyst")
+
+
+@pytest.fixture
+def admin(make_user):
+    return make_user("admin", "admin")
+
+
+@pytest.fixture
+def api(db):
+    """`api(user)` is a client with a real token of that user."""
+    from core.tokens import create_token
+
+    def client_for(user):
+        return APIClient(headers={"Authorization": f"Bearer {create_token(user)}"})
+
+    return client_for
+
+
+@pytest.fixture
+def make_image(db):
+    """`make_image(name, data, caption=...)` imports a photo; without data, a new drawn one."""
+    from kb.images import Details, add_image
+
+    numbers = itertools.count()
+
+    def make(name=None, data=None, **details):
+        number = next(numbers)
+        data = data or picture_bytes(number)
+        return add_image(name or f"photo-{number}.jpg", data, Details(**details))[0]
+
+    return make
+
+
+@pytest.fixture
+def run_jobs(db):
+    """`run_jobs("train", ...)` runs the waiting jobs of those names now, and expects success."""
+    from django.utils import timezone
+
+    from core.jobs.runner import run_job
+    from core.models import Job
+
+    def run(*names):
+        ran = []
+        while job := Job.objects.filter(status="waiting", name__in=names).order_by("id").first():
+            Job.objects.filter(id=job.id).update(run_after=timezone.now())
+            assert run_job(job.id)
+            job.refresh_from_db()
+            assert not job.error
+            ran.append(job)
+        return ran
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome")
+    executable = next(filter(None, map(shutil.which, names)), None)
+    if executable is None:
+        pytest.skip("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable)
+
+
+@pytest.fixture
+def page(browser, live_server, transactional_db):
+    """A Chromium tab on the live server. A script error or a policy violation fails the test."""
+    context = browser.new_context(base_url=live_server.url)
+    tab = context.new_page()
+    faults = []
+    tab.on("pageerror", lambda error: faults.append(str(error)))
+    tab.on("console", lambda m: "Content Security Policy" in m.text and faults.append(m.text))
+    yield tab
+    context.close()
+    assert not faults
+
+
+@pytest.fixture
+def sign_in(page):
+    """`sign_in(user, "/path/")` goes through the login form and on to that page."""
+
+    def go(user, path="/account/"):
+        page.goto(f"/login/?next={path}")
+        page.get_by_label("Name").fill(user.username)
+        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_role("button", name="Sign in").click()
+        page.wait_for_url(lambda url: "/login/" not in url)
+        return page
+
+    return go

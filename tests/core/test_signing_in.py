@@ -1,0 +1,105 @@
+import re
+
+import pytest
+from django.core.management import call_command
+from django.test import Client
+from playwright.sync_api import expect
+
+from core import accounts
+from core.errors import InputError
+from core.models import Invitation, Token, User
+from tests.conftest import PASSWORD
+
+NEW_PASSWORD = {"password1": PASSWORD, "password2": PASSWORD}
+
+
+def test_the_first_link_makes_one_admin_and_no_more(db, client):
+    link, older_link = accounts.first_admin_link(), accounts.first_admin_link()
+    assert client.post(link, {"username": "first", **NEW_PASSWORD}).status_code == 302
+    assert User.objects.get().is_admin
+    for used in (link, older_link):
+        assert Client().post(used, {"username": "second", **NEW_PASSWORD}).status_code == 404
+    assert accounts.first_admin_link() is None
+
+
+def test_an_invitation_admits_as_many_people_as_it_says(db):
+    link = accounts.invite("analyst", people=2)
+    statuses = [Client().post(link, {"username": n, **NEW_PASSWORD}).status_code for n in "abc"]
+    assert statuses == [302, 302, 404]
+    assert set(User.objects.values_list("role", flat=True)) == {"analyst"}
+
+
+def test_a_taken_name_does_not_use_up_the_link(annotator, client):
+    link = accounts.invite("annotator")
+    assert b"taken" in client.post(link, {"username": "ANNOTATOR", **NEW_PASSWORD}).content
+    assert Invitation.objects.get().uses_left == 1
+
+
+def test_add_user_prints_a_link_that_sets_the_password_once(db, client):
+    link = call_command("add_user", "new", "--role", "analyst")
+    form = {"new_password1": PASSWORD, "new_password2": PASSWORD}
+    assert client.post(link, form).status_code == 302
+    assert Client().login(username="NEW", password=PASSWORD)
+    assert client.get(link).status_code == 404
+
+
+def test_logins_are_throttled_even_with_the_right_password(annotator, client):
+    for _ in range(10):
+        wrong = client.post("/login/", {"username": "annotator", "password": "wrong"})
+        assert wrong.status_code == 200
+    right = {"username": "Annotator", "password": PASSWORD}
+    assert client.post("/login/", right).status_code == 429
+    assert client.post("/login/", right, REMOTE_ADDR="127.0.0.2").status_code == 302
+
+
+def test_a_token_is_stored_hashed_and_can_be_revoked(annotator, client):
+    secret = call_command("create_token", "annotator")
+    assert secret[5:-4] not in str(list(Token.objects.values()))
+    headers = {"Authorization": f"Bearer {secret}"}
+    [listed] = client.get("/api/v1/tokens/", headers=headers).json()["results"]
+    assert client.delete(f"/api/v1/tokens/{listed['id']}/", headers=headers).status_code == 204
+    refusal = client.get("/api/v1/tokens/", headers=headers)
+    assert refusal.status_code == 401
+    assert refusal["Content-Type"] == "application/problem+json"
+
+
+def test_only_its_owner_or_an_admin_revokes_a_token(api, annotator, analyst, admin):
+    api(annotator)
+    url = f"/api/v1/tokens/{annotator.tokens.get().id}/"
+    assert api(analyst).delete(url).status_code == 404
+    assert api(admin).delete(url).status_code == 204
+
+
+def test_deactivation_shuts_out_sessions_and_tokens(api, annotator, admin, client):
+    client.force_login(annotator)
+    program = api(annotator)
+    api(admin).patch(f"/api/v1/users/{annotator.id}/", {"is_active": False}, format="json")
+    assert client.get("/account/").status_code == 302
+    assert program.get("/api/v1/tokens/").status_code == 401
+
+
+@pytest.mark.parametrize("change", [{"role": "analyst"}, {"is_active": False}])
+def test_the_last_admin_stays(admin, change):
+    with pytest.raises(InputError, match="only admin"):
+        accounts.change_user(admin, **change)
+
+
+def test_an_account_past_its_rate_is_told_to_wait(api, annotator, settings, monkeypatch):
+    settings.REQUESTS_PER_MINUTE = 2
+    monkeypatch.setattr("core.throttling.time", type("Clock", (), {"time": lambda: 30}))
+    program = api(annotator)
+    replies = [program.get("/api/v1/tokens/") for _ in range(3)]
+    assert [reply.status_code for reply in replies] == [200, 200, 429]
+    assert replies[-1]["Retry-After"] == "30"
+
+
+def test_an_admin_invites_someone_who_joins_in_the_browser(sign_in, admin):
+    page = sign_in(admin, "/users/")
+    page.get_by_role("button", name="Create link").click()
+    page.goto(page.get_by_label("Invitation link").input_value())
+    page.get_by_label("Name").fill("newcomer")
+    page.get_by_label("Password", exact=True).fill(PASSWORD)
+    page.get_by_label("Password confirmation").fill(PASSWORD)
+    page.get_by_role("button", name="Create account").click()
+    expect(page.locator(".account summary")).to_have_text(re.compile("newcomer"))
+    assert User.objects.get(username="newcomer").role == "annotator"
