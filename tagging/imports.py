@@ -1,0 +1,57 @@
+"""Votes in bulk: those of an import source, and those that people cast elsewhere."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from core.progress import Progress
+from kb.models import ShipType
+from tagging import entries, sql, votes
+from tagging.annotators import NAME_CHARACTERS, annotator_ids
+from tagging.models import SOURCE_PREFIX, Verdict, Via
+from tagging.votes import Answer, Key
+
+
+def cast_source_votes(source: str, tags: Mapping[int, Sequence[ShipType]]) -> int:
+    """Add types to what a named source says of images, given by id. Returns the votes changed."""
+    if not any(tags.values()):
+        return 0
+    name = (SOURCE_PREFIX + source)[:NAME_CHARACTERS]
+    annotator = annotator_ids([name])[name]
+    answers = {
+        (image, annotator): Answer(Verdict.TAGS, frozenset(t.id for t in types), Via.SOURCE)
+        for image, types in tags.items()
+        if types
+    }
+    counts = store_imported(answers, adds=True)
+    return counts["added"] + counts["changed"]
+
+
+def store_imported(
+    answers: dict[Key, Answer], adds: bool = False, progress: Progress | None = None
+) -> Counter[str]:
+    """Counts the votes added, changed, unchanged, and kept because they were cast here."""
+    counts: Counter[str] = Counter(added=0, changed=0, unchanged=0, kept=0)
+    for keys in sql.batches(sorted(answers)):
+        with sql.queue_lock():
+            before, changes = votes.stored(keys), {}
+            for key in keys:
+                answer, old = answers[key], before.get(key)
+                if old is None:
+                    outcome = "added"
+                else:
+                    types = answer.types | old.types if adds else answer.types
+                    answer = replace(answer, types=types, id=old.id)
+                    if (old.verdict, old.types) == (answer.verdict, answer.types):
+                        outcome = "unchanged"
+                    else:
+                        outcome = "changed" if old.via in (Via.TABLE, Via.SOURCE) else "kept"
+                counts[outcome] += 1
+                if outcome in ("added", "changed"):
+                    changes[key] = answer
+            if changes:
+                votes.write(changes, ())
+                entries.votes_changed()
+        if progress:
+            progress(counts.total(), len(answers), "Storing votes")
+    return counts

@@ -1,0 +1,203 @@
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from core.models import User
+from kb.models import Image, ShipType
+
+SOURCE_PREFIX = "import:"  # No account's name can hold a colon.
+
+
+class Annotator(models.Model):
+    """Whoever votes: an account, a person known only from an imported table, or an import source."""
+
+    name = models.CharField(max_length=300, unique=True)
+    user = models.OneToOneField(User, models.SET_NULL, null=True)
+    # What the last consensus learned.
+    reliability = models.FloatField(null=True)
+    copy_rate = models.FloatField(default=0)
+    checked = models.PositiveIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_source(self) -> bool:
+        return self.name.startswith(SOURCE_PREFIX)
+
+
+class Verdict(models.TextChoices):
+    TAGS = "tags"
+    NOT_A_SHIP = "not-a-ship", "Not a ship"
+    SKIP = "skip", "Skipped"
+    PROPOSAL = "proposal"  # Only terms that are not types yet.
+    WITHDRAWN = "withdrawn"  # Kept for its sequence, so that a late copy cannot revive the vote.
+
+
+COUNTED = (Verdict.TAGS, Verdict.NOT_A_SHIP)
+
+
+class Via(models.TextChoices):
+    QUEUE = "queue"
+    BLIND = "blind"
+    GRID = "grid"
+    DIRECT = "direct"  # Without a lease.
+    TABLE = "table"
+    SOURCE = "source"
+
+
+class Vote(models.Model):
+    image = models.ForeignKey(Image, models.CASCADE, related_name="votes", db_index=False)
+    annotator = models.ForeignKey(Annotator, models.PROTECT, related_name="votes")
+    verdict = models.CharField(max_length=10, choices=Verdict)
+    types = models.ManyToManyField(ShipType, through="VoteTag", related_name="votes")
+    sequence = models.BigIntegerField(default=0)
+    via = models.CharField(max_length=6, choices=Via)
+    shown = models.JSONField(default=list)  # Ids of the suggested types, in their order.
+    suggested = models.ForeignKey(ShipType, models.SET_NULL, null=True, related_name="+")
+    cast_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["image", "annotator"], name="one_vote_a_person")
+        ]
+
+    def __str__(self) -> str:
+        return f"Vote of {self.annotator_id} on image {self.image_id}"
+
+
+class VoteTag(models.Model):
+    vote = models.ForeignKey(Vote, models.CASCADE, related_name="tags", db_index=False)
+    type = models.ForeignKey(ShipType, models.PROTECT, related_name="+")
+
+    class Meta:
+        verbose_name_plural = "votes"  # As named when a type cannot be deleted.
+        constraints = [models.UniqueConstraint(fields=["vote", "type"], name="one_tag_a_type")]
+
+    def __str__(self) -> str:
+        return f"Type {self.type_id} in vote {self.vote_id}"
+
+
+class Ruling(models.Model):
+    """An admin's final word. Without types it says "not a ship"."""
+
+    image = models.OneToOneField(Image, models.CASCADE, primary_key=True, related_name="ruling")
+    types = models.ManyToManyField(ShipType, through="RulingTag", related_name="+")
+    is_gold = models.BooleanField(default=False, db_index=True)  # Served to test annotators.
+    user = models.ForeignKey(User, models.SET_NULL, null=True)
+    ruled_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Ruling on image {self.image_id}"
+
+
+class RulingTag(models.Model):
+    ruling = models.ForeignKey(Ruling, models.CASCADE, related_name="tags")
+    type = models.ForeignKey(ShipType, models.PROTECT, related_name="+")
+
+    class Meta:
+        verbose_name_plural = "rulings"
+        constraints = [models.UniqueConstraint(fields=["ruling", "type"], name="one_ruled_type")]
+
+    def __str__(self) -> str:
+        return f"Type {self.type_id} in the ruling on image {self.ruling_id}"
+
+
+class ConsensusTag(models.Model):
+    """What people agree that an image shows. Rank 0 is its likeliest type; no type is no ship."""
+
+    image = models.ForeignKey(Image, models.CASCADE, related_name="consensus_tags", db_index=False)
+    type = models.ForeignKey(ShipType, models.CASCADE, null=True, related_name="consensus_tags")
+    rank = models.PositiveSmallIntegerField()
+    confidence = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["image", "rank"], name="one_tag_a_rank")]
+
+    def __str__(self) -> str:
+        return f"Type {self.type_id} on image {self.image_id}"
+
+
+class Status(models.TextChoices):
+    UNTAGGED = "untagged"
+    IMPORTED = "imported"  # Only import sources have spoken.
+    OPEN = "open", "Needs votes"
+    DISPUTED = "disputed"
+    UNCLEAR = "unclear", "Often skipped"
+    SETTLED = "settled"
+    RULED = "ruled"
+
+
+HAS_ROOM = Q(taken__lt=F("wanted"))
+
+
+class QueueEntry(models.Model):
+    """Where an image stands. Requests keep `taken`; jobs fill the rest."""
+
+    image = models.OneToOneField(Image, models.CASCADE, primary_key=True, related_name="entry")
+    status = models.CharField(max_length=8, choices=Status, db_default=Status.UNTAGGED)
+    wanted = models.IntegerField(db_default=1)  # People's votes, those already cast included.
+    taken = models.IntegerField(db_default=0)  # People's votes and running leases.
+    priority = models.FloatField()
+    asks_blind = models.BooleanField(db_default=False)
+    is_suspect = models.BooleanField(db_default=False)  # The model doubts the consensus.
+    is_compared = models.BooleanField(db_default=False)  # With older images, for near-duplicates.
+    # From the model: [type id, probability] pairs, best first. Id 0 is "not a ship".
+    prediction = models.JSONField(null=True)
+    suggestions = models.JSONField(null=True)
+    predicted = models.ForeignKey(ShipType, models.SET_NULL, null=True, related_name="+")
+    look = models.IntegerField(db_default=0)  # Images that look alike have near values.
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["-priority", "image"], condition=HAS_ROOM, name="queue_order"),
+            models.Index(fields=["predicted", "look"], condition=HAS_ROOM, name="grid_order"),
+            models.Index(fields=["status"], name="queue_status"),
+            models.Index(fields=["image"], condition=Q(is_suspect=True), name="suspects"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Image {self.image_id} in the queue"
+
+
+class Lease(models.Model):
+    """An image in someone's hands. It outlives its expiry, to tell a late vote what was shown."""
+
+    image = models.ForeignKey(Image, models.CASCADE, related_name="+", db_index=False)
+    annotator = models.ForeignKey(Annotator, models.CASCADE, related_name="+", db_index=False)
+    via = models.CharField(max_length=6, choices=Via)
+    shown = models.JSONField(default=list)  # [type id, probability] pairs.
+    expires_at = models.DateTimeField(null=True, db_index=True)  # None once it has ended.
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["image", "annotator"], name="one_lease_a_person")
+        ]
+        indexes = [models.Index(fields=["annotator", "expires_at"], name="held_leases")]
+
+    def __str__(self) -> str:
+        return f"Image {self.image_id} leased to {self.annotator_id}"
+
+
+class Term(models.Model):
+    """A word that annotators missed in the tagset."""
+
+    key = models.CharField(max_length=240, unique=True)
+    text = models.CharField(max_length=80)
+    votes = models.ManyToManyField(Vote, related_name="terms")
+    wordnet_id = models.CharField(max_length=9, blank=True)
+    gloss = models.TextField(blank=True)
+    is_rejected = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class NearDuplicate(models.Model):
+    image = models.OneToOneField(Image, models.CASCADE, primary_key=True, related_name="+")
+    original = models.ForeignKey(Image, models.CASCADE, related_name="+")  # The older of the two.
+    distance = models.PositiveSmallIntegerField()  # Bits in which their perceptual hashes differ.
+    is_dismissed = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"Image {self.image_id} looks like image {self.original_id}"

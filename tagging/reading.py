@@ -1,0 +1,61 @@
+"""Votes and consensus of given images, for pages and search results."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import Q
+
+from kb.models import Image, ShipType
+from tagging import sql
+from tagging.models import (
+    ConsensusTag,
+    NearDuplicate,
+    QueueEntry,
+    Ruling,
+    Status,
+    Verdict,
+    Vote,
+)
+
+
+@dataclass(frozen=True)
+class ImageTagging:
+    votes: list[Vote]  # With annotator, types and terms loaded; withdrawn ones left out.
+    consensus: list[ConsensusTag]  # Likeliest first.
+    ruling: Ruling | None
+    status: Status
+    predicted: ShipType | None  # The model's word, never people's.
+    is_suspect: bool
+    near_duplicates: list[Image]
+
+
+def consensus_tags(image_ids: Iterable[int]) -> dict[int, list[str]]:
+    """Slugs by image id, likeliest first, in one query. Images without any are left out."""
+    tags: dict[int, list[str]] = defaultdict(list)
+    for image_id, slug in sql.run(
+        "SELECT image_id, slug FROM tagging_consensustag JOIN kb_shiptype t ON t.id = type_id"
+        f" WHERE image_id IN {sql.id_list(image_ids)} ORDER BY image_id, rank"
+    ):
+        tags[image_id].append(slug)
+    return dict(tags)
+
+
+def image_tagging(image_id: int) -> ImageTagging:
+    entry = QueueEntry.objects.filter(image_id=image_id).select_related("predicted").first()
+    votes = Vote.objects.filter(image_id=image_id).exclude(verdict=Verdict.WITHDRAWN)
+    tags = ConsensusTag.objects.filter(image_id=image_id).select_related("type")
+    pairs = NearDuplicate.objects.filter(
+        Q(image_id=image_id) | Q(original_id=image_id), is_dismissed=False
+    ).select_related("image", "original")
+    return ImageTagging(
+        votes=list(
+            votes.select_related("annotator").prefetch_related("types", "terms").order_by("id")
+        ),
+        consensus=list(tags.order_by("rank")),
+        ruling=Ruling.objects.filter(image_id=image_id).select_related("user").first(),
+        status=Status(entry.status) if entry else Status.UNTAGGED,
+        predicted=entry.predicted if entry else None,
+        is_suspect=bool(entry and entry.is_suspect),
+        near_duplicates=[p.original if p.image_id == image_id else p.image for p in pairs[:24]],
+    )

@@ -1,0 +1,160 @@
+"""Work out the consensus of all votes, and store what changed in it and in the queue."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from kb.tree import TypeTree
+from tagging import entries, priority, sql
+from tagging.ballots import BLIND, Floats
+from tagging.consensus import Consensus, infer
+from tagging.models import Annotator, QueueEntry, Status
+from tagging.tally import Tally, labels_of, load_tally, type_ids
+
+MOST_SKIPS = 3
+STANDING = ("status", "wanted", "is_suspect", "asks_blind", "priority")
+# Every vote moves every figure a little. Smaller moves than this are not worth a write.
+PRECISION = 0.005
+
+Tags = list[tuple[int, float]]
+
+
+def refresh() -> tuple[Tally, Consensus]:
+    with sql.queue_lock():
+        entries.admit_new_images()
+    tally = load_tally()
+    consensus = infer(tally.ballots, tally.tree)
+    _store_tags(tally, consensus)
+    _store_standings(tally, consensus)
+    fit = consensus.fit
+    sql.update(
+        Annotator,
+        ("reliability", "copy_rate", "checked"),
+        zip(
+            tally.annotator_ids.tolist(),
+            fit.reliability.tolist(),
+            fit.copy_rate.tolist(),
+            fit.checked.astype(int).tolist(),
+            strict=True,
+        ),
+    )
+    return tally, consensus
+
+
+def read_predictions(stored: Sequence[str | None], tree: TypeTree) -> Floats:
+    """Images x outcomes. What was too small to store is spread evenly."""
+    lists = json.loads(f"[{','.join(text or '[]' for text in stored)}]")
+    rows = np.repeat(np.arange(len(lists)), np.array([len(pairs) for pairs in lists], dtype=int))
+    ids, chances = np.array([pair for pairs in lists for pair in pairs]).reshape(-1, 2).T
+    labels = labels_of(ids, tree)
+    known = labels != BLIND
+    prediction = np.zeros((len(lists), len(tree) + 1), np.float32)
+    prediction[rows[known], labels[known]] = chances[known]
+    total = prediction.sum(axis=1, keepdims=True)
+    return prediction + (total > 0) * np.maximum(1 - total, 0) / prediction.shape[1]
+
+
+def _ranked_tags(tally: Tally, consensus: Consensus) -> Iterator[tuple[int, Tags]]:
+    tags = consensus.tags
+    rows = np.repeat(np.arange(tags.shape[0]), np.diff(tags.indptr))
+    order = np.lexsort((-tags.data, tags.indices != consensus.label[rows], rows))
+    ids = type_ids(tally.tree)[tags.indices[order]]
+    pairs = list(zip(ids.tolist(), tags.data[order].astype(float).round(3).tolist(), strict=True))
+    ends = tags.indptr.tolist()
+    for row, image_id in enumerate(tally.image_ids.tolist()):
+        yield image_id, pairs[ends[row] : ends[row + 1]]
+
+
+def _store_tags(tally: Tally, consensus: Consensus) -> None:
+    before: dict[int, Tags] = defaultdict(list)
+    for image_id, type_id, confidence in sql.run(
+        "SELECT image_id, COALESCE(type_id, 0), confidence FROM tagging_consensustag"
+        " ORDER BY image_id, rank"
+    ):
+        before[image_id].append((type_id, confidence))
+    changes = {
+        image_id: tags
+        for image_id, tags in _ranked_tags(tally, consensus)
+        if _differ(before.pop(image_id, []), tags)
+    }
+    changes |= {image_id: [] for image_id in before}
+    for image_ids in sql.batches(changes):
+        listed = sql.id_list(image_ids)
+        with sql.queue_lock():
+            # Images and types may have been deleted since the votes were read.
+            images = sql.run(f"SELECT id FROM kb_image WHERE id IN {listed}")
+            types = {0, *(id for (id,) in sql.run("SELECT id FROM kb_shiptype"))}
+            sql.run(f"DELETE FROM tagging_consensustag WHERE image_id IN {listed}")
+            sql.insert(
+                "tagging_consensustag (image_id, type_id, rank, confidence)",
+                [
+                    (image_id, type_id or None, rank, confidence)
+                    for (image_id,) in images
+                    for rank, (type_id, confidence) in enumerate(changes[image_id])
+                    if type_id in types
+                ],
+            )
+
+
+def _differ(old: Tags, new: Tags) -> bool:
+    return len(old) != len(new) or any(
+        a != b or abs(p - q) > PRECISION for (a, p), (b, q) in zip(old, new, strict=True)
+    )
+
+
+def _store_standings(tally: Tally, consensus: Consensus) -> None:
+    before = {
+        row[0]: row[1:]
+        for row in sql.run(
+            f"SELECT image_id, prediction, {', '.join(STANDING)} FROM tagging_queueentry e"
+            " WHERE status <> 'untagged'"
+            " OR EXISTS (SELECT 1 FROM tagging_vote WHERE image_id = e.image_id)"
+            " OR EXISTS (SELECT 1 FROM tagging_ruling WHERE image_id = e.image_id)"
+        )
+    }
+    voted = tally.image_ids.tolist()
+    stored = [before[id][0] if id in before else None for id in voted]
+    standings = dict(zip(voted, _of_voted(tally, consensus, stored), strict=True))
+    # Images that were only skipped, or whose votes were all withdrawn.
+    others = list(before.keys() - standings.keys())
+    prediction = read_predictions([before[id][0] for id in others], tally.tree)
+    risks = priority.of_unvoted(prediction, tally.tree)
+    risks[~prediction.any(axis=1)] = entries.UNPREDICTED_PRIORITY
+    for image_id, risk in zip(others, risks.tolist(), strict=True):
+        standings[image_id] = (Status.UNTAGGED.value, 1, False, False, risk)
+    for (image_id,) in sql.run(
+        "SELECT image_id FROM tagging_vote WHERE verdict = 'skip'"
+        f" GROUP BY image_id HAVING COUNT(*) >= {MOST_SKIPS}"
+    ):
+        if image_id in standings and standings[image_id][1]:
+            standings[image_id] = (Status.UNCLEAR.value, 0, *standings[image_id][2:])
+    sql.update(
+        QueueEntry,
+        STANDING,
+        (
+            (id, *new[:-1], new[-1] + entries.shuffle(id))
+            for id, new in standings.items()
+            if id in before
+            and (before[id][1:-1] != new[:-1] or abs(before[id][-1] - new[-1]) > PRECISION)
+        ),
+    )
+
+
+def _of_voted(
+    tally: Tally, consensus: Consensus, predictions: Sequence[str | None]
+) -> Iterator[tuple[Any, ...]]:
+    people = tally.people
+    need = priority.of_voted(
+        consensus, read_predictions(predictions, tally.tree), people, tally.tree
+    )
+    status = np.select(
+        [consensus.is_ruled, need.is_settled, consensus.is_split | ~need.wants_vote, people == 0],
+        [Status.RULED.value, Status.SETTLED.value, Status.DISPUTED.value, Status.IMPORTED.value],
+        Status.OPEN.value,
+    )
+    wanted = np.where(need.wants_vote, people + 1, 0)
+    columns = (status, wanted, need.is_suspect, need.asks_blind, need.priority)
+    return zip(*(column.tolist() for column in columns), strict=True)

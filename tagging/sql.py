@@ -1,0 +1,81 @@
+"""Plain SQL that SQLite and PostgreSQL both run.
+
+Building a query through the ORM takes ten times as long as running it, which shows in a vote's
+latency and in a job that writes 100,000 rows.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from django.db import connection, models, transaction
+from django.utils import timezone
+
+QUEUE_LOCK = 0x7A66
+BATCH = 1000
+T = TypeVar("T")
+
+
+def run(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return cursor.fetchall() if cursor.description else []
+
+
+@contextmanager
+def queue_lock() -> Iterator[None]:
+    """A transaction in which nobody else changes votes, leases or the queue. Keep it short."""
+    with transaction.atomic():
+        if connection.vendor == "postgresql":  # SQLite has one writer anyway.
+            run("SELECT pg_advisory_xact_lock(%s)", QUEUE_LOCK)
+        yield
+
+
+def id_list(ids: Iterable[int]) -> str:
+    """What follows IN."""
+    return f"({', '.join(str(int(id)) for id in ids) or 'NULL'})"
+
+
+def values(rows: Sequence[Sequence[Any]]) -> tuple[str, list[Any]]:
+    """A VALUES clause and its parameters."""
+    row = f"({', '.join(['%s'] * len(rows[0]))})"
+    return f"VALUES {', '.join([row] * len(rows))}", list(chain.from_iterable(rows))
+
+
+def insert(into: str, rows: Sequence[Sequence[Any]], ending: str = "") -> list[tuple[Any, ...]]:
+    returned = []
+    for batch in batches(rows):
+        clause, parameters = values(batch)
+        returned += run(f"INSERT INTO {into} {clause} {ending}", *parameters)
+    return returned
+
+
+def update(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Each row is a primary key, then a value for each name. Votes get a turn between batches."""
+    fields = {field.attname: field for field in model._meta.concrete_fields}
+    settings = ", ".join(
+        f"{name} = CAST(given.column{place} AS {fields[name].db_type(connection)})"
+        for place, name in enumerate(names, start=2)
+    )
+    table, key = model._meta.db_table, model._meta.pk.column
+    for batch in batches(rows):
+        clause, parameters = values(batch)
+        with queue_lock():
+            run(
+                f"UPDATE {table} SET {settings} FROM ({clause}) AS given"
+                f" WHERE {table}.{key} = given.column1",
+                *parameters,
+            )
+
+
+def moment(after: timedelta = timedelta()) -> Any:
+    """The time now, or a while later, as a parameter."""
+    return connection.ops.adapt_datetimefield_value(timezone.now() + after)
+
+
+def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch

@@ -1,0 +1,140 @@
+"""What training takes from tagging, and what it gives back. For jobs: it loads SciPy."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from kb.tree import TypeTree
+from tagging import entries, priority, sql
+from tagging.ballots import Flags, Floats, Indexes
+from tagging.consensus import Consensus
+from tagging.models import QueueEntry
+from tagging.refresh import read_predictions, refresh
+from tagging.tally import NO_SHIP_ID, type_ids
+
+STORED_OUTCOMES = 12
+SMALLEST_STORED = 0.002
+WORTH_A_WRITE = 0.02
+CHUNK_IMAGES = 5000
+LOOK_BITS, LOOK_SAMPLE = 12, 2000
+
+
+@dataclass(frozen=True)
+class Labels:
+    """People's word on every voted image. Columns are the tree's positions."""
+
+    tree: TypeTree
+    image_ids: Indexes  # Ascending.
+    # The partial label: outcomes that the image may be, a parent's column being its "other" child.
+    # Children that the voters would have named are already left out.
+    allowed: Flags
+    # Each named type's share, conditions included. A row sums to 1 less its share of "not a ship".
+    mixture: sparse.csr_array
+    label: Indexes  # The likeliest named type; len(tree) for "not a ship".
+    weight: Floats  # P(the label is right).
+    not_a_ship: Flags
+    is_blind: Flags  # Ruled, or voted on by someone who saw no suggestion: fit for calibration.
+
+    @classmethod
+    def of(cls, consensus: Consensus, tree: TypeTree, image_ids: Indexes, blind: Flags) -> "Labels":
+        return cls(
+            tree=tree,
+            image_ids=image_ids,
+            allowed=consensus.allowed[:, :-1],
+            mixture=consensus.mixture[:, :-1],
+            label=consensus.label,
+            weight=consensus.confidence,
+            not_a_ship=consensus.label == len(tree),
+            is_blind=blind | consensus.is_ruled,
+        )
+
+
+def training_labels() -> Labels:
+    """Bring the consensus up to date and return it."""
+    tally, consensus = refresh()
+    ballots = tally.ballots
+    blind = np.isin(np.arange(ballots.images), ballots.image[ballots.suggested < 0])
+    return Labels.of(consensus, tally.tree, tally.image_ids, blind)
+
+
+def store_predictions(
+    tree: TypeTree, image_ids: Indexes, probabilities: Floats, embeddings: Floats | None = None
+) -> None:
+    """Fill suggestions, queue order, grids and probable mislabels. Call it outside a transaction.
+
+    `probabilities` is images x outcomes and must be out-of-fold for voted images. A last column for
+    "not a ship" is optional. `embeddings` is read a slice at a time, so it may be memory-mapped.
+    """
+    with sql.queue_lock():
+        entries.admit_new_images()
+    axes = None if embeddings is None or not len(image_ids) else _look_axes(embeddings)
+    for first in range(0, len(image_ids), CHUNK_IMAGES):
+        rows = slice(first, first + CHUNK_IMAGES)
+        prediction = np.zeros((len(image_ids[rows]), len(tree) + 1), np.float32)
+        prediction[:, : probabilities.shape[1]] = probabilities[rows]
+        looks = np.zeros(len(prediction), dtype=int)
+        if embeddings is not None and axes is not None:
+            bits = (np.asarray(embeddings[rows], np.float32) - axes[0]) @ axes[1] > 0
+            looks = bits @ (1 << np.arange(bits.shape[1])[::-1])
+        sql.update(
+            QueueEntry,
+            ("prediction", "suggestions", "predicted_id", "look", "priority"),
+            list(_changes(tree, np.asarray(image_ids[rows]).tolist(), prediction, looks)),
+        )
+    refresh()
+
+
+def _changes(
+    tree: TypeTree, image_ids: list[int], prediction: Floats, looks: Indexes
+) -> Iterator[tuple[Any, ...]]:
+    before = {
+        row[0]: row[1:]
+        for row in sql.run(
+            "SELECT image_id, prediction, look, status, priority FROM tagging_queueentry"
+            f" WHERE image_id IN {sql.id_list(image_ids)}"
+        )
+    }
+    old = [before.get(id, (None, 0, "", 0)) for id in image_ids]
+    moved = np.abs(read_predictions([entry[0] for entry in old], tree) - prediction).max(axis=1)
+    rows = np.flatnonzero((moved > WORTH_A_WRITE) | (looks != [entry[1] for entry in old]))
+    prediction, ids = prediction[rows], type_ids(tree)
+    likeliest = np.argsort(-prediction, axis=1, kind="stable")[:, :STORED_OUTCOMES]
+    kept = _pairs(ids[likeliest], np.take_along_axis(prediction, likeliest, 1), SMALLEST_STORED)
+    labels, chances = priority.suggest(prediction, tree)
+    existing = {id for (id,) in sql.run("SELECT id FROM kb_shiptype")}
+    for row, outcomes, suggestions, risk in zip(
+        rows.tolist(),
+        kept,
+        _pairs(ids[labels], chances, 0),
+        priority.of_unvoted(prediction, tree).tolist(),
+        strict=True,
+    ):
+        image_id, (_, _, status, order) = image_ids[row], old[row]
+        yield (
+            image_id,
+            json.dumps(outcomes),
+            json.dumps([pair for pair in suggestions if pair[0] != NO_SHIP_ID]),
+            suggestions[0][0] if suggestions[0][0] in existing else None,
+            int(looks[row]),
+            risk + entries.shuffle(image_id) if status == "untagged" else order,
+        )
+
+
+def _pairs(ids: Indexes, chances: Floats, least: float) -> Iterator[list[tuple[int, float]]]:
+    for row in zip(ids.tolist(), chances.astype(float).round(3).tolist(), strict=True):
+        yield [pair for pair in zip(*row, strict=True) if pair[1] >= least]
+
+
+def _look_axes(embeddings: Floats) -> tuple[Floats, Floats]:
+    """The centre and main directions of the first images, which later imports do not move."""
+    sample = np.asarray(embeddings[:LOOK_SAMPLE], np.float32)
+    centre = sample.mean(axis=0)
+    sample = sample - centre
+    axes = np.random.default_rng(0).standard_normal((sample.shape[1], LOOK_BITS), np.float32)
+    for _ in range(8):
+        axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
+    return centre, axes
