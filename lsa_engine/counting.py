@@ -17,9 +17,9 @@ import polars as pl
 from scipy import sparse
 
 from lsa_engine.threads import in_parallel
-from lsa_engine.tokens import is_meaningful, stem, words
+from lsa_engine.tokens import STOP_WORDS, WORD_LENGTHS, stem, words
 
-BATCH_CHARACTERS = 250_000
+BATCH_CHARACTERS = 200_000
 
 # Lowers ASCII letters and blanks ASCII punctuation. Other bytes are left for `words` to judge.
 _FOLD_ASCII = bytes(
@@ -40,11 +40,14 @@ def count_terms(texts: Sequence[str]) -> tuple[sparse.csr_array, Vocabulary]:
     """How often each term occurs in each text, as a float32 matrix of texts x terms."""
     chunks = pl.Categories.random()
     batches = in_parallel(lambda batch: _number_chunks(batch, chunks), _batches(texts))
-    chunk_terms, vocabulary = _read_chunks(chunks.to_series().to_list())
+    chunk_terms, vocabulary = _read_chunks(chunks.to_series())
 
     def count(batch: tuple[pl.Series, pl.Series]) -> sparse.csr_array:
         numbers, lengths = batch
-        return _ones(numbers.to_physical(), lengths, chunk_terms.shape[0]) @ chunk_terms
+        starts = np.cumulative_sum(lengths.to_numpy(), dtype=np.int32, include_initial=True)
+        columns = numbers.to_physical().to_numpy().view(np.int32)
+        entries = (np.ones(len(columns), np.float32), columns, starts)
+        return sparse.csr_array(entries, (len(lengths), chunk_terms.shape[0])) @ chunk_terms
 
     return sparse.vstack(in_parallel(count, batches), format="csr"), vocabulary
 
@@ -68,23 +71,23 @@ def _number_chunks(texts: list[str], chunks: pl.Categories) -> tuple[pl.Series, 
     return split.explode().cast(pl.Categorical(chunks)), split.list.len()
 
 
-def _read_chunks(chunks: list[str]) -> tuple[sparse.csr_array, Vocabulary]:
-    """The matrix of chunks x terms. Most chunks are one word; one with a dash may be several."""
-    chunk_words = [
-        ((chunk,) if is_meaningful(chunk) else ()) if chunk.isascii() else words(chunk)
-        for chunk in chunks
-    ]
-    every_word = list(chain.from_iterable(chunk_words))
-    stems = pl.Series(list(map(stem, every_word)), dtype=pl.String)
+def _read_chunks(chunks: pl.Series) -> tuple[sparse.csr_array, Vocabulary]:
+    """The matrix of chunks x terms.
+
+    An ASCII chunk is a word as it stands. Others may have accents to lose or dashes to split at.
+    """
+    lengths = chunks.str.len_chars()
+    is_ascii = lengths == chunks.str.len_bytes()
+    is_word = is_ascii & lengths.is_between(*WORD_LENGTHS) & ~chunks.is_in(STOP_WORDS)
+    rows, found = is_word.arg_true().to_numpy(), chunks.filter(is_word).to_list()
+
+    others = list(map(words, chunks.filter(~is_ascii)))
+    rows = np.append(rows, (~is_ascii).arg_true().to_numpy().repeat(list(map(len, others))))
+    found.extend(chain.from_iterable(others))
+
+    stems = pl.Series(list(map(stem, found)), dtype=pl.String)
     terms = stems.unique().sort()
-    columns = stems.cast(pl.Enum(terms)).to_physical()
-    vocabulary = Vocabulary(terms.to_list(), dict(zip(every_word, columns.to_list(), strict=True)))
-    lengths = pl.Series(list(map(len, chunk_words)), dtype=pl.Int32)
-    return _ones(columns, lengths, len(terms)), vocabulary
-
-
-def _ones(columns: pl.Series, row_lengths: pl.Series, width: int) -> sparse.csr_array:
-    """A matrix with a one for each listed column, row after row."""
-    starts = np.cumulative_sum(row_lengths.to_numpy(), dtype=np.int32, include_initial=True)
-    entries = (np.ones(len(columns), np.float32), columns.to_numpy().astype(np.int32), starts)
-    return sparse.csr_array(entries, shape=(len(row_lengths), width))
+    columns = stems.cast(pl.Enum(terms)).to_physical().to_numpy()
+    cells = (rows.astype(np.int32), columns.astype(np.int32))
+    matrix = sparse.csr_array((np.ones(len(rows), np.float32), cells), (len(chunks), len(terms)))
+    return matrix, Vocabulary(terms.to_list(), dict(zip(found, columns.tolist(), strict=True)))

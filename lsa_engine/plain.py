@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from lsa_engine.counting import Vocabulary, count_terms
-from lsa_engine.devices import using
+from lsa_engine.devices import Device, choose_device
 from lsa_engine.space import Space, unit
 from lsa_engine.svd import Product, truncated_svd
 from lsa_engine.weighting import WEIGHTINGS, global_weights, normalise_rows, weigh
@@ -22,31 +22,33 @@ def fit(
     GPU if there is one and the problem is large enough to gain.
     """
     check_settings(k, weighting)
-    return fit_counts(*count_terms(texts), k, weighting, device)
+    counts, vocabulary = count_terms(texts)
+    chosen = choose_device(device, work=counts.nnz * k)
+    with chosen.running():
+        return fit_counts(counts, vocabulary, k, weighting, chosen)
 
 
 def fit_counts(
-    counts: sparse.csr_array, vocabulary: Vocabulary, k: int, weighting: str, device: str
+    counts: sparse.csr_array, vocabulary: Vocabulary, k: int, weighting: str, device: Device
 ) -> Space:
     """The part of `fit` that runs on the device. It overwrites the counts."""
-    with using(device, work=counts.nnz * k) as chosen:
-        rows = chosen.sparse(counts)
-        term_weights = global_weights(rows, weighting, chosen.xp)
-        weigh(rows, weighting, term_weights)
-        normalise_rows(rows, chosen.xp)
-        matrix = Product([rows], chosen)
-        singular_values, term_vectors = truncated_svd(matrix, k)
-        return Space(
-            weighting=weighting,
-            device=chosen.name,
-            terms=vocabulary.terms,
-            columns=vocabulary.columns,
-            term_weights=chosen.to_host(term_weights),
-            term_vectors=chosen.to_host(term_vectors),
-            singular_values=chosen.to_host(singular_values),
-            document_vectors=chosen.to_host(unit(matrix.times(term_vectors))),
-            tag_vectors=np.zeros((0, len(singular_values)), np.float32),
-        )
+    rows = device.load(counts)
+    term_weights = global_weights(rows, weighting, device.xp)
+    weigh(rows, weighting, term_weights)
+    normalise_rows(rows, device.xp)
+    matrix = Product([rows], device)
+    singular_values, term_vectors = truncated_svd(matrix, k)
+    return Space(
+        weighting=weighting,
+        device=device.name,
+        terms=vocabulary.terms,
+        columns=vocabulary.columns,
+        term_weights=device.to_host(term_weights),
+        term_vectors=device.to_host(term_vectors),
+        singular_values=device.to_host(singular_values),
+        document_vectors=device.to_host(unit(matrix.times(term_vectors))),
+        tag_vectors=np.zeros((0, len(singular_values)), np.float32),
+    )
 
 
 def check_settings(k: int, weighting: str) -> None:

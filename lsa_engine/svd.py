@@ -11,14 +11,12 @@ from math import ceil
 
 import numpy as np
 
+from lsa_engine.basis import NOISE, Basis
 from lsa_engine.devices import Array, Device, Sparse
 
-STEPS = 16  # Blocks in the Krylov basis.
-BASIS_PER_FACTOR = 2.5  # Its vectors, for each factor asked for.
-NARROWEST_BLOCK = 8
+BASIS_PER_FACTOR = 2.3  # Vectors in the Krylov basis, for each factor asked for.
+SPARE_VECTORS = 64  # The fewest beyond k.
 EXACT_SIDE = 400  # A Gram matrix this small is solved faster than it is iterated on.
-NOISE = 1e-6  # Eigenvalues below this share of the largest are float32 rounding.
-SEED = 0
 
 
 class Product:
@@ -28,16 +26,17 @@ class Product:
         self.device = device
         self.factors = factors
         self.shape = (factors[0].shape[0], factors[-1].shape[1])
-        self._operators = [device.operator(factor) for factor in factors]
+        self._forward = [device.multiplier(factor) for factor in reversed(factors)]
+        self._backward = [device.multiplier(factor.T) for factor in factors]
 
     def times(self, block: Array) -> Array:
-        for operator in reversed(self._operators):
-            block = operator.times(block)
+        for multiply in self._forward:
+            block = multiply(block)
         return block
 
     def transposed_times(self, block: Array) -> Array:
-        for operator in self._operators:
-            block = operator.transposed_times(block)
+        for multiply in self._backward:
+            block = multiply(block)
         return block
 
 
@@ -57,11 +56,10 @@ def truncated_svd(matrix: Product, k: int) -> tuple[Array, Array]:
             return matrix.times(matrix.transposed_times(block))
         return matrix.transposed_times(matrix.times(block))
 
-    width = max(NARROWEST_BLOCK, 4 * ceil(k * BASIS_PER_FACTOR / STEPS / 4))
-    if side <= max(EXACT_SIDE, 1.5 * STEPS * width):
+    if side <= max(EXACT_SIDE, 1.5 * BASIS_PER_FACTOR * k):
         values, vectors = _leading_eigenpairs(_gram(matrix, wide), k, xp)
     else:
-        values, vectors = _lanczos(gram_times, side, k, width, xp)
+        values, vectors = _lanczos(gram_times, side, k, matrix.device)
     singular_values = xp.sqrt(values)
     if wide:
         vectors /= singular_values
@@ -88,46 +86,22 @@ def _leading_eigenpairs(symmetric: Array, k: int, xp: Array) -> tuple[Array, Arr
 
 
 def _lanczos(
-    gram_times: Callable[[Array], Array], side: int, k: int, width: int, xp: Array
+    gram_times: Callable[[Array], Array], side: int, k: int, device: Device
 ) -> tuple[Array, Array]:
     """The leading eigenpairs of a Gram matrix G within the span of X, G X, G G X, ..."""
-    random = np.random.default_rng(SEED)  # On the host, so that both devices draw the same.
-
-    def draw(count: int) -> Array:
-        return xp.asarray(random.random((count, side), np.float32)) - np.float32(0.5)
-
-    size = STEPS * width
-    basis = xp.empty((size, side), np.float32)  # By rows, so that any first few are contiguous.
-    projected = xp.zeros((size, size), np.float32)
-    block = _orthonormal(draw(width), 0, draw, xp)
+    xp = device.xp
+    # Narrow blocks reach further with the same basis, and wide ones multiply faster.
+    width = 8 * ceil(k / 80)
+    size = width * ceil(max(BASIS_PER_FACTOR * k, k + SPARE_VECTORS) / width)
+    basis = Basis(size, side, device)
+    projected = xp.zeros((size, size), np.float32)  # The lower half of: basis G basis'.
+    block, overlap = basis.draw(width), xp.zeros(0)
     for start in range(0, size, width):
         stop = start + width
-        basis[start:stop] = block
-        block = gram_times(block.T).T
-        # In exact arithmetic the new block leans on the last two only.
-        recent = slice(max(0, start - width), stop)
-        overlap = basis[recent] @ block.T
-        projected[start:stop, recent] = overlap.T
-        if stop < size:
-            block = block - overlap.T @ basis[recent]
-            block = _orthonormal(block, float(xp.abs(projected).max()) * NOISE, draw, xp)
-            # Rounding brings the older blocks back.
-            block -= (block @ basis[:stop].T) @ basis[:stop]
-            block = _orthonormal(block, NOISE, draw, xp)
+        block = gram_times(basis.extend(block, overlap).T).T.copy()
+        # In exact arithmetic the block leans on the last two only. The second pass is for rounding.
+        for first in (max(0, start - width), 0):
+            overlap = basis.project_out(block, first)
+            projected[start:stop, first:stop] += overlap
     values, vectors = _leading_eigenpairs(projected, k, xp)
-    return values, basis.T @ vectors
-
-
-def _orthonormal(block: Array, floor: float, draw: Callable[[int], Array], xp: Array) -> Array:
-    """Orthonormal rows with the block's span, through its small Gram matrix.
-
-    A direction shorter than `floor` means that the span has run out, as it does when the rank is
-    low or a singular value repeats. A random direction takes its place.
-    """
-    squares, rotation = xp.linalg.eigh((block @ block.T).astype(np.float64))
-    lost = int((squares <= max(floor**2, NOISE * float(squares[-1]))).sum())
-    scaled = (rotation[:, lost:] / xp.sqrt(squares[lost:])).astype(np.float32)
-    block = scaled.T @ block
-    if lost:
-        return _orthonormal(xp.concatenate([block, draw(lost)]), 0, draw, xp)
-    return block
+    return values, device.matmul(basis.rows.T, vectors)

@@ -16,10 +16,10 @@ import numpy as np
 from scipy import sparse
 
 from lsa_engine.counting import count_terms
-from lsa_engine.devices import using
+from lsa_engine.devices import Device, choose_device
 from lsa_engine.plain import check_settings
 from lsa_engine.space import Space, unit
-from lsa_engine.svd import SEED, Product, truncated_svd
+from lsa_engine.svd import Product, truncated_svd
 from lsa_engine.weighting import global_weights, inverse_document_frequency, normalise_rows, weigh
 
 SLICE_ENTRIES = 2**22  # Bounds the temporary arrays of a pass over the images.
@@ -64,10 +64,11 @@ def fit_tagged(
         weigh(texts, weighting, term_weights)
         normalise_rows(texts)
 
-    mixing = _unit_documents(bare, own, texts)
-    with using(device, work=texts.nnz * k) as chosen:
-        matrix = Product([chosen.sparse(mixing), chosen.sparse(texts)], chosen)
-        singular_values, term_vectors = map(chosen.to_host, truncated_svd(matrix, k))
+    chosen = choose_device(device, work=texts.nnz * k)
+    with chosen.running():
+        singular_values, term_vectors = _solve(
+            [_unit_documents(bare, own, texts), texts], k, chosen
+        )
     passage_rows = texts[tags : tags + len(passages)]
     return Space(
         weighting=weighting,
@@ -80,6 +81,11 @@ def fit_tagged(
         document_vectors=unit(passage_rows @ term_vectors),
         tag_vectors=texts[:tags] @ term_vectors,
     )
+
+
+def _solve(factors: list[sparse.csr_array], k: int, device: Device) -> list[np.ndarray]:
+    matrix = Product(list(map(device.load, factors)), device)
+    return list(map(device.to_host, truncated_svd(matrix, k)))
 
 
 def _checked(mixtures: Any, tags: int, captions: Sequence[str] | None) -> sparse.csr_array:
@@ -151,7 +157,7 @@ def _document_frequencies(mixing: sparse.csr_array, texts: sparse.csr_array) -> 
 def _distinct_patterns(matrix: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
     """The distinct rows of `matrix != 0`, which of them each row is, and how often each occurs."""
     pattern = matrix.astype(bool)
-    keys = np.random.default_rng(SEED).integers(2**64, size=matrix.shape[1], dtype=np.uint64)
+    keys = np.random.default_rng(0).integers(2**64, size=matrix.shape[1], dtype=np.uint64)
     _, first, inverse, repeats = np.unique(
         pattern @ keys, return_index=True, return_inverse=True, return_counts=True
     )

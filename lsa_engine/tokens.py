@@ -24,7 +24,7 @@ STOP_WORDS = frozenset(
     yourself
     """.split()  # noqa: SIM905
 )
-LONGEST_WORD = 64  # Longer runs are encoded data, not language.
+WORD_LENGTHS = (2, 64)  # Shorter runs are initials or debris; longer ones are encoded data.
 
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 _ACCENT_OR_SOFT_HYPHEN = regex.compile(r"[\u0300-\u036f\u00ad]")
@@ -34,11 +34,9 @@ def words(text: str) -> list[str]:
     """The words of a text that carry meaning, in order, without case or accents."""
     folded = unicodedata.normalize("NFKD", text).casefold()
     plain = unicodedata.normalize("NFC", _ACCENT_OR_SOFT_HYPHEN.sub("", folded))
-    return [word for word in _WORD.findall(plain) if is_meaningful(word)]
-
-
-def is_meaningful(word: str) -> bool:
-    return 1 < len(word) <= LONGEST_WORD and word not in STOP_WORDS
+    shortest, longest = WORD_LENGTHS
+    runs = _WORD.findall(plain)
+    return [run for run in runs if shortest <= len(run) <= longest and run not in STOP_WORDS]
 
 
 @lru_cache(maxsize=2**19)

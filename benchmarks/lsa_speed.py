@@ -1,0 +1,221 @@
+"""Training from raw text, against scikit-learn and gensim.
+
+    python -m benchmarks.lsa_speed paper
+    python -m benchmarks.lsa_speed general [--documents 5000] [-k 100 300] [--peers randomized]
+    python -m benchmarks.lsa_speed images
+
+Each contender runs in a process of its own, so that its peak memory is its own. All use TF-IDF,
+the same terms and the same cache of stems. Imports are not timed. The first run finds that cache
+empty; later ones find it full, as a worker's retraining does.
+"""
+
+import argparse
+import multiprocessing
+import re
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+import lsa_engine
+from benchmarks import lsa_corpora
+from benchmarks.common import median_seconds, print_table
+
+PAPER_IMAGES = 1261
+PAPER_K = 50
+SECONDS_OF_REPEATS = 2
+ASCII_BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+
+# A contender returns its singular values, and a function for the rest of the comparison: the
+# variance, over documents, that its factors capture. That is left out of the time.
+Trained = tuple[np.ndarray, Callable[[], float]]
+
+
+@dataclass
+class Result:
+    first_seconds: float
+    seconds: float
+    megabytes: int
+    singular_values: np.ndarray
+    captured: float
+
+
+@cache
+def chunk_terms(chunk: bytes) -> tuple[str, ...]:
+    return tuple(map(lsa_engine.stem, lsa_engine.words(chunk.decode())))
+
+
+def terms(text: str) -> list[str]:
+    """The engine's terms, for the peers, by the fastest Python we found: no loop, no regex."""
+    chunks = text.encode().lower().translate(ASCII_BREAKS).split()
+    return list(chain.from_iterable(map(chunk_terms, chunks)))
+
+
+def tfidf():
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer(analyzer=terms, dtype=np.float32)
+
+
+def captured_variance(rows, term_vectors: np.ndarray) -> float:
+    """scikit-learn's explained variance ratio, summed over the factors."""
+    total = rows.power(2).sum() / rows.shape[0] - np.square(rows.mean(axis=0)).sum()
+    return (rows @ term_vectors).var(axis=0, dtype=np.float64).sum() / total
+
+
+def ours(texts: list[str], k: int) -> Trained:
+    space = lsa_engine.fit(texts, k, "tfidf", "cpu")
+    return space.singular_values, lambda: captured_variance(
+        tfidf().fit_transform(texts), space.term_vectors
+    )
+
+
+def ours_tagged(corpus: tuple, k: int, weighting: str = "tfidf") -> Trained:
+    space = lsa_engine.fit_tagged(*corpus, k=k, weighting=weighting, device="cpu")
+    return space.singular_values, lambda: np.nan
+
+
+def scikit_learn(texts: list[str], k: int, algorithm: str) -> Trained:
+    from sklearn.decomposition import TruncatedSVD
+
+    svd = TruncatedSVD(k, algorithm=algorithm, random_state=0)
+    svd.fit_transform(tfidf().fit_transform(texts))
+    return svd.singular_values_, lambda: svd.explained_variance_ratio_.sum()
+
+
+def gensim(texts: list[str], k: int) -> Trained:
+    from gensim.models import LsiModel
+
+    # Given one sparse matrix, LsiModel takes it whole, which is faster than its streaming.
+    rows = tfidf().fit_transform(texts)
+    names = dict.fromkeys(range(rows.shape[1]), "")
+    model = LsiModel(rows.T.tocsc(), k, names, dtype=np.float32, random_seed=0)
+    return model.projection.s, lambda: captured_variance(rows, model.projection.u)
+
+
+PEERS = {
+    "randomized": ("scikit-learn, randomized", partial(scikit_learn, algorithm="randomized")),
+    "arpack": ("scikit-learn, arpack", partial(scikit_learn, algorithm="arpack")),
+    "gensim": ("gensim", gensim),
+}
+
+
+def peak_megabytes() -> int:
+    # Unlike getrusage's figure, this one is not inherited from the parent.
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) // 1000
+
+
+def measure(train: Callable[..., Trained], corpus: object, k: int) -> Result:
+    tiny = ["tug boat", "oil tanker", "oil barge"]
+    train((tiny, np.eye(3)) if isinstance(corpus, tuple) else tiny, 1)  # Does the imports.
+    start = time.perf_counter()
+    train(corpus, k)
+    first_seconds = time.perf_counter() - start
+    megabytes = peak_megabytes()
+
+    trained: list[Trained] = []
+    repeats = min(15, 1 + 2 * int(SECONDS_OF_REPEATS / first_seconds))
+    seconds = median_seconds(lambda: trained.append(train(corpus, k)), repeats)
+    singular_values, captured = trained[-1]
+    return Result(first_seconds, seconds, megabytes, singular_values, captured())
+
+
+def measure_apart(train: Callable[..., Trained], corpus: object, k: int) -> Result:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(measure, train, corpus, k).result()
+
+
+def compare(
+    results: dict[str, Result], peers: list[str], texts: list[str], k: int, last_column: str
+) -> None:
+    """Add the peers to our results, the first of which is the yardstick, and print them all."""
+    for name, train in map(PEERS.get, peers):
+        results[name] = measure_apart(train, texts, k)
+    first = next(iter(results.values()))
+
+    def quality(result: Result) -> str:
+        if last_column == "captured variance":
+            return f"{result.captured:.4f}"
+        values = result.singular_values[: len(first.singular_values)]
+        return f"{abs(values / first.singular_values - 1).max():.0e}"
+
+    print_table(
+        ["", "seconds", "ratio", "first run", "ratio", "peak MB", last_column],
+        (
+            [
+                name,
+                result.seconds,
+                result.seconds / first.seconds,
+                result.first_seconds,
+                result.first_seconds / first.first_seconds,
+                result.megabytes,
+                quality(result),
+            ]
+            for name, result in results.items()
+        ),
+    )
+
+
+def paper(options: argparse.Namespace) -> None:
+    articles = lsa_corpora.articles()[: lsa_corpora.TAGS]
+    votes = lsa_corpora.votes(PAPER_IMAGES)
+    documents = [
+        " ".join(articles[tag] for tag in np.repeat(np.arange(len(articles)), row))
+        for row in votes.toarray()
+    ]
+    results = {
+        "fit_tagged": measure_apart(ours_tagged, (articles, votes), PAPER_K),
+        "fit, on the joined texts": measure_apart(ours, documents, PAPER_K),
+    }
+    compare(results, options.peers, documents, PAPER_K, "gap in singular values")
+
+
+def general(options: argparse.Namespace) -> None:
+    texts = lsa_corpora.general_texts(options.documents)
+    for k in options.k:
+        print(f"\n{len(texts):,} documents, k = {k}")
+        compare(
+            {"fit": measure_apart(ours, texts, k)}, options.peers, texts, k, "captured variance"
+        )
+
+
+def images(options: argparse.Namespace) -> None:
+    articles = lsa_corpora.articles()[: lsa_corpora.TAGS]
+    passages = lsa_corpora.passages(articles)
+    sentences = lsa_corpora.passages(articles, words=10)
+
+    def row(count: int) -> list[object]:
+        votes = lsa_corpora.votes(count)
+        captions = ["" if i % 10 else sentences[i // 10 % len(sentences)] for i in range(count)]
+        default = partial(ours_tagged, weighting="log-entropy")
+        results = [
+            measure_apart(ours_tagged, (articles, votes), 100),
+            measure_apart(default, (articles, votes, None, passages), 100),
+            measure_apart(default, (articles, votes, captions, passages), 100),
+        ]
+        return [f"{count:,}", *(f"{r.seconds:.3f} s, {r.megabytes} MB" for r in results)]
+
+    print_table(
+        ["images", "tags, TF-IDF", "tags and passages, log-entropy", "and a tenth captioned"],
+        map(row, (10_000, 100_000, 1_000_000)),
+    )
+
+
+def main() -> None:
+    cases = {"paper": paper, "general": general, "images": images}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", choices=cases)
+    parser.add_argument("--documents", type=int, default=5000)
+    parser.add_argument("-k", type=int, nargs="+", default=[100, 300])
+    parser.add_argument("--peers", choices=PEERS, nargs="*", default=list(PEERS))
+    options = parser.parse_args()
+    cases[options.case](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+from collections import Counter
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from lsa_engine import counting, stem, words
+
+pieces = st.sampled_from(["Ships", "ship", "the", " ", "-", "\u2014", "\u0301", "ß", "İ", "\ud800"])
+texts = st.lists(pieces | st.text(max_size=4), max_size=12).map("".join)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The ship's HULL, and its 12 guns.", ["ship", "hull", "12", "guns"]),
+        ("Côte d\u2019Azur\u2014STRAßE", ["cote", "azur", "strasse"]),
+        ("Co\u0302te ﬁre\u00adboat", ["cote", "fireboat"]),
+        ("Корабль जहाज़ 화물선", ["корабль", "जहाज़", "화물선"]),
+        ("roll-on_roll\x00tug " + "x" * 65, ["roll", "roll", "tug"]),
+    ],
+)
+def test_words_lose_case_accents_and_punctuation(text, expected):
+    assert words(text) == expected
+
+
+@settings(max_examples=200, deadline=None, derandomize=True, database=None)
+@given(st.lists(texts, max_size=6), st.sampled_from([1, 20, 10**6]))
+@example(["x" * 64, "x" * 65, "", "x", "ship\u00e9 " * 300], 20)
+def test_training_counts_the_same_terms_as_a_query(texts, batch):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(counting, "BATCH_CHARACTERS", batch)
+        counts, vocabulary = counting.count_terms(texts)
+
+    assert vocabulary.terms == sorted({stem(word) for text in texts for word in words(text)})
+    assert {word: vocabulary.terms[column] for word, column in vocabulary.columns.items()} == {
+        word: stem(word) for text in texts for word in words(text)
+    }
+    for text, row in zip(texts, counts.toarray(), strict=True):
+        assert Counter(dict(zip(vocabulary.terms, row, strict=True))) == Counter(
+            map(stem, words(text))
+        )
