@@ -1,0 +1,70 @@
+"""SigLIP's transformer layer for x86 CPUs, on oneDNN kernels whose weights are packed once.
+
+PyTorch's own linear layer repacks its weights on every call, and makes separate passes for the
+activation and the residual.
+"""
+
+import torch
+from torch import nn
+
+
+def has_bfloat16() -> bool:
+    """Whether the CPU multiplies bfloat16 itself. Emulated, it is far slower than float32."""
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def can_pack(tower: nn.Module) -> bool:
+    """Whether oneDNN has tuned kernels for this CPU and for the tower's activation."""
+    return bool(
+        torch.backends.mkldnn.is_available()
+        and torch.cpu.get_capabilities().get("avx2")
+        and tower.config.hidden_act == "gelu_pytorch_tanh"
+    )
+
+
+class PackedLinear:
+    """One or more linear layers that read the same input, as a single product."""
+
+    def __init__(self, *layers: nn.Linear, rows: int) -> None:
+        weight = torch.cat([layer.weight for layer in layers])
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, rows)
+        self.bias = torch.cat([layer.bias for layer in layers])
+
+    def plain(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
+
+    def with_gelu(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "gelu", [], "tanh")
+
+    def added_to(self, residual: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise.binary(x, residual, self.weight, self.bias, "add")
+
+
+class PackedLayer(nn.Module):
+    """Computes what `SiglipEncoderLayer` does, without a mask, which SigLIP never uses."""
+
+    def __init__(self, layer: nn.Module, tokens: int) -> None:
+        super().__init__()
+        attention = layer.self_attn
+        self.heads = attention.num_heads
+        self.attention_norm, self.mlp_norm = layer.layer_norm1, layer.layer_norm2
+        self.qkv = PackedLinear(attention.q_proj, attention.k_proj, attention.v_proj, rows=tokens)
+        self.out = PackedLinear(attention.out_proj, rows=tokens)
+        self.widen = PackedLinear(layer.mlp.fc1, rows=tokens)
+        self.narrow = PackedLinear(layer.mlp.fc2, rows=tokens)
+
+    def forward(self, x: torch.Tensor, *_: object, **__: object) -> torch.Tensor:
+        x = x.contiguous()
+        qkv = self.qkv.plain(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1))
+        attended = nn.functional.scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))
+        x = self.out.added_to(x, attended.transpose(1, 2).flatten(2).contiguous())
+        return self.narrow.added_to(x, self.widen.with_gelu(self.mlp_norm(x)))
+
+
+def pack(tower: nn.Module, tokens: int) -> None:
+    """Swap a SigLIP tower's layers for packed ones, tuned for inputs of `tokens` rows."""
+    layers = tower.encoder.layers
+    with torch.no_grad():
+        for index, layer in enumerate(layers):
+            layers[index] = PackedLayer(layer, tokens)
