@@ -24,16 +24,17 @@ from lsa_engine.counting import Vocabulary, count_terms
 from lsa_engine.devices import choose_device
 from lsa_engine.gpu import Gpu
 from lsa_engine.plain import fit_counts
+from lsa_engine.svd import EFFORT
 from lsa_engine.threads import CORES
 from lsa_engine.weighting import global_weights, normalise_rows, weigh
 
 Solution = tuple[np.ndarray, np.ndarray]  # Singular values, and term vectors as columns.
 
 
-def ours(counts: sparse.csr_array, k: int, device: str) -> Solution:
+def ours(counts: sparse.csr_array, k: int, device: str, effort: float = EFFORT) -> Solution:
     chosen = choose_device(device, work=0)
     with chosen.running():
-        space = fit_counts(counts, Vocabulary([], {}), k, "tfidf", chosen)
+        space = fit_counts(counts, Vocabulary([], {}), k, "tfidf", chosen, effort)
     return space.singular_values, space.term_vectors
 
 
@@ -82,7 +83,8 @@ def main() -> None:
 
     contenders = {
         "lsa_engine, cuda": (partial(ours, device="cuda"), 7),
-        "cupyx svds": (cupy_svds, 3),
+        "lsa_engine, cuda, effort=5": (partial(ours, device="cuda", effort=5), 7),
+        "cupyx svds": (cupy_svds, 7),
         "lsa_engine, cpu": (partial(ours, device="cpu"), 3),
         "scikit-learn, randomized": (partial(scikit_learn, algorithm="randomized"), 1),
     }
@@ -92,17 +94,21 @@ def main() -> None:
 
     rows = TfidfTransformer().fit_transform(counts)
     our_seconds, (our_values, _) = results["lsa_engine, cuda"]
+    _, (exact_values, _) = results["cupyx svds"]  # It iterates until it has converged.
     table = []
     for name, (seconds, (values, vectors)) in results.items():
         captured = np.square(rows @ vectors).sum(dtype=np.float64) / rows.shape[0]
-        gaps = abs(values / our_values - 1)
+        gaps = abs(values / exact_values - 1)
         half = gaps[: options.k // 2]
         table.append(
             [name, seconds, seconds / our_seconds, f"{captured:.5f}", half.max(), gaps.max()]
         )
     print_table(
-        ["", "seconds", "ratio", "captured variance", "gap, first k/2 values", "gap, all"], table
+        ["", "seconds", "ratio", "captured variance", "error, first half", "error, all"], table
     )
+
+    _, (cpu_values, _) = results["lsa_engine, cpu"]
+    print(f"Singular values, cuda against cpu: {abs(our_values / cpu_values - 1).max():.0e}")
 
     print("\nFrom raw text:")
     print_table(

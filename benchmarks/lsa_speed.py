@@ -13,6 +13,7 @@ import argparse
 import multiprocessing
 import re
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -25,10 +26,12 @@ import numpy as np
 import lsa_engine
 from benchmarks import lsa_corpora
 from benchmarks.common import median_seconds, print_table
+from lsa_engine.tokens import STOP_WORDS
 
 PAPER_IMAGES = 1261
 PAPER_K = 50
 SECONDS_OF_REPEATS = 2
+TOO_SLOW_TO_REPEAT = 25  # Seconds. A full cache of stems would save a run this long under 4%.
 ASCII_BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 
 # A contender returns its singular values, and a function for the rest of the comparison: the
@@ -41,6 +44,7 @@ class Result:
     first_seconds: float
     seconds: float
     megabytes: int
+    megabytes_before: int
     singular_values: np.ndarray
     captured: float
 
@@ -56,10 +60,16 @@ def terms(text: str) -> list[str]:
     return list(chain.from_iterable(map(chunk_terms, chunks)))
 
 
-def tfidf():
+def usual_terms(text: str) -> list[str]:
+    """As stemming is usually added to scikit-learn: its own pattern, then a cached stemmer."""
+    found = re.findall(r"\b\w\w+\b", text.lower())
+    return [lsa_engine.stem(word) for word in found if word not in STOP_WORDS]
+
+
+def tfidf(analyzer: Callable[[str], list[str]] = terms):
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    return TfidfVectorizer(analyzer=terms, dtype=np.float32)
+    return TfidfVectorizer(analyzer=analyzer, dtype=np.float32)
 
 
 def captured_variance(rows, term_vectors: np.ndarray) -> float:
@@ -80,11 +90,11 @@ def ours_tagged(corpus: tuple, k: int, weighting: str = "tfidf") -> Trained:
     return space.singular_values, lambda: np.nan
 
 
-def scikit_learn(texts: list[str], k: int, algorithm: str) -> Trained:
+def scikit_learn(texts: list[str], k: int, algorithm: str, analyzer: Callable = terms) -> Trained:
     from sklearn.decomposition import TruncatedSVD
 
     svd = TruncatedSVD(k, algorithm=algorithm, random_state=0)
-    svd.fit_transform(tfidf().fit_transform(texts))
+    svd.fit_transform(tfidf(analyzer).fit_transform(texts))
     return svd.singular_values_, lambda: svd.explained_variance_ratio_.sum()
 
 
@@ -101,6 +111,10 @@ def gensim(texts: list[str], k: int) -> Trained:
 PEERS = {
     "randomized": ("scikit-learn, randomized", partial(scikit_learn, algorithm="randomized")),
     "arpack": ("scikit-learn, arpack", partial(scikit_learn, algorithm="arpack")),
+    "usual": (
+        "scikit-learn, randomized, usual tokeniser",
+        partial(scikit_learn, algorithm="randomized", analyzer=usual_terms),
+    ),
     "gensim": ("gensim", gensim),
 }
 
@@ -113,16 +127,18 @@ def peak_megabytes() -> int:
 def measure(train: Callable[..., Trained], corpus: object, k: int) -> Result:
     tiny = ["tug boat", "oil tanker", "oil barge"]
     train((tiny, np.eye(3)) if isinstance(corpus, tuple) else tiny, 1)  # Does the imports.
+    before = peak_megabytes()
     start = time.perf_counter()
-    train(corpus, k)
+    trained = deque([train(corpus, k)], maxlen=1)
     first_seconds = time.perf_counter() - start
     megabytes = peak_megabytes()
 
-    trained: list[Trained] = []
     repeats = min(15, 1 + 2 * int(SECONDS_OF_REPEATS / first_seconds))
-    seconds = median_seconds(lambda: trained.append(train(corpus, k)), repeats)
+    seconds = first_seconds
+    if first_seconds < TOO_SLOW_TO_REPEAT:
+        seconds = median_seconds(lambda: trained.append(train(corpus, k)), repeats)
     singular_values, captured = trained[-1]
-    return Result(first_seconds, seconds, megabytes, singular_values, captured())
+    return Result(first_seconds, seconds, megabytes, before, singular_values, captured())
 
 
 def measure_apart(train: Callable[..., Trained], corpus: object, k: int) -> Result:
@@ -145,7 +161,7 @@ def compare(
         return f"{abs(values / first.singular_values - 1).max():.0e}"
 
     print_table(
-        ["", "seconds", "ratio", "first run", "ratio", "peak MB", last_column],
+        ["", "seconds", "ratio", "first run", "ratio", "peak MB", "added MB", last_column],
         (
             [
                 name,
@@ -154,6 +170,7 @@ def compare(
                 result.first_seconds,
                 result.first_seconds / first.first_seconds,
                 result.megabytes,
+                result.megabytes - result.megabytes_before,
                 quality(result),
             ]
             for name, result in results.items()

@@ -9,27 +9,38 @@ from scipy import sparse
 from lsa_engine.counting import Vocabulary, count_terms
 from lsa_engine.devices import Device, choose_device
 from lsa_engine.space import Space, unit
-from lsa_engine.svd import Product, truncated_svd
+from lsa_engine.svd import EFFORT, Product, truncated_svd
 from lsa_engine.weighting import WEIGHTINGS, global_weights, normalise_rows, weigh
 
 
 def fit(
-    texts: Sequence[str], k: int = 100, weighting: str = "log-entropy", device: str = "auto"
+    texts: Sequence[str],
+    k: int = 100,
+    weighting: str = "log-entropy",
+    device: str = "auto",
+    *,
+    effort: float = EFFORT,
 ) -> Space:
     """A space of at most k factors, whose documents are the texts.
 
     `weighting` is "log-entropy" or "tfidf". `device` is "cpu", "cuda", or "auto", which takes the
-    GPU if there is one and the problem is large enough to gain.
+    GPU if there is one and the problem is large enough to gain. `effort` is the solver's
+    basis size for each factor: more is slower, and brings the last factors closer to exact.
     """
-    check_settings(k, weighting)
+    check_settings(k, weighting, effort)
     counts, vocabulary = count_terms(texts)
     chosen = choose_device(device, work=counts.nnz * k)
     with chosen.running():
-        return fit_counts(counts, vocabulary, k, weighting, chosen)
+        return fit_counts(counts, vocabulary, k, weighting, chosen, effort)
 
 
 def fit_counts(
-    counts: sparse.csr_array, vocabulary: Vocabulary, k: int, weighting: str, device: Device
+    counts: sparse.csr_array,
+    vocabulary: Vocabulary,
+    k: int,
+    weighting: str,
+    device: Device,
+    effort: float,
 ) -> Space:
     """The part of `fit` that runs on the device. It overwrites the counts."""
     rows = device.load(counts)
@@ -37,7 +48,7 @@ def fit_counts(
     weigh(rows, weighting, term_weights)
     normalise_rows(rows, device.xp)
     matrix = Product([rows], device)
-    singular_values, term_vectors = truncated_svd(matrix, k)
+    singular_values, term_vectors = truncated_svd(matrix, k, effort)
     return Space(
         weighting=weighting,
         device=device.name,
@@ -51,9 +62,11 @@ def fit_counts(
     )
 
 
-def check_settings(k: int, weighting: str) -> None:
+def check_settings(k: int, weighting: str, effort: float) -> None:
     if not isinstance(k, Integral) or k < 1:
         raise ValueError(f"k must be a whole number from 1 up, not {k!r}.")
+    if not effort >= 2:
+        raise ValueError(f"The effort must be at least 2, not {effort!r}.")
     if weighting not in WEIGHTINGS:
         raise ValueError(
             f"The weighting must be one of {', '.join(WEIGHTINGS)}, not {weighting!r}."

@@ -108,7 +108,9 @@ class Space:
         columns = np.fromiter(counts, np.intp)
         weights = local_weights(np.fromiter(counts.values(), np.float32), self.weighting)
         weights *= self.term_weights[columns]
-        return (unit(weights) if normalised else weights) @ self.term_vectors[columns]
+        if normalised:
+            weights /= np.linalg.norm(weights)
+        return weights @ self.term_vectors[columns]
 
     def _column(self, word: str) -> int | None:
         if word in self.columns:

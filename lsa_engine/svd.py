@@ -14,7 +14,7 @@ import numpy as np
 from lsa_engine.basis import NOISE, Basis
 from lsa_engine.devices import Array, Device, Sparse
 
-BASIS_PER_FACTOR = 2.3  # Vectors in the Krylov basis, for each factor asked for.
+EFFORT = 2.3  # Vectors in the Krylov basis, for each factor asked for.
 SPARE_VECTORS = 64  # The fewest beyond k.
 EXACT_SIDE = 400  # A Gram matrix this small is solved faster than it is iterated on.
 
@@ -40,7 +40,7 @@ class Product:
         return block
 
 
-def truncated_svd(matrix: Product, k: int) -> tuple[Array, Array]:
+def truncated_svd(matrix: Product, k: int, effort: float = EFFORT) -> tuple[Array, Array]:
     """At most k singular values, largest first, and their right vectors as columns.
 
     There are fewer when the rank is lower. Each vector's largest entry is positive.
@@ -56,10 +56,11 @@ def truncated_svd(matrix: Product, k: int) -> tuple[Array, Array]:
             return matrix.times(matrix.transposed_times(block))
         return matrix.transposed_times(matrix.times(block))
 
-    if side <= max(EXACT_SIDE, 1.5 * BASIS_PER_FACTOR * k):
+    size = max(effort * k, k + SPARE_VECTORS)
+    if side <= max(EXACT_SIDE, 1.5 * size):
         values, vectors = _leading_eigenpairs(_gram(matrix, wide), k, xp)
     else:
-        values, vectors = _lanczos(gram_times, side, k, matrix.device)
+        values, vectors = _lanczos(gram_times, side, k, size, matrix.device)
     singular_values = xp.sqrt(values)
     if wide:
         vectors /= singular_values
@@ -86,13 +87,13 @@ def _leading_eigenpairs(symmetric: Array, k: int, xp: Array) -> tuple[Array, Arr
 
 
 def _lanczos(
-    gram_times: Callable[[Array], Array], side: int, k: int, device: Device
+    gram_times: Callable[[Array], Array], side: int, k: int, least_size: float, device: Device
 ) -> tuple[Array, Array]:
     """The leading eigenpairs of a Gram matrix G within the span of X, G X, G G X, ..."""
     xp = device.xp
     # Narrow blocks reach further with the same basis, and wide ones multiply faster.
     width = 8 * ceil(k / 80)
-    size = width * ceil(max(BASIS_PER_FACTOR * k, k + SPARE_VECTORS) / width)
+    size = width * ceil(least_size / width)
     basis = Basis(size, side, device)
     projected = xp.zeros((size, size), np.float32)  # The lower half of: basis G basis'.
     block, overlap = basis.draw(width), xp.zeros(0)

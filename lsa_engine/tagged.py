@@ -19,7 +19,7 @@ from lsa_engine.counting import count_terms
 from lsa_engine.devices import Device, choose_device
 from lsa_engine.plain import check_settings
 from lsa_engine.space import Space, unit
-from lsa_engine.svd import Product, truncated_svd
+from lsa_engine.svd import EFFORT, Product, truncated_svd
 from lsa_engine.weighting import global_weights, inverse_document_frequency, normalise_rows, weigh
 
 SLICE_ENTRIES = 2**22  # Bounds the temporary arrays of a pass over the images.
@@ -33,6 +33,8 @@ def fit_tagged(
     k: int = 100,
     weighting: str = "log-entropy",
     device: str = "auto",
+    *,
+    effort: float = EFFORT,
 ) -> Space:
     """A space of at most k factors, learnt from images and from free-standing passages.
 
@@ -43,7 +45,7 @@ def fit_tagged(
     once a vote. Log-entropy is not linear in the counts, so it weights each text on its own, scales
     it to length one, and mixes those rows. A caption then weighs as much as a mixture entry of 1.
     """
-    check_settings(k, weighting)
+    check_settings(k, weighting, effort)
     mixtures = _checked(mixtures, len(tag_texts), captions)
     captions = [] if captions is None else list(captions)
     captioned = np.flatnonzero(np.fromiter(map(bool, captions), bool))
@@ -67,7 +69,7 @@ def fit_tagged(
     chosen = choose_device(device, work=texts.nnz * k)
     with chosen.running():
         singular_values, term_vectors = _solve(
-            [_unit_documents(bare, own, texts), texts], k, chosen
+            [_unit_documents(bare, own, texts), texts], k, effort, chosen
         )
     passage_rows = texts[tags : tags + len(passages)]
     return Space(
@@ -83,9 +85,11 @@ def fit_tagged(
     )
 
 
-def _solve(factors: list[sparse.csr_array], k: int, device: Device) -> list[np.ndarray]:
+def _solve(
+    factors: list[sparse.csr_array], k: int, effort: float, device: Device
+) -> list[np.ndarray]:
     matrix = Product(list(map(device.load, factors)), device)
-    return list(map(device.to_host, truncated_svd(matrix, k)))
+    return list(map(device.to_host, truncated_svd(matrix, k, effort)))
 
 
 def _checked(mixtures: Any, tags: int, captions: Sequence[str] | None) -> sparse.csr_array:

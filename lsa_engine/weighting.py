@@ -1,7 +1,7 @@
 """From counts to weights: entry = local weight of the count x global weight of the term.
 
     tfidf         count           x  1 + ln((1 + n) / (1 + documents with the term))
-    log-entropy   ln(1 + count)   x  1 + sum(p ln p) / ln(1 + n)
+    log-entropy   ln(1 + count)   x  (1 + sum(p ln p) / ln(1 + n)) ^ 1.25
 
 Here n is the number of documents, and p is each document's share of the term's occurrences.
 With ln(1 + n) in place of ln n, no weight is zero, even in a corpus of one document.
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 WEIGHTINGS = ("log-entropy", "tfidf")
+ENTROPY_POWER = 1.25  # Favours telling terms. docs/methods/lsa.md says how it was chosen.
 
 
 def local_weights(counts: Any, weighting: str) -> Any:
@@ -28,7 +29,8 @@ def global_weights(counts: Any, weighting: str, xp: Any = np) -> Any:
     totals = xp.bincount(counts.indices, counts.data, terms)
     count_logs = xp.bincount(counts.indices, counts.data * xp.log(counts.data), terms)
     entropy = xp.log(totals) - count_logs / totals
-    return (1 - entropy / log(1 + documents)).astype(np.float32)
+    # Rounding could take a term that is spread evenly over very many documents below zero.
+    return ((1 - entropy / log(1 + documents)).clip(1e-6) ** ENTROPY_POWER).astype(np.float32)
 
 
 def inverse_document_frequency(frequencies: Any, documents: int) -> Any:

@@ -20,7 +20,8 @@ def weighted(texts, weighting):
     if weighting == "tfidf":
         return TfidfTransformer().fit_transform(counts).toarray()
     shares = counts / counts.sum(axis=0)
-    return normalize(np.log1p(counts) * (1 + xlogy(shares, shares).sum(0) / np.log(len(texts) + 1)))
+    entropy = -xlogy(shares, shares).sum(axis=0) / np.log(len(texts) + 1)
+    return normalize(np.log1p(counts) * (1 - entropy) ** 1.25)
 
 
 @settings(max_examples=50, deadline=None, derandomize=True, database=None)
@@ -43,6 +44,12 @@ def test_folding_a_document_in_gives_its_trained_vector(corpus, weighting):
     np.testing.assert_allclose(folded, space.document_vectors[:50], atol=1e-5)
 
 
+def test_more_effort_gets_the_last_singular_values_right(corpus):
+    expected = np.linalg.svd(weighted(corpus, "tfidf"), compute_uv=False)[:100]
+    space = lsa_engine.fit(corpus, 100, "tfidf", effort=6)
+    np.testing.assert_allclose(space.singular_values, expected, rtol=1e-3)
+
+
 def test_the_same_input_gives_the_same_bytes(corpus):
     first, second = (lsa_engine.fit(corpus * 3, 30).to_arrays() for _ in range(2))
     np.testing.assert_equal(first, second)
@@ -55,9 +62,9 @@ def test_a_corpus_without_words_gives_a_space_that_finds_nothing(texts):
     assert (space.k, space.search("ship")) == (0, [])
 
 
-@pytest.mark.parametrize("copies", [1, 5, 1000])
+@pytest.mark.parametrize("copies", [1, 5, 1000, 300_000])
 def test_copies_of_one_text_give_one_factor(copies):
-    space = lsa_engine.fit(["oil tanker"] * copies)
+    space = lsa_engine.fit(["oil tanker " * 7] * copies)
     assert (space.k, space.search("tankers", top=1)) == (1, [(0, pytest.approx(1))])
 
 
@@ -66,6 +73,7 @@ def test_copies_of_one_text_give_one_factor(copies):
     [
         ({"k": 0}, ValueError, "k must be"),
         ({"k": 2.5}, ValueError, "k must be"),
+        ({"effort": 1}, ValueError, "effort must be"),
         ({"weighting": "bm25"}, ValueError, "log-entropy, tfidf"),
         ({"device": "tpu"}, ValueError, "auto, cpu, cuda"),
         ({"texts": "oil tanker"}, TypeError, "not one string"),
