@@ -1,0 +1,103 @@
+"""How well the shipped detector finds ships that it was not trained on.
+
+`--draw FOLDER` also writes ShipsNet's five scenes with their detections.
+"""
+
+import argparse
+import csv
+import json
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from scipy.optimize import linear_sum_assignment
+
+from benchmarks.common import DATA, print_table
+from vision.ships.detection import Detection
+from vision.ships.detector import find_ships
+from vision.ships.network import chip_logits, load_network
+from vision.ships.scene import open_scene
+from vision.ships.training.datasets import read_chips
+
+SATELLITE = DATA / "satellite"
+SCENES = SATELLITE / "shipsnet" / "scenes"
+
+
+def detect(path: Path) -> list[Detection]:
+    with open_scene(path, resolution_m=3) as scene:
+        return find_ships(scene)
+
+
+def share(name: str, part: int, whole: int) -> tuple[str, str, float]:
+    return name, f"{part} of {whole}", part / whole
+
+
+def score_chips() -> list[tuple[str, str, float]]:
+    chips = [chip for chip in read_chips(SATELLITE / "shipsnet" / "chips") if chip.split == "test"]
+    network = load_network()
+    pictures = torch.from_numpy(np.stack([chip.pixels for chip in chips])).permute(0, 3, 1, 2)
+    logits = chip_logits(network(pictures.to(network.head.weight)))
+    right = (logits > 0).numpy() == [chip.is_ship for chip in chips]
+    return [share("ShipsNet chips of unseen dates, accuracy", right.sum(), len(chips))]
+
+
+def pair(ships: list[Detection], boxes: np.ndarray) -> dict[int, int]:
+    """Box -> ship whose centre is in it, one to one, so that a double is a false alarm."""
+    pixel_boxes = np.array([ship.pixel_box for ship in ships]).reshape(-1, 1, 4)
+    centres = (pixel_boxes[..., :2] + pixel_boxes[..., 2:]) / 2
+    inside = ((boxes[:, :2] <= centres) & (centres <= boxes[:, 2:])).all(axis=2)
+    lengths = np.array([ship.length_m for ship in ships]).reshape(-1, 1)
+    pairs = zip(*linear_sum_assignment(inside * (1000 + lengths), maximize=True), strict=True)
+    return {box: ship for ship, box in pairs if inside[ship, box]}
+
+
+def score_tiles() -> list[tuple[str, str, float]]:
+    folder = SATELLITE / "planet_tiles"
+    labels = defaultdict(list)
+    with (folder / "boxes.csv").open() as file:
+        for row in csv.DictReader(file):
+            labels[row["image"]].append(row)
+    hits, totals = Counter[str](), Counter[str]()
+    for path in sorted(folder.glob("*.jpg")):
+        ships, rows = detect(path), labels[path.name]
+        boxes = np.array([[row[key] for key in ("x0", "y0", "x1", "y1")] for row in rows], float)
+        pairs = pair(ships, boxes.reshape(-1, 4))
+        for index, row in enumerate(rows):
+            totals[f"recall, {row['setting']}"] += 1
+            hits[f"recall, {row['setting']}"] += index in pairs
+        for index, ship in enumerate(ships):
+            if ship.length_m >= 100:
+                totals["precision, 100 m or more"] += 1
+                hits["precision, 100 m or more"] += index in pairs.values()
+    return [share(f"Planet tiles, {name}", hits[name], totals[name]) for name in sorted(totals)]
+
+
+def score_scenes(drawings: Path | None) -> list[tuple[str, str, float]]:
+    """The scenes have no boxes, but some of their ships were cut out as chips."""
+    known = json.loads((SCENES / "derived_georef.json").read_text())
+    found = total = 0
+    for path in sorted(SCENES.glob("*g")):
+        ships = detect(path)
+        chips = known.get(path.name, {}).get("matched_ship_chips", [])
+        centres = np.array([(chip["x"], chip["y"]) for chip in chips]).reshape(-1, 2)
+        found += len(pair(ships, np.hstack([centres - 15, centres + 15])))
+        total += len(chips)
+        if drawings:
+            picture = cv2.imread(str(path))
+            for ship in ships:
+                corners = np.round(ship.corners).astype(np.int32)
+                cv2.polylines(picture, [corners], True, (0, 255, 255), 1, cv2.LINE_AA)
+                label = f"{ship.length_m:.0f} m {ship.confidence:.2f}"
+                cv2.putText(picture, label, corners.max(axis=0).tolist(), 0, 0.5, (0, 255, 255))
+            drawings.mkdir(parents=True, exist_ok=True)
+            cv2.imwrite(str(drawings / f"{path.stem}.png"), picture)
+    return [share("ShipsNet scenes, recall of the ships that have chips", found, total)]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--draw", type=Path, metavar="FOLDER")
+    rows = [*score_chips(), *score_tiles(), *score_scenes(parser.parse_args().draw)]
+    print_table(["measure", "count", "share"], rows)

@@ -1,0 +1,119 @@
+"""Run the CNN over a picture's candidate regions, and look again at what is doubtful."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import cv2
+import numpy as np
+import torch
+
+from vision.ships.candidates import BLOCK, CONTEXT, Region
+from vision.ships.hull import Hull
+from vision.ships.network import ALIGN, ShipNetwork
+from vision.ships.sightings import Sighting, mean_hull, read_sightings, without_overlaps
+
+# Long ships at berth often show better from farther off.
+FIRST_ZOOMS = (1.0, 0.8)
+PIXELS_A_CALL = 400_000
+
+# Rounds of further views, each (turn in degrees, zoom for a long ship, zoom for a short one).
+VIEWS = (
+    ((90, 1.0, 1.15), (180, 0.85, 1.0)),
+    ((270, 1.0, 1.3), (45, 1.1, 1.0), (215, 0.7, 1.1)),
+)
+VIEW_SIDE = 144
+LONG_SHIP = 36
+# A ship whose mean score leaves this range needs no more views.
+DOUBTFUL = (0.2, 0.93)
+
+
+def score(network: ShipNetwork, pixels: np.ndarray, regions: Sequence[Region]) -> list[Sighting]:
+    """The ships in the regions of a picture whose sides are multiples of BLOCK.
+
+    A score is the mean over several views: a ship holds up, a chance likeness does not.
+    """
+    passes = [without_overlaps(_scan(network, pixels, regions, zoom)) for zoom in FIRST_ZOOMS]
+    hulls = [hull for hull, _ in without_overlaps(found for scan in passes for found in scan)]
+    seen = [[_same_ship(hull, scan) for scan in passes] for hull in hulls]
+    for hull, views in zip(hulls, seen, strict=True):
+        if hull.length < LONG_SHIP and views[0].confidence > views[1].confidence:
+            del views[1]  # too small to count from afar
+    doubtful = [views for views in seen if len(views) == 1 or _mean(views).confidence < DOUBTFUL[1]]
+    for round_ in VIEWS:
+        _look_again(network, pixels, doubtful, round_)
+        doubtful = [v for v in doubtful if DOUBTFUL[0] < _mean(v).confidence < DOUBTFUL[1]]
+    return without_overlaps(map(_mean, seen))
+
+
+def _scan(
+    network: ShipNetwork, pixels: np.ndarray, regions: Sequence[Region], zoom: float
+) -> Iterator[Sighting]:
+    height, width = pixels.shape[:2]
+    by_shape = defaultdict(list)
+    for x0, y0, x1, y1 in regions:
+        (left, across), (top, down) = _with_context(x0, x1, width), _with_context(y0, y1, height)
+        by_shape[across, down].append((left, top, (x0, y0, x1, y1)))
+    for (across, down), places in by_shape.items():
+        size = [max(round(side * zoom / ALIGN), 1) * ALIGN for side in (across, down)]
+        crops = [cv2.resize(pixels[y : y + down, x : x + across], size) for x, y, _ in places]
+        for sightings, (left, top, region) in zip(_run(network, crops), places, strict=True):
+            to_picture = np.array([[across / size[0], 0, left], [0, down / size[1], top]])
+            x0, y0, x1, y1 = np.add(region, 1.5 * BLOCK * np.array([-1, -1, 1, 1]))
+            for sighting in sightings:
+                found = sighting.moved(to_picture)
+                if x0 < found.hull.x < x1 and y0 < found.hull.y < y1:
+                    yield found
+
+
+def _with_context(start: int, end: int, limit: int) -> tuple[int, int]:
+    """A crop's start and length, rounded up so that crops share shapes and so share a call."""
+    length = min(-(-(end - start + 2 * CONTEXT * BLOCK) // 32) * 32, limit)
+    return min(max(start - CONTEXT * BLOCK, 0), limit - length), length
+
+
+def _look_again(
+    network: ShipNetwork,
+    pixels: np.ndarray,
+    ships: list[list[Sighting]],
+    views: Iterable[tuple[float, float, float]],
+) -> None:
+    """Add to each ship's sightings those from the given views."""
+    crops, asked = [], []
+    for sightings in ships:
+        hull = _mean(sightings).hull
+        for turn, long_zoom, short_zoom in views:
+            zoom = long_zoom if hull.length >= LONG_SHIP else short_zoom
+            affine = cv2.getRotationMatrix2D(hull[:2], turn, zoom)
+            affine[:, 2] += np.subtract(VIEW_SIDE / 2, hull[:2])
+            asked.append((sightings, hull, cv2.invertAffineTransform(affine)))
+            affine[:, 2] += affine[:, :2] @ (0.5, 0.5) - 0.5  # OpenCV counts from pixel centres
+            crops.append(cv2.warpAffine(pixels, affine, (VIEW_SIDE, VIEW_SIDE)))
+    for found, (sightings, hull, back) in zip(_run(network, crops), asked, strict=True):
+        sightings.append(_same_ship(hull, [sighting.moved(back) for sighting in found]))
+
+
+def _same_ship(hull: Hull, sightings: Iterable[Sighting]) -> Sighting:
+    """The surest sighting of this hull; with no confidence, if there is none."""
+    alike = (
+        found
+        for found in sightings
+        if abs(found.hull.x - hull.x) + abs(found.hull.y - hull.y) < hull.length
+        and 0.5 < found.hull.length / hull.length < 2
+        and hull.overlap(found.hull) > 0.4
+    )
+    return max(alike, key=lambda found: found.confidence, default=Sighting(hull, 1e-6))
+
+
+def _mean(sightings: Sequence[Sighting]) -> Sighting:
+    hulls, scores = zip(*sightings, strict=True)
+    return Sighting(mean_hull(hulls, scores), sum(scores) / len(scores))
+
+
+def _run(network: ShipNetwork, crops: list[np.ndarray]) -> Iterator[list[Sighting]]:
+    """The sightings in each of some crops of one shape."""
+    count = max(PIXELS_A_CALL // crops[0][..., 0].size, 1) if crops else 1
+    for start in range(0, len(crops), count):
+        batch = torch.from_numpy(np.stack(crops[start : start + count])).permute(0, 3, 1, 2)
+        with torch.inference_mode():
+            outputs = network(batch.to(network.head.weight)).float().numpy()
+        yield from map(read_sightings, outputs)
