@@ -83,7 +83,7 @@ def main() -> None:
 
     contenders = {
         "lsa_engine, cuda": (partial(ours, device="cuda"), 7),
-        "lsa_engine, cuda, effort=5": (partial(ours, device="cuda", effort=5), 7),
+        "lsa_engine, cuda, effort=4": (partial(ours, device="cuda", effort=4), 7),
         "cupyx svds": (cupy_svds, 7),
         "lsa_engine, cpu": (partial(ours, device="cpu"), 3),
         "scikit-learn, randomized": (partial(scikit_learn, algorithm="randomized"), 1),

@@ -16,10 +16,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from lsa_engine.threads import in_parallel
+from lsa_engine.threads import CORES, in_parallel
 from lsa_engine.tokens import STOP_WORDS, WORD_LENGTHS, stem, words
 
-BATCH_CHARACTERS = 200_000
+BATCH_CHARACTERS = (100_000, 1_000_000)  # Small batches even out the cores; large ones cost less.
 
 # Lowers ASCII letters and blanks ASCII punctuation. Other bytes are left for `words` to judge.
 _FOLD_ASCII = bytes(
@@ -59,7 +59,8 @@ def _batches(texts: Sequence[str]) -> list[list[str]]:
     for index, text in enumerate(texts):
         if not isinstance(text, str):
             raise TypeError(f"Text {index} is {type(text).__name__}, not a string.")
-    batch_numbers = np.cumsum(list(map(len, texts))) // BATCH_CHARACTERS
+    lengths = list(map(len, texts))
+    batch_numbers = np.cumsum(lengths) // np.clip(sum(lengths) // (8 * CORES), *BATCH_CHARACTERS)
     cuts = [0, *np.flatnonzero(np.diff(batch_numbers)) + 1, len(texts)]
     return [texts[start:stop] for start, stop in pairwise(cuts)]
 

@@ -58,7 +58,9 @@ def fit_tagged(
     bare = mixtures[np.delete(np.arange(mixtures.shape[0]), captioned)]
 
     if weighting == "tfidf":
-        frequencies = _document_frequencies(bare, texts[:tags]) + _document_frequencies(own, texts)
+        frequencies = _document_frequencies(bare, texts[:tags])
+        if own_texts:
+            frequencies += _document_frequencies(own, texts)
         term_weights = inverse_document_frequency(frequencies, bare.shape[0] + own_texts)
         weigh(texts, weighting, term_weights)
     else:
@@ -161,11 +163,12 @@ def _document_frequencies(mixing: sparse.csr_array, texts: sparse.csr_array) -> 
 def _distinct_patterns(matrix: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
     """The distinct rows of `matrix != 0`, which of them each row is, and how often each occurs."""
     pattern = matrix.astype(bool)
+    # Rows are told apart by a 64-bit hash: the sum of a random key for each of their columns.
     keys = np.random.default_rng(0).integers(2**64, size=matrix.shape[1], dtype=np.uint64)
-    _, first, inverse, repeats = np.unique(
-        pattern @ keys, return_index=True, return_inverse=True, return_counts=True
-    )
-    return pattern[first], inverse, repeats
+    _, inverse, repeats = np.unique(pattern @ keys, return_inverse=True, return_counts=True)
+    examples = np.empty_like(repeats)
+    examples[inverse] = np.arange(len(inverse))
+    return pattern[examples], inverse, repeats
 
 
 def _slices(height: int, width: int) -> list[slice]:

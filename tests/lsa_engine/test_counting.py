@@ -29,7 +29,7 @@ def test_words_lose_case_accents_and_punctuation(text, expected):
 @example(["x" * 64, "x" * 65, "", "x", "ship\u00e9 " * 300], 20)
 def test_training_counts_the_same_terms_as_a_query(texts, batch):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(counting, "BATCH_CHARACTERS", batch)
+        patch.setattr(counting, "BATCH_CHARACTERS", (batch, batch))
         counts, vocabulary = counting.count_terms(texts)
 
     assert vocabulary.terms == sorted({stem(word) for text in texts for word in words(text)})
