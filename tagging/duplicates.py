@@ -3,6 +3,7 @@
 import numpy as np
 
 from tagging import sql
+from tagging.models import NearDuplicate
 from tagging.near_duplicates import nearest_earlier
 
 
@@ -33,3 +34,8 @@ def flag_new_images() -> int:
                 f" WHERE image_id IN {sql.id_list(done)}"
             )
     return len(copies)
+
+
+def dismiss(pair: NearDuplicate) -> None:
+    pair.is_dismissed = True
+    pair.save(update_fields=["is_dismissed"])

@@ -2,7 +2,12 @@
 
 from typing import Any
 
+from django.core.files.storage import default_storage
+
+from core.errors import InputError
 from core.jobs import Run, handler
+from tagging import terms
+from tagging.vote_files import import_votes
 
 
 @handler("consensus")
@@ -18,3 +23,30 @@ def find_duplicates(run: Run) -> dict[str, Any]:
     from tagging.duplicates import flag_new_images
 
     return {"near_duplicates": flag_new_images()}
+
+
+@handler("match_terms")
+def match_terms(run: Run) -> dict[str, Any]:
+    return {"matched": terms.match_to_wordnet()}
+
+
+@handler("import_tags")
+def import_tags(run: Run) -> dict[str, Any]:
+    path = run.args["path"]
+    if not default_storage.exists(path):
+        raise InputError("The uploaded file is no longer here. Upload it again.")
+    try:
+        with default_storage.open(path) as file:
+            result = import_votes(file, progress=run.progress, **run.args["options"])
+    except InputError:
+        default_storage.delete(path)
+        raise
+    default_storage.delete(path)
+    return result | {"url": "/tagging/"}
+
+
+@handler("import_images", parallel=True)
+def import_images(run: Run) -> dict[str, Any]:
+    from tagging.image_import import import_uploads
+
+    return import_uploads(run)

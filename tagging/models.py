@@ -13,10 +13,7 @@ class Annotator(models.Model):
 
     name = models.CharField(max_length=300, unique=True)
     user = models.OneToOneField(User, models.SET_NULL, null=True)
-    # What the last consensus learned.
-    reliability = models.FloatField(null=True)
-    copy_rate = models.FloatField(default=0)
-    checked = models.PositiveIntegerField(default=0)
+    checked = models.IntegerField(default=0)  # Votes that could be compared with others.
 
     def __str__(self) -> str:
         return self.name
@@ -201,3 +198,12 @@ class NearDuplicate(models.Model):
 
     def __str__(self) -> str:
         return f"Image {self.image_id} looks like image {self.original_id}"
+
+
+class Summary(models.Model):
+    """The dashboard's figures, as of the last consensus. There is one row."""
+
+    figures = models.JSONField()
+
+    def __str__(self) -> str:
+        return "Summary of the votes"

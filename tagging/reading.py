@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
+from core.models import User
 from kb.models import Image, ShipType
+from kb.types import load_tree
 from tagging import sql
 from tagging.models import (
     ConsensusTag,
@@ -17,6 +19,8 @@ from tagging.models import (
     Verdict,
     Vote,
 )
+
+EXAMPLES = 4
 
 
 @dataclass(frozen=True)
@@ -59,3 +63,21 @@ def image_tagging(image_id: int) -> ImageTagging:
         is_suspect=bool(entry and entry.is_suspect),
         near_duplicates=[p.original if p.image_id == image_id else p.image for p in pairs[:24]],
     )
+
+
+def votes_of(user: User) -> QuerySet[Vote]:
+    votes = Vote.objects.filter(annotator__user=user).exclude(verdict=Verdict.WITHDRAWN)
+    return votes.select_related("image").prefetch_related("types", "terms")
+
+
+def examples(ship_type: ShipType) -> list[Image]:
+    """Photos that nobody disputes, of the type or else of those below it. Gold stays secret."""
+    tree = load_tree()
+    undisputed = ConsensusTag.objects.filter(
+        image__entry__status__in=[Status.SETTLED, Status.RULED, Status.IMPORTED],
+        image__entry__is_suspect=False,
+    ).exclude(image__ruling__is_gold=True)
+    for ids in ([ship_type.id], [tree[slug].id for slug in tree.subtree(ship_type.slug)]):
+        if tags := undisputed.filter(type_id__in=ids).select_related("image")[:EXAMPLES]:
+            return [tag.image for tag in tags]
+    return []

@@ -11,7 +11,8 @@ from kb.tree import TypeTree
 from tagging import entries, priority, sql
 from tagging.ballots import BLIND, Floats
 from tagging.consensus import Consensus, infer
-from tagging.models import Annotator, QueueEntry, Status
+from tagging.models import Annotator, QueueEntry, Status, Summary
+from tagging.summary import summarise
 from tagging.tally import Tally, labels_of, load_tally, type_ids
 
 MOST_SKIPS = 3
@@ -29,18 +30,9 @@ def refresh() -> tuple[Tally, Consensus]:
     consensus = infer(tally.ballots, tally.tree)
     _store_tags(tally, consensus)
     _store_standings(tally, consensus)
-    fit = consensus.fit
-    sql.update(
-        Annotator,
-        ("reliability", "copy_rate", "checked"),
-        zip(
-            tally.annotator_ids.tolist(),
-            fit.reliability.tolist(),
-            fit.copy_rate.tolist(),
-            fit.checked.astype(int).tolist(),
-            strict=True,
-        ),
-    )
+    checked = consensus.fit.checked.astype(int).tolist()
+    sql.update(Annotator, ["checked"], zip(tally.annotator_ids.tolist(), checked, strict=True))
+    Summary.objects.update_or_create(id=1, defaults={"figures": summarise(tally, consensus)})
     return tally, consensus
 
 

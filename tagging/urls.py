@@ -1,3 +1,17 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from tagging.pages import dashboard, review, tagging, tagset, transfer
+
+urlpatterns = [
+    path("tag/", tagging.tag, name="tag"),
+    path("tag/grid/", tagging.grid, name="tag-grid"),
+    path("tag/history/", tagging.history, name="tag-history"),
+    path("tagging/", dashboard.dashboard, name="tagging-dashboard"),
+    path("tagging/review/", review.cases, name="review"),
+    path("tagging/review/<int:image_id>/", review.case, name="review-image"),
+    path("tagging/duplicates/", review.near_duplicates, name="duplicates"),
+    path("tagging/terms/", tagset.proposals, name="terms"),
+    path("tagging/terms/<int:term_id>/", tagset.decide, name="decide-term"),
+    path("tagging/transfer/", transfer.transfer, name="transfer-votes"),
+    path("types/<slug:slug>/merge/", tagset.merge, name="merge-type"),
+]

@@ -51,7 +51,7 @@ def cast(
     """Replace the user's vote on the image, unless the stored one has a later sequence."""
     key = (image_id, voter_for(user).id)
     with sql.queue_lock():
-        if not sql.run("SELECT 1 FROM kb_image WHERE id = %s", image_id):
+        if image_id >= 2**63 or not sql.run("SELECT 1 FROM kb_image WHERE id = %s", image_id):
             raise Http404(f"No image has the id {image_id}.")
         slugs = dict(sql.run("SELECT id, slug FROM kb_shiptype"))
         types, new_terms = _read_names(tags, terms, slugs)

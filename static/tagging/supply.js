@@ -1,0 +1,69 @@
+// Keeps a few leased images loaded ahead, so that the next one needs no network.
+
+import { call, flush, isWaiting } from "./outbox.js";
+
+const AHEAD = 8;
+const REFILL_AT = 5;
+const LOOK_AGAIN_MS = { waiting: 1500, unreachable: 2000, leased: 4000 };
+const IDLE_LOOK_MS = 15_000;
+
+/** Start to load an item's photo. `loaded` resolves to whether that worked. */
+export function load(item) {
+  item.photo = Object.assign(new Image(), { src: item.image_url, draggable: false });
+  item.loaded = item.photo.decode().then(() => true, () => false);
+  return item;
+}
+
+export class Supply {
+  items = [];
+  state = "ready";
+  #seen = new Set();
+  #isAsking = false;
+  #hasAsked = false;
+  #timer = 0;
+
+  constructor(onChange) {
+    this.onChange = onChange;
+    addEventListener("online", () => this.refill());
+    // Images that were only fetched ahead go back at once, not when their leases end.
+    addEventListener("pagehide", () => {
+      const images = this.items.splice(0).map((item) => item.id);
+      for (const id of images) this.#seen.delete(id);
+      if (images.length) call("POST", "release/", { images }, true);
+    });
+    addEventListener("pageshow", (event) => event.persisted && this.refill());
+  }
+
+  take() {
+    const item = this.items.shift();
+    if (this.items.length <= REFILL_AT) this.refill();
+    return item;
+  }
+
+  exclude(id) {
+    this.#seen.add(id);
+  }
+
+  async refill() {
+    if (this.#isAsking || this.items.length >= AHEAD) return;
+    this.#isAsking = true;
+    clearTimeout(this.#timer);
+    // With nothing in hand, the queue's state is only true once our own votes are in.
+    if (!this.items.length) await flush();
+    const wanted = { count: AHEAD - this.items.length, resume: !this.#hasAsked };
+    const answer = await call("POST", "next/", wanted);
+    this.#hasAsked ||= Boolean(answer);
+    this.state = answer?.ok ? answer.data.state : "unreachable";
+    for (const item of answer?.data.results ?? []) {
+      if (this.#seen.has(item.id) || isWaiting(item.id)) continue;
+      this.#seen.add(item.id);
+      this.items.push(load(item));
+    }
+    if (!this.items.length) {
+      if (this.state === "ready") this.state = "waiting";
+      this.#timer = setTimeout(() => this.refill(), LOOK_AGAIN_MS[this.state] ?? IDLE_LOOK_MS);
+    }
+    this.#isAsking = false;
+    this.onChange();
+  }
+}

@@ -1,0 +1,238 @@
+// One image at a time, from the keyboard or by touch.
+
+import { Finder } from "./finder.js";
+import { $, announce, call, cast, flush, setup } from "./outbox.js";
+import { Supply, load } from "./supply.js";
+import { Zoom } from "./zoom.js";
+
+const UNDO_DEPTH = 50;
+const EXAMPLES_AFTER_MS = 150;
+
+const types = new Map(setup.types.map((type) => [type.slug, type]));
+const examples = new Map();
+const done = [];
+const zoom = new Zoom($("frame"));
+const supply = new Supply(() => current || (supply.items.length ? show(supply.take()) : rest()));
+const finder = new Finder($("finder"), $("matches"), setup.types, { onChoose: choose, onPoint: explain });
+let current = null;
+let isVisible = false; // No key counts before the photo can be seen.
+let offered = [];
+let chosen = [];
+let explained = null;
+
+const termType = (term) => ({ term, label: `“${term}”` });
+const sameType = (a, b) => a.slug === b.slug && a.term === b.term;
+
+async function show(item, said = "") {
+  current = item;
+  isVisible = false;
+  if (!item) {
+    announce(said);
+    return rest();
+  }
+  $("desk").hidden = false;
+  $("rest").hidden = true;
+  $("undo").disabled = !done.length;
+  item.photo.alt = `Image ${item.id}, to be tagged`;
+  $("frame").replaceChildren(item.photo);
+  zoom.reset();
+  finder.clear();
+  offer(item);
+  chosen = [...(item.vote?.tags ?? []).map((slug) => types.get(slug)), ...(item.vote?.terms ?? []).map(termType)];
+  showChosen();
+  const keys = offered.slice(0, 3).map((type, place) => `${place + 1} ${type.label}`).join(", ");
+  announce(`${said} Image ${item.id}. ${$("prompt").textContent}: ${keys}.`);
+  const isLoaded = await item.loaded;
+  if (current !== item) return;
+  isVisible = isLoaded;
+  if (!isLoaded) {
+    item.photo.alt = "This photo has not loaded. Trying again…";
+    setTimeout(() => current === item && show(load(item)), 2000);
+  }
+}
+
+function rest() {
+  $("desk").hidden = true;
+  $("rest").hidden = supply.state === "ready" && !done.length;
+  $("undo-last").hidden = !done.length;
+  for (const part of $("rest").querySelectorAll("[data-state]")) {
+    part.hidden = part.dataset.state !== supply.state;
+    if (!part.hidden) announce(part.firstElementChild.textContent);
+  }
+}
+
+function offer(item) {
+  // A type that was added after this page was loaded comes without its definition.
+  const suggested = item.suggestions.map((each) => ({ ...types.get(each.slug), ...each }));
+  offered = suggested.length ? suggested : setup.usual.map((slug) => types.get(slug));
+  $("prompt").textContent = suggested.length ? "Suggestions" : "Usual types";
+  $("origin").textContent = suggested.length ? "predicted by the model" : item.blind ? "no suggestions this time" : "";
+  $("choices").classList.toggle("usual", !suggested.length);
+  const rows = $("choices").children;
+  // The rows are kept, so that the focus stays where a screen reader left it.
+  while (rows.length > offered.length) rows[offered.length].remove();
+  offered.forEach((type, place) => {
+    if (!rows[place]) $("choices").append($("choice").content.cloneNode(true));
+    const [vote, about, add] = rows[place].children;
+    const [key, label, chance] = vote.children;
+    key.textContent = vote.ariaKeyShortcuts = place + 1;
+    label.textContent = type.label;
+    chance.textContent = type.confidence >= 0.005 ? `${Math.round(type.confidence * 100)}%` : "";
+    about.ariaLabel = about.title = `Explain ${type.label}`;
+    add.ariaLabel = add.title = `Add ${type.label} as one of several`;
+  });
+  explain(suggested[0]);
+}
+
+function explain(type) {
+  explained = type;
+  $("about").hidden = !type?.slug;
+  if (!type?.slug) return;
+  $("about-label").textContent = type.label;
+  const synonyms = type.synonyms?.length ? ` Also: ${type.synonyms.join(", ")}.` : "";
+  $("about-text").textContent = (type.definition ?? "") + synonyms;
+  showExamples();
+  if (examples.has(type.slug)) return;
+  setTimeout(async () => {
+    if (explained !== type || examples.has(type.slug)) return;
+    const answer = await call("GET", `examples/${type.slug}/`);
+    if (!answer?.ok) return;
+    const photo = ({ id, thumbnail_url: src }) => [id, Object.assign(new Image(), { src, alt: `Example of ${type.label}` })];
+    examples.set(type.slug, answer.data.results.map(photo));
+    showExamples();
+  }, EXAMPLES_AFTER_MS);
+}
+
+function showExamples() {
+  const others = (examples.get(explained?.slug) ?? []).filter(([id]) => id !== current?.id);
+  $("examples").replaceChildren(...others.slice(0, 3).map(([, photo]) => photo));
+}
+
+function choose(type, adds) {
+  if (!type || !isVisible) return;
+  if (type.term) type = termType(type.term);
+  // A plain choice replaces an earlier vote, but completes one that is being put together.
+  if (!adds) return save(current.isComposing ? [...chosen.filter((each) => !sameType(each, type)), type] : [type]);
+  const without = chosen.filter((each) => !sameType(each, type));
+  chosen = without.length < chosen.length ? without : [...chosen, type];
+  current.isComposing = true;
+  showChosen();
+  announce(`Chosen: ${chosen.map((each) => each.label).join(", ") || "nothing"}.`);
+}
+
+function showChosen() {
+  $("several").hidden = !chosen.length;
+  $("chosen").replaceChildren(...chosen.map((type) => {
+    const chip = document.createElement("li");
+    const button = Object.assign(document.createElement("button"), { className: "small", ariaLabel: `Remove ${type.label}` });
+    button.append(`${type.label} ×`);
+    button.addEventListener("click", () => choose(type, true));
+    chip.append(button);
+    return chip;
+  }));
+}
+
+function save(named) {
+  const field = (name) => named.map((type) => type[name]).filter(Boolean);
+  if (named.length) vote({ tags: field("slug"), terms: field("term") }, field("label").join(" and "));
+}
+
+function vote(answer, label) {
+  // A photo that will not load may be skipped, but not judged.
+  if (!current || !(isVisible || (answer.verdict === "skip" && current.photo.complete))) return;
+  const item = current;
+  cast(item.id, answer, item.vote?.sequence);
+  item.isComposing = false;
+  if (item === setup.first && setup.then) {
+    isVisible = false;
+    return flush().then(() => location.assign(setup.then));
+  }
+  done.push(item);
+  if (done.length > UNDO_DEPTH) done.shift();
+  show(supply.take(), `${label}.`);
+}
+
+function undo() {
+  const item = done.pop();
+  if (!item) return;
+  cast(item.id, { withdrawn: true });
+  if (current) supply.items.unshift(current);
+  show(item, "Vote withdrawn.");
+}
+
+function step(by) {
+  const place = offered.indexOf(explained);
+  const next = offered.at((place < 0 && by < 0 ? -1 : place + by) % offered.length);
+  $("choices").children[offered.indexOf(next)]?.firstElementChild.focus();
+}
+
+const actions = {
+  undo,
+  "undo-last": undo,
+  save: () => save(chosen),
+  skip: () => vote({ verdict: "skip" }, "Skipped"),
+  "not-a-ship": () => vote({ verdict: "not-a-ship" }, "Not a ship"),
+  "zoom-in": () => zoom.by(1.6),
+  "zoom-out": () => zoom.by(1 / 1.6),
+};
+const keys = {
+  ArrowLeft: undo,
+  ArrowRight: actions.skip,
+  ArrowDown: () => step(1),
+  ArrowUp: () => step(-1),
+  Escape: () => zoom.reset(),
+  "+": actions["zoom-in"],
+  "=": actions["zoom-in"],
+  "-": actions["zoom-out"],
+};
+
+// The second click of a double click would land on the next image.
+const isRepeat = (event) => event.detail > 1 && performance.now() - lastClick < 250;
+let lastClick = 0;
+function onClick(element, action) {
+  element.addEventListener("click", (event) => {
+    if (!isRepeat(event) || element.id.startsWith("zoom")) action(event);
+    lastClick = performance.now();
+    if (event.detail) event.target.closest("button")?.blur(); // So that Enter means "save" again.
+  });
+}
+
+for (const [id, action] of Object.entries(actions)) onClick($(id), action);
+
+const typeAt = (target) => offered[[...$("choices").children].indexOf(target.closest("li"))];
+onClick($("choices"), ({ target, shiftKey }) => {
+  const button = target.closest("button");
+  if (button?.dataset.does === "explain") {
+    explain(typeAt(button));
+    announce($("about-text").textContent);
+    $("about").scrollIntoView({ block: "nearest" });
+  } else if (button) choose(typeAt(button), shiftKey || button.dataset.does === "add");
+});
+for (const name of ["pointermove", "focusin"]) {
+  $("choices").addEventListener(name, ({ target }) => {
+    if (typeAt(target) && typeAt(target) !== explained) explain(typeAt(target));
+  });
+}
+
+addEventListener("keydown", (event) => {
+  const isTyping = event.target === $("finder") && $("finder").value;
+  if (event.defaultPrevented || event.altKey || isTyping) return;
+  // By position, so that the keys also work with Shift and on AZERTY.
+  const digit = /^(Digit|Numpad)\d$/.test(event.code) ? Number(event.code.at(-1)) : null;
+  let action = keys[event.key];
+  if (event.ctrlKey || event.metaKey) action = event.key === "z" && undo;
+  else if (digit === 0) action = actions["not-a-ship"];
+  else if (digit) action = () => choose(offered[digit - 1], event.shiftKey);
+  else if (event.key === "Enter" && !event.target.matches("a, button, summary")) action = actions.save;
+  else if (/^\p{L}$/u.test(event.key)) $("finder").focus();
+  if (!action) return;
+  event.preventDefault();
+  if (!event.repeat) action();
+});
+
+if (setup.first) {
+  supply.exclude(setup.first.id);
+  show(load(setup.first));
+}
+if (setup.then) flush();
+else supply.refill();

@@ -1,0 +1,56 @@
+"""How tagging is going, for the lead's page and for the API."""
+
+from typing import Any
+
+from django.db.models import Count
+
+from kb.models import Image, ShipType
+from tagging.models import Annotator, QueueEntry, Status, Summary, Verdict
+
+NO_VOTES = {"votes": 0, "alpha": None, "votes_by_type": [], "votes_by_day": {}, "annotators": []}
+NO_SHIP = {"slug": Verdict.NOT_A_SHIP.value, "label": Verdict.NOT_A_SHIP.label}
+COPIES_ABOVE = 0.5
+DAYS = 30
+
+
+def stored_figures() -> dict[str, Any]:
+    summary = Summary.objects.first()
+    return summary.figures if summary else NO_VOTES
+
+
+def report() -> dict[str, Any]:
+    """Progress is as of now; the rest is as of the last consensus, a few seconds after a vote."""
+    figures = stored_figures()
+    types: dict[int, Any] = {0: NO_SHIP}
+    for id, slug, label in ShipType.objects.values_list("id", "slug", "label"):
+        types[id] = {"slug": slug, "label": label}
+    progress = dict.fromkeys(Status.values, 0)
+    progress |= QueueEntry.objects.values_list("status").annotate(Count("*")).order_by()
+    images = Image.objects.count()
+    progress[Status.UNTAGGED] += images - sum(progress.values())
+    people = Annotator.objects.in_bulk()
+    annotators = [
+        record
+        | {
+            "name": people[record["id"]].name,
+            "is_source": people[record["id"]].is_source,
+            "copies": record["copy_rate"] > COPIES_ABOVE,
+            "confusions": [
+                {"consensus": types[truth], "said": types[said], "times": times}
+                for truth, said, times in record["confusions"]
+                if truth in types and said in types
+            ],
+        }
+        for record in figures["annotators"]
+    ]
+    return {
+        "images": images,
+        "progress": progress,
+        "votes": figures["votes"],
+        "alpha": figures["alpha"],
+        "votes_by_day": figures["votes_by_day"],
+        "votes_by_type": [
+            types[id] | {"votes": votes} for id, votes in figures["votes_by_type"] if id in types
+        ],
+        "annotators": sorted(annotators, key=lambda record: -record["votes"]),
+    }

@@ -1,0 +1,202 @@
+"""What an annotator calls: leases, votes and examples."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import exceptions, generics, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from core.access import signed_in
+from core.models import Role
+from kb.models import ShipType
+from tagging import queue, reading, votes
+from tagging.models import Verdict, Vote
+
+LARGEST_KEY = 2**63 - 1
+MOST_AT_ONCE = 60
+MOST_TAGS = 20
+
+
+def type_field(**options: Any) -> serializers.SlugRelatedField[ShipType]:
+    return serializers.SlugRelatedField("slug", queryset=ShipType.objects.all(), **options)
+
+
+def key_field(**options: Any) -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=0, max_value=LARGEST_KEY, **options)
+
+
+def valid(form: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
+    given = form(data=data)
+    given.is_valid(raise_exception=True)
+    return given.validated_data
+
+
+class NextSerializer(serializers.Serializer[Any]):
+    count = serializers.IntegerField(min_value=1, max_value=MOST_AT_ONCE, default=1)
+    resume = serializers.BooleanField(
+        default=False, help_text="Begin with the images that the caller still holds."
+    )
+
+
+class GridSerializer(serializers.Serializer[Any]):
+    type = type_field()
+    count = serializers.IntegerField(min_value=1, max_value=MOST_AT_ONCE, default=24)
+
+
+class ReleaseSerializer(serializers.Serializer[Any]):
+    images = serializers.ListField(child=key_field(), max_length=queue.MOST_HELD)
+
+
+class SuggestionSerializer(serializers.Serializer[Any]):
+    slug = serializers.SlugField()
+    label = serializers.CharField()  # type: ignore[assignment]
+    confidence = serializers.FloatField()
+
+
+class ExampleSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    image_url = serializers.CharField()
+    thumbnail_url = serializers.CharField()
+
+
+class LeasedImageSerializer(ExampleSerializer):
+    suggestions = SuggestionSerializer(many=True)
+    blind = serializers.BooleanField(help_text="The suggestions are held back on purpose.")
+
+
+class ExamplesSerializer(serializers.Serializer[Any]):
+    results = ExampleSerializer(many=True)
+    next = serializers.CharField(allow_null=True)
+
+
+class LeasesSerializer(serializers.Serializer[Any]):
+    results = LeasedImageSerializer(many=True)
+    next = serializers.CharField(allow_null=True)
+    state = serializers.ChoiceField(
+        [state.value for state in queue.State],
+        help_text="Why there are no results: only `finished` and `empty` are final.",
+    )
+
+
+class SequenceSerializer(serializers.Serializer[Any]):
+    sequence = key_field(
+        required=False, allow_null=True, help_text="The vote is ignored if the stored one is later."
+    )
+
+
+class CastSerializer(SequenceSerializer):
+    image = key_field()
+    tags = serializers.ListField(
+        child=serializers.CharField(max_length=80), max_length=MOST_TAGS, required=False
+    )
+    terms = serializers.ListField(
+        child=serializers.CharField(max_length=80),
+        max_length=MOST_TAGS,
+        required=False,
+        help_text="Words to propose, where the tagset lacks the type.",
+    )
+    verdict = serializers.ChoiceField(
+        [Verdict.SKIP.value, Verdict.NOT_A_SHIP.value], required=False, allow_null=True
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if bool(attrs.get("verdict")) == bool(attrs.get("tags") or attrs.get("terms")):
+            raise serializers.ValidationError("Give either tags or a verdict.")
+        return attrs | {"verdict": attrs.get("verdict") or Verdict.TAGS}
+
+
+class ReceiptSerializer(serializers.Serializer[Any]):
+    image = serializers.IntegerField()
+    verdict = serializers.CharField()
+    tags = serializers.ListField(child=serializers.SlugField())
+    sequence = serializers.IntegerField()
+    accepted = serializers.BooleanField(help_text="False if the later vote given here stands.")
+
+
+class VoteSerializer(serializers.Serializer[Vote]):
+    image = serializers.IntegerField(source="image_id")
+    name = serializers.CharField(source="image.name")
+    verdict = serializers.CharField()
+    tags = type_field(source="types", many=True)
+    terms = serializers.ListField(source="terms.all", child=serializers.CharField())
+    sequence = serializers.IntegerField()
+    cast_at = serializers.DateTimeField()
+
+
+class AnnotatorView(APIView):
+    role = Role.ANNOTATOR
+
+    def check_permissions(self, request: Request) -> None:
+        super().check_permissions(request)
+        # A tab left open must not hand its waiting votes to whoever signs in next.
+        if request.META.get("HTTP_X_ANNOTATOR") not in (None, str(request.user.pk)):
+            raise exceptions.PermissionDenied("Somebody else is signed in now.")
+
+
+class Next(AnnotatorView):
+    @extend_schema(request=NextSerializer, responses=LeasesSerializer)
+    def post(self, request: Request) -> Response:
+        """Lease the images whose votes would teach most, for ten minutes."""
+        wanted = valid(NextSerializer, request.data) if request.data else {}
+        return Response(queue.lease_next(signed_in(request), **wanted))
+
+
+class Grid(AnnotatorView):
+    @extend_schema(request=GridSerializer, responses=LeasesSerializer)
+    def post(self, request: Request) -> Response:
+        """Lease similar images that the model takes for one type. The caller's last grid ends."""
+        wanted = valid(GridSerializer, request.data)
+        return Response(queue.lease_grid(signed_in(request), wanted["type"].id, wanted["count"]))
+
+
+class Release(AnnotatorView):
+    @extend_schema(request=ReleaseSerializer, responses={204: None})
+    def post(self, request: Request) -> Response:
+        """Hand leased images back without a vote."""
+        queue.release(signed_in(request), valid(ReleaseSerializer, request.data)["images"])
+        return Response(status=204)
+
+
+class Votes(AnnotatorView, generics.ListAPIView[Vote]):
+    """The caller's votes, newest first."""
+
+    queryset = Vote.objects.none()
+    serializer_class = VoteSerializer
+    ordering = "-id"
+
+    def get_queryset(self) -> QuerySet[Vote]:
+        return reading.votes_of(signed_in(self.request))
+
+    @extend_schema(request=CastSerializer, responses=ReceiptSerializer)
+    def post(self, request: Request) -> Response:
+        """Cast a vote, or replace the caller's vote on that image. No lease is needed."""
+        vote = valid(CastSerializer, request.data)
+        return Response(vars(votes.cast(signed_in(request), vote.pop("image"), **vote)))
+
+
+class OneVote(AnnotatorView):
+    @extend_schema(responses=VoteSerializer)
+    def get(self, request: Request, image_id: int) -> Response:
+        """The caller's vote on an image."""
+        vote = get_object_or_404(reading.votes_of(signed_in(request)), image_id=image_id)
+        return Response(VoteSerializer(vote).data)
+
+    @extend_schema(parameters=[OpenApiParameter("sequence", int)], responses={204: None})
+    def delete(self, request: Request, image_id: int) -> Response:
+        """Withdraw the caller's vote on an image."""
+        order = valid(SequenceSerializer, request.query_params)
+        votes.withdraw(signed_in(request), image_id, **order)
+        return Response(status=204)
+
+
+class Examples(AnnotatorView):
+    @extend_schema(responses=ExamplesSerializer)
+    def get(self, request: Request, slug: str) -> Response:
+        """A few undisputed photos of a type."""
+        images = reading.examples(get_object_or_404(ShipType, slug=slug))
+        return Response({"results": ExampleSerializer(images, many=True).data, "next": None})

@@ -1,0 +1,38 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from core import commands
+from core.jobs import run_to_end
+from core.progress import ProgressBar
+from tagging.vote_files import import_votes
+
+
+class Command(commands.Command):
+    help = "Import votes from a table with image,annotator,tag or from a Label Studio export."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, help="CSV, TSV, a workbook, JSON or JSON-MIN")
+        parser.add_argument("--create-types", action="store_true", help="add unknown types")
+        parser.add_argument(
+            "--skip-missing", action="store_true", help="leave out votes on unknown images"
+        )
+        parser.add_argument(
+            "--field",
+            action="append",
+            default=[],
+            help="a Label Studio field that holds types; by default, those that name known types",
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        with options["file"].open("rb") as file, ProgressBar() as bar:
+            result = import_votes(
+                file, options["create_types"], options["skip_missing"], options["field"], bar
+            )
+        run_to_end("consensus")
+        for problem in result["problems"]:
+            self.stderr.write(problem)
+        self.stdout.write(
+            "Votes: {added} added, {changed} changed, {unchanged} already there. "
+            "New types: {new_types}.".format(**result)
+        )

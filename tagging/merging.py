@@ -1,0 +1,48 @@
+"""Merge one type into another, keeping every vote and ruling."""
+
+from core.errors import InputError
+from kb.models import ShipType
+from kb.types import delete_type, load_tree, name_key, save_type
+from tagging import entries, sql
+from tagging.models import ConsensusTag, QueueEntry, RulingTag, Vote, VoteTag
+
+
+def merge_types(old: ShipType, into: ShipType) -> int:
+    """`old`'s names become synonyms and its children move. Returns the votes that named it."""
+    if old.id == into.id:
+        raise InputError("A type cannot be merged into itself.")
+    if old.is_condition != into.is_condition:
+        raise InputError("A condition and a type of vessel cannot be merged.")
+    with sql.queue_lock():
+        tree = load_tree()
+        if old.id not in tree.position_of_id or into.id not in tree.position_of_id:
+            raise InputError("One of the two types has just been removed.")
+        moved = VoteTag.objects.filter(type=old).count()
+        # Dropping one of two tags would leave a gap in the ranks; the job writes these anew.
+        both = ConsensusTag.objects.filter(type=old, image__consensus_tags__type=into)
+        ConsensusTag.objects.filter(image__in=both.values("image")).delete()
+        ConsensusTag.objects.filter(type=old).update(type=into)
+        for model, owner in ((VoteTag, "vote"), (RulingTag, "ruling")):
+            tags = model._default_manager
+            has_both = {f"{owner}__in": tags.filter(type=into).values(owner)}
+            tags.filter(type=old, **has_both).delete()
+            tags.filter(type=old).update(type=into)
+        Vote.objects.filter(suggested=old).update(suggested=into)
+        QueueEntry.objects.filter(predicted=old).update(predicted=into)
+
+        if into.slug in tree.subtree(old.slug):
+            into.parent_id = old.parent_id
+        add_synonyms(into, [old.label, old.slug, *old.synonyms, old.wordnet_id])
+        old.children.update(parent=into)
+        delete_type(old)
+        entries.votes_changed()
+    return moved
+
+
+def add_synonyms(ship_type: ShipType, names: list[str]) -> None:
+    known = {"", *map(name_key, [ship_type.slug, ship_type.label, *ship_type.synonyms])}
+    for name in names:
+        if name_key(name) not in known:
+            known.add(name_key(name))
+            ship_type.synonyms.append(name)
+    save_type(ship_type)

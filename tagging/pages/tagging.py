@@ -1,0 +1,79 @@
+"""The annotator's pages. They vote through the API."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from core.access import role_required, signed_in
+from core.models import Role, User
+from core.paging import page_of
+from kb.models import Image, ShipType
+from kb.tree import TypeTree
+from kb.types import load_tree
+from tagging import dashboard, queue, reading
+from tagging.endpoints.tagging import ExampleSerializer, VoteSerializer
+
+NUMBER_KEYS = 9
+
+
+@role_required(Role.ANNOTATOR)
+def tag(request: HttpRequest) -> HttpResponse:
+    user, tree = signed_in(request), load_tree()
+    setup = _identity(user) | {
+        "types": [
+            {
+                "slug": node.slug,
+                "label": node.label,
+                "parent": tree[node.parent].label if node.parent else "",
+                "synonyms": node.synonyms,
+                "definition": node.definition,
+            }
+            for _, node in tree.outline()
+        ],
+        "usual": _usual_types(tree),
+    }
+    if (image_id := request.GET.get("image")) is not None:
+        image = get_object_or_404(Image, id=image_id[:19] if image_id.isdecimal() else 0)
+        vote = reading.votes_of(user).filter(image=image).first()
+        setup["first"] = dict(ExampleSerializer(image).data) | {
+            "suggestions": [],
+            "vote": VoteSerializer(vote).data if vote else None,
+        }
+        setup["then"] = "/tag/history/" if vote else None
+    return render(request, "tagging/tag.html", {"setup": setup})
+
+
+@role_required(Role.ANNOTATOR)
+def grid(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    sizes = queue.grid_sizes(user)
+    types = sorted(ShipType.objects.filter(id__in=sizes), key=lambda t: (-sizes[t.id], t.id))
+    chosen = next((t for t in types if t.slug == request.GET.get("type")), next(iter(types), None))
+    context = {
+        "setup": _identity(user) | {"type": chosen and chosen.slug},
+        "sizes": [(ship_type, sizes[ship_type.id]) for ship_type in types],
+        "chosen": chosen,
+    }
+    return render(request, "tagging/grid.html", context)
+
+
+@role_required(Role.ANNOTATOR)
+def history(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    page = page_of(request, reading.votes_of(user), size=48)
+    return render(request, "tagging/history.html", {"setup": _identity(user), "page": page})
+
+
+def _identity(user: User) -> dict[str, Any]:
+    """The date keeps one installation's waiting votes from going to another at the same address."""
+    return {"user": user.id, "outbox": f"votes:{user.id}:{user.created_at.timestamp():.0f}:"}
+
+
+def _usual_types(tree: TypeTree) -> list[str]:
+    """For the number keys where nothing is suggested: the most used types, then the broadest."""
+    votes = dict(dashboard.stored_figures()["votes_by_type"])
+    breadth = tree.covers.sum(axis=1)
+    ranked = sorted(tree, key=lambda n: (-votes.get(n.id, 0), -breadth[tree.position[n.slug]]))
+    # In the tree's order, so that the keys stay put while the counts change.
+    return sorted((node.slug for node in ranked[:NUMBER_KEYS]), key=tree.position.__getitem__)

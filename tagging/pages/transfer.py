@@ -1,0 +1,28 @@
+"""Import and export of votes."""
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from core.access import role_required, signed_in
+from core.models import Role
+from tagging.transfer import start_import
+
+
+class VoteFileForm(forms.Form):
+    file = forms.FileField()
+    create_types = forms.BooleanField(required=False, label="Create types that are missing")
+    skip_missing = forms.BooleanField(required=False, label="Skip images that are missing")
+    field = forms.CharField(
+        required=False,
+        label="Label Studio field",
+        help_text="Leave it empty to read every field that names known types.",
+    )
+
+
+@role_required(Role.ADMIN)
+def transfer(request: HttpRequest) -> HttpResponse:
+    form = VoteFileForm(request.POST, request.FILES) if request.method == "POST" else VoteFileForm()
+    if form.is_valid():
+        return redirect("job", start_import(signed_in(request), **form.cleaned_data).id)
+    return render(request, "tagging/transfer.html", {"form": form})

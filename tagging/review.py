@@ -1,0 +1,99 @@
+"""What needs an admin's eye, and their rulings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import Prefetch, Q, QuerySet
+from django.utils import timezone
+
+from core.models import User
+from kb.models import ShipType
+from tagging import entries, sql
+from tagging.models import (
+    COUNTED,
+    ConsensusTag,
+    QueueEntry,
+    Ruling,
+    Status,
+    Vote,
+)
+
+
+@dataclass(frozen=True)
+class Kind:
+    label: str
+    about: str
+    which: Q
+
+
+KINDS = {
+    "disputed": Kind(
+        "Disputes",
+        "People disagree, and their votes have not settled it.",
+        Q(status=Status.DISPUTED),
+    ),
+    "suspect": Kind(
+        "Probable mislabels",
+        "A model that was trained without these images gives their tag less than one chance in ten.",
+        Q(is_suspect=True),
+    ),
+    "unclear": Kind(
+        "Often skipped",
+        "Three people skipped these, so the queue no longer offers them.",
+        Q(status=Status.UNCLEAR),
+    ),
+    "settled": Kind(
+        "Settled",
+        "Nobody disputes these. Clear examples among them make good gold.",
+        Q(status__in=[Status.SETTLED, Status.IMPORTED], is_suspect=False),
+    ),
+    "ruled": Kind("Rulings", "No vote can change these.", Q(image__ruling__is_gold=False)),
+    "gold": Kind(
+        "Gold",
+        "These are mixed into everyone's queue unannounced, to measure their reliability.",
+        Q(image__ruling__is_gold=True),
+    ),
+}
+
+
+def with_evidence(queue: QuerySet[QueueEntry]) -> QuerySet[QueueEntry]:
+    votes = Vote.objects.filter(verdict__in=COUNTED).select_related("annotator").order_by("id")
+    tags = ConsensusTag.objects.select_related("type").order_by("rank")
+    return queue.select_related("image__ruling", "predicted").prefetch_related(
+        Prefetch("image__votes", votes.prefetch_related("types")),
+        Prefetch("image__consensus_tags", tags),
+    )
+
+
+def listed(kind: str) -> QuerySet[QueueEntry]:
+    return with_evidence(QueueEntry.objects.filter(KINDS[kind].which))
+
+
+def rule(image_id: int, types: Sequence[ShipType], user: User | None, gold: bool = False) -> None:
+    """Settle an image for good. No types means that it shows no ship."""
+    types = list(dict.fromkeys(types))
+    with sql.queue_lock():
+        fields = {"user": user, "is_gold": gold, "ruled_at": timezone.now()}
+        ruling, _ = Ruling.objects.update_or_create(image_id=image_id, defaults=fields)
+        ruling.types.set(types)
+        # The ruling shows at once; the job then learns from it who was right.
+        ConsensusTag.objects.filter(image_id=image_id).delete()
+        ranked = sorted(types, key=lambda ship_type: ship_type.is_condition)
+        ConsensusTag.objects.bulk_create(
+            ConsensusTag(image_id=image_id, type=ship_type, rank=rank, confidence=1)
+            for rank, ship_type in enumerate(ranked or [None])
+        )
+        entries.admit_new_images(f"id = {int(image_id)}")
+        QueueEntry.objects.filter(image_id=image_id).update(
+            status=Status.RULED, wanted=0, is_suspect=False, asks_blind=False
+        )
+        entries.votes_changed()
+
+
+def reopen(image_id: int) -> None:
+    """Take a ruling back, and let the votes decide again."""
+    with sql.queue_lock():
+        if Ruling.objects.filter(image_id=image_id).delete()[0]:
+            ConsensusTag.objects.filter(image_id=image_id).delete()
+            QueueEntry.objects.filter(image_id=image_id).update(status=Status.OPEN)
+            entries.votes_changed()

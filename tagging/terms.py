@@ -1,0 +1,79 @@
+"""Find the tagset: what becomes of the free terms that annotators propose."""
+
+from django.db.models import Count, QuerySet
+
+from core.errors import InputError
+from kb import wordnet
+from kb.models import ShipType
+from kb.types import TypeNames, save_type
+from tagging import entries, sql
+from tagging.merging import add_synonyms
+from tagging.models import Term, Verdict, Vote, VoteTag
+
+ACTIONS = ("accept", "merge", "reject")
+
+
+def by_frequency(rejected: bool = False) -> QuerySet[Term]:
+    counted = Term.objects.filter(is_rejected=rejected).annotate(
+        uses=Count("votes"), people=Count("votes__annotator", distinct=True)
+    )
+    return counted.filter(uses__gt=0).order_by("-people", "-uses", "id")
+
+
+def match_to_wordnet() -> int:
+    """Give each term its sense as a vessel, where WordNet is installed and has one."""
+    matched = 0
+    for term in Term.objects.filter(wordnet_id="", is_rejected=False):
+        if sense := next((s for s in wordnet.look_up(term.text) if s.is_vessel), None):
+            fields = {"wordnet_id": sense.wordnet_id, "gloss": sense.gloss}
+            matched += Term.objects.filter(id=term.id).update(**fields)
+    return matched
+
+
+def decide(term: Term, action: str, ship_type: ShipType | None) -> ShipType | None:
+    """Returns the type that the term now names, if any."""
+    if action == "accept":
+        return accept(term, parent=ship_type)
+    if action == "reject":
+        Term.objects.filter(id=term.id).update(is_rejected=True)
+        return None
+    if ship_type is None:
+        raise InputError(f"Choose the type to merge '{term.text}' into.")
+    merge(term, ship_type)
+    return ship_type
+
+
+def accept(term: Term, parent: ShipType | None = None) -> ShipType:
+    """Make the term a type. With a WordNet sense, it gets that definition and place."""
+    for name in filter(None, [term.text, term.wordnet_id]):
+        if existing := TypeNames().find(name):
+            raise InputError(f"'{term.text}' is the type {existing}. Merge it into that instead.")
+    ship_type = wordnet.type_for_id(term.wordnet_id) if term.wordnet_id else ShipType()
+    other_names = [ship_type.label] if ship_type.label != term.wordnet_id else []
+    ship_type.label = term.text[0].upper() + term.text[1:]
+    ship_type.slug = ""
+    ship_type.wikipedia_title = ship_type.wikipedia_title or ship_type.label
+    if parent:
+        ship_type.parent, ship_type.is_condition = parent, parent.is_condition
+    with sql.queue_lock():
+        save_type(ship_type)
+        add_synonyms(ship_type, other_names)
+        # "Dredge" and "dredger" are one synset, so they become one type.
+        twins = Term.objects.filter(wordnet_id=term.wordnet_id, is_rejected=False)
+        for each in {term, *(twins if term.wordnet_id else ())}:
+            merge(each, ship_type)
+    return ship_type
+
+
+def merge(term: Term, into: ShipType) -> None:
+    """The term becomes a synonym, and each proposal of it a vote for the type."""
+    with sql.queue_lock():
+        add_synonyms(into, [term.text])
+        for batch in sql.batches(list(term.votes.values_list("id", "image_id"))):
+            ids = [id for id, _ in batch]
+            tags = [VoteTag(vote_id=id, type=into) for id in ids]
+            VoteTag.objects.bulk_create(tags, ignore_conflicts=True)
+            Vote.objects.filter(id__in=ids).update(verdict=Verdict.TAGS)
+            entries.recount(image_id for _, image_id in batch)
+        Term.objects.filter(id=term.id).delete()
+        entries.votes_changed()
