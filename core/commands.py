@@ -11,6 +11,7 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from core.errors import InputError, RetryLater
+from core.models import Job
 
 MIGRATION_LOCK = 0x5B1B
 
@@ -38,6 +39,13 @@ class Command(BaseCommand):
             raise CommandError(cause) from error
         except KeyboardInterrupt:
             raise CommandError("Interrupted. What was finished is kept.", returncode=130) from None
+
+    def report(self, result: dict[str, Any]) -> str:
+        """Print a result's problems on standard error, and return its counts as one line."""
+        for problem in result.get("problems", ()):
+            self.stderr.write(problem)
+        counts = Job(result=result).counts
+        return ", ".join(f"{name}: {count:,}" for name, count in counts.items()).capitalize()
 
 
 def migrate() -> None:

@@ -54,7 +54,7 @@ class Transport(httpx.BaseTransport):
         host = request.url.host
         if origin(request.url) not in self.origins:
             raise InputError(f"Shipsight does not fetch from {origin(request.url)}.")
-        with _outages(host):
+        with outages(host):
             response = self._network.handle_request(request)
         if response.status_code == 429 or response.status_code >= 500:
             response.close()
@@ -81,7 +81,7 @@ def client(*urls: str) -> httpx.Client:
 def download(http: httpx.Client, url: str, params: dict[str, Any] | None = None) -> bytes:
     host = httpx.URL(url).host
     body = bytearray()
-    with _outages(host), http.stream("GET", url, params=params) as response:
+    with outages(host), http.stream("GET", url, params=params) as response:
         if not response.is_success:
             raise InputError(f"{host} answered {response.status_code} {response.reason_phrase}.")
         for chunk in response.iter_bytes():
@@ -106,7 +106,7 @@ def mediawiki_reply(host: str, body: bytes) -> dict[str, Any]:
 
 
 @contextmanager
-def _outages(host: str) -> Iterator[None]:
+def outages(host: str) -> Iterator[None]:
     try:
         yield
     except httpx.RequestError as error:

@@ -1,3 +1,10 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from core.api import Router
+from kb.endpoints.images import Images, Imports
+from kb.endpoints.types import Articles, Synsets, Types
+
+urlpatterns = [
+    path("imports/", Imports.as_view(), name="api-imports"),
+    *Router(images=Images, types=Types, synsets=Synsets, articles=Articles).urls,
+]

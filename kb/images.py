@@ -2,15 +2,16 @@
 
 import hashlib
 import io
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import transaction
+from django.utils.text import capfirst
 
 from core import limits
 from core.errors import InputError
@@ -83,7 +84,7 @@ def store_files(data: bytes, sha256: str) -> Image:
     try:
         photo = read_photo(data, PICTURE_SIDE)
     except BadPicture as error:
-        raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}.") from None
+        raise InputError(f"{capfirst(str(error))}.") from None
     latitude, longitude = photo.position or (None, None)
     image = Image(
         sha256=sha256,
@@ -126,7 +127,8 @@ def record(arrivals: Sequence[Arrival]) -> tuple[dict[str, Image], int]:
         ignore_conflicts=True,
     )
     for arrival, image in pairs:
-        update_details(image, arrival.details)
+        if changed := arrival.details.apply_to(image):
+            _save_changes(image, changed)
     if new:
         enqueue("embed")
         request_training()
@@ -135,17 +137,20 @@ def record(arrivals: Sequence[Arrival]) -> tuple[dict[str, Image], int]:
     return images, len(new)
 
 
-def update_details(image: Image, details: Details) -> None:
-    if changed := details.apply_to(image):
-        save_changes(image, changed)
+def edit_image(image: Image, changes: Mapping[str, Any]) -> None:
+    """Change an image's details. Unlike an import, this can also clear them."""
+    Details(**{f.name: changes.get(f.name, getattr(image, f.name)) for f in fields(Details)})
+    for name, value in changes.items():
+        setattr(image, name, value)
+    _save_changes(image, set(changes))
 
 
 @transaction.atomic
-def save_changes(image: Image, fields: set[str]) -> None:
-    image.save(update_fields=fields)
-    if "caption" in fields:
+def _save_changes(image: Image, changed: set[str]) -> None:
+    image.save(update_fields=changed)
+    if "caption" in changed:
         request_training()
-    if fields & {"latitude", "longitude", "taken_at"}:
+    if changed & {"latitude", "longitude", "taken_at"}:
         enqueue("check_photos")
 
 

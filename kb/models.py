@@ -60,6 +60,8 @@ class ShipType(models.Model):
         return f"/types/{self.slug}/"
 
     def clean(self) -> None:
+        if ShipType.objects.filter(label__iexact=self.label).exclude(pk=self.pk).exists():
+            raise ValidationError({"label": "Another type already has this label."})
         above = self.parent
         while above is not None:
             if above.pk == self.pk:

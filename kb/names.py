@@ -17,6 +17,8 @@ LABEL_STUDIO_LOCAL = re.compile(r".*/data/local-files/\?d=")
 SHA256 = re.compile(r"[0-9a-f]{64}")
 NAMES_A_QUERY = 500
 
+Known = dict[str, list[tuple[str, int]]]  # Aliases and their images, by file name.
+
 
 def clean_name(name: str) -> str:
     """One spelling of a path, whichever system wrote it."""
@@ -36,27 +38,27 @@ def file_key(name: str) -> str:
 
 def find_images(names: Iterable[str]) -> dict[str, int | InputError]:
     """Each name's image id, or the error that says why it has none."""
+    return {name: _only(name, found) for name, found in _matches(names).items()}
+
+
+def images_called(name: str) -> list[int]:
+    """The ids of all images that a name could mean."""
+    return list(_matches([name])[name])
+
+
+def _matches(names: Iterable[str]) -> dict[str, dict[int, str]]:
     spellings = {name: _spellings(name) for name in set(names)}
     keys = list({file_key(path) for paths in spellings.values() for path in paths})
-    known: dict[str, list[tuple[str, int]]] = defaultdict(list)
+    known: Known = defaultdict(list)
     for start in range(0, len(keys), NAMES_A_QUERY):
         batch = keys[start : start + NAMES_A_QUERY]
         aliases = ImageAlias.objects.filter(file_name__in=batch)
         for key, alias, image_id in aliases.values_list("file_name", "name", "image_id"):
             known[key].append((alias, image_id))
-        if digests := list(filter(SHA256.fullmatch, batch)):
-            for digest, image_id in Image.objects.filter(sha256__in=digests).values_list(
-                "sha256", "id"
-            ):
-                known[digest].append((digest, image_id))
-    return {name: _choose(name, paths, known) for name, paths in spellings.items()}
-
-
-def find_image(name: str) -> int:
-    found = find_images([name])[name]
-    if isinstance(found, InputError):
-        raise found
-    return found
+        hashed = Image.objects.filter(sha256__in=list(filter(SHA256.fullmatch, batch)))
+        for digest, image_id in hashed.values_list("sha256", "id"):
+            known[digest].append((digest, image_id))
+    return {name: _best(paths, known) for name, paths in spellings.items()}
 
 
 def _spellings(name: str) -> list[str]:
@@ -66,21 +68,24 @@ def _spellings(name: str) -> list[str]:
     return list(dict.fromkeys(map(clean_name, paths)))
 
 
-def _choose(
-    name: str, paths: list[str], known: dict[str, list[tuple[str, int]]]
-) -> int | InputError:
+def _best(paths: list[str], known: Known) -> dict[int, str]:
     for path in paths:
         fits = [(_fit(path, alias), alias, id) for alias, id in known.get(file_key(path), ())]
         if best := max((fit for fit, _, _ in fits), default=0):
-            matches = {id: alias for fit, alias, id in fits if fit == best}
-            if len(matches) == 1:
-                return next(iter(matches))
-            listed = ", ".join(sorted(matches.values())[:3])
-            return InputError(
-                f"'{name}' could be any of {len(matches)} images ({listed}). "
-                "Give its whole path, or its SHA-256."
-            )
-    return InputError(f"No image is called '{name}'. Import the photos first.")
+            return {id: alias for fit, alias, id in fits if fit == best}
+    return {}
+
+
+def _only(name: str, matches: dict[int, str]) -> int | InputError:
+    if not matches:
+        return InputError(f"No image is called '{name}'. Import the photos first.")
+    if len(matches) == 1:
+        return next(iter(matches))
+    listed = ", ".join(sorted(matches.values())[:3])
+    return InputError(
+        f"'{name}' could be any of {len(matches)} images ({listed}). "
+        "Give its whole path, or its SHA-256."
+    )
 
 
 def _fit(path: str, alias: str) -> int:

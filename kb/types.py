@@ -8,7 +8,7 @@ from dataclasses import asdict
 from django.conf import settings
 from django.db import transaction
 from django.db.models import ProtectedError
-from django.utils.text import slugify
+from django.utils.text import capfirst, slugify
 
 from core.errors import InputError
 from core.jobs import enqueue, request_training
@@ -90,7 +90,7 @@ class TypeNames:
             label = " ".join(re.sub(r"[_-]", " ", name).split())
             if not name_key(label) or len(label) > 80:
                 raise InputError(f"'{name[:100]}' cannot be the name of a type.")
-            label = label[0].upper() + label[1:]
+            label = capfirst(label)
             ship_type = ShipType(label=label, wikipedia_title=label)
         save_type(ship_type)
         self._learn([(name, ship_type)])

@@ -1,7 +1,9 @@
 """Serve the application on Granian."""
 
+import os
 import socket
 from contextlib import nullcontext
+from tempfile import TemporaryDirectory
 
 from django.conf import settings
 from granian import Granian
@@ -41,12 +43,10 @@ def serve(host: str, port: int, processes: int) -> None:
         respawn_failed_workers=True,
         workers_kill_timeout=5,
         log_level=LogLevels.error,
-        log_dictconfig={
-            "handlers": settings.LOGGING["handlers"],
-            "formatters": settings.LOGGING["formatters"],
-            "root": settings.LOGGING["root"],
-            "loggers": {"_granian": {}},
-        },
+        log_dictconfig=settings.LOGGING,
     )
-    with nullcontext() if settings.REDIS_URL else embedded_worker():
-        server.serve()
+    # The web processes add up their metrics in this folder.
+    with TemporaryDirectory(dir=settings.HOME / "tmp", prefix="metrics-") as counters:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
+        with nullcontext() if settings.REDIS_URL else embedded_worker():
+            server.serve()

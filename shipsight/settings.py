@@ -1,6 +1,7 @@
 """Django's settings. Operators set environment variables, which docs/operating.md lists."""
 
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
@@ -36,6 +37,7 @@ USE_I18N = False
 DATETIME_FORMAT = "j M Y, H:i \\U\\T\\C"
 DATE_FORMAT = "j M Y"
 
+OWN_APPS = ("core", "kb", "tagging", "retrieval_api", "surveillance")
 INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -47,16 +49,13 @@ INSTALLED_APPS = [
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
-    "core",
-    "kb",
-    "tagging",
-    "retrieval_api",
-    "surveillance",
+    *OWN_APPS,
     "shipsight",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "shipsight.metrics.RequestMetrics",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -156,11 +155,27 @@ SPECTACULAR_SETTINGS = {
     ],
 }
 
-LOGGING = {
+_log_fields = "%(asctime)s %(levelname)s %(name)s %(message)s"
+_log_level = env.choice("SHIPSIGHT_LOG_LEVEL", ("warning", "info", "error")).upper()
+LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "text": {"format": _log_fields},
+        "json": {"class": "pythonjsonlogger.json.JsonFormatter", "format": _log_fields},
+    },
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": env.choice("SHIPSIGHT_LOG_FORMAT", ("text", "json")),
+        }
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {
+        # Django would log each refused request with its path, which may hold an invitation.
+        "django": {"handlers": [], "level": "ERROR"},
+        "_granian": {"handlers": [], "level": "ERROR"},
+        "core": {"level": _log_level},
+        "shipsight": {"level": _log_level},
+    },
 }

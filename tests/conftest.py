@@ -3,11 +3,13 @@
 import itertools
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from rest_framework.test import APIClient
 
 from benchmarks.common import DATA
+from tests import servers
 from tests.pictures import picture_bytes
 
 PASSWORD = "a long test password"
@@ -21,6 +23,62 @@ def pytest_runtest_makereport(item):
         report.outcome = "failed"
         report.longrepr = f"Only GPU tests may skip in CI: {report.longrepr}"
     return report
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        fixtures = set(item.fixturenames)
+        if fixtures & {"db", "transactional_db"} or item.get_closest_marker("django_db"):
+            item.add_marker("database")
+        if fixtures & {"postgres", "redis"}:
+            item.add_marker("servers")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = servers.Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture
+def redis():
+    server = servers.Redis()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def wordnet_folder(shared, tmp_path_factory):
+    """Debian's WordNet, laid out as NLTK expects it."""
+    if not Path("/usr/share/wordnet/index.sense").exists():
+        pytest.skip("wordnet-base and wordnet-sense-index are not installed")
+    data = tmp_path_factory.mktemp("nltk_data")
+    corpus = shutil.copytree("/usr/share/wordnet", data / "corpora" / "wordnet")
+    shutil.copy(shared / "wordnet" / "lexnames", corpus)
+    return data
+
+
+@pytest.fixture(scope="session")
+def _wordnet_reader(wordnet_folder):
+    import nltk
+
+    from kb import wordnet
+
+    nltk.data.path.insert(0, str(wordnet_folder))
+    return wordnet.load()
+
+
+@pytest.fixture(autouse=True)
+def _no_wordnet(monkeypatch):
+    """A test has WordNet only if it asks for it, whatever ran before it."""
+    monkeypatch.setattr("kb.wordnet.reader", lambda: None)
+
+
+@pytest.fixture
+def wordnet(_wordnet_reader, _no_wordnet, monkeypatch):
+    monkeypatch.setattr("kb.wordnet.reader", lambda: _wordnet_reader)
 
 
 @pytest.fixture(scope="session")

@@ -63,6 +63,12 @@ class Run:
             yield
             self._renew()
 
+    def checkpoint(self, **args: Any) -> None:
+        """Change the arguments for good, so that a crash or an outage resumes from here."""
+        self.args = self.args | args
+        self._renew(args=self.args, attempts=1)
+        self.job.attempts = 1
+
     def again(self, **args: Any) -> None:
         """Go on later with these arguments changed, once waiting jobs have had a turn."""
         self.next_args = self.args | args
@@ -76,7 +82,7 @@ def run_job(job_id: int, watcher: Callable[[Job], None] | None = None) -> bool:
     """Run the job if it is due and nobody else has it; say whether it ran."""
     if (job := _claim(job_id)) is None:
         return False
-    run = Run(job, watcher)
+    run, started = Run(job, watcher), time.monotonic()
     try:
         with _heartbeat(run):
             if job.name not in handlers():
@@ -91,6 +97,9 @@ def run_job(job_id: int, watcher: Callable[[Job], None] | None = None) -> bool:
         raise
     else:
         _succeed(run, result)
+        seconds = round(time.monotonic() - started, 3)
+        facts = {"job": job.id, "job_name": job.name, "seconds": seconds}
+        log.info("Job %(job)s (%(job_name)s) ran for %(seconds)s s", facts, extra=facts)
     if settings.REDIS_URL:
         # The next chunk, or a job whose message came while this one held the lane.
         waiting = Job.objects.filter(lane=job.lane, status=JobStatus.WAITING)

@@ -48,7 +48,7 @@ def _parse_loosely(text: str, day_first: bool | None) -> datetime:
             raise InputError(f"'{text}' could be day/month or month/day. Write it as YYYY-MM-DD.")
     try:
         moments = [
-            parser.parse(text, default, dayfirst=bool(year_last and day_first))
+            parser.parse(text, default=default, dayfirst=bool(year_last and day_first))
             for default in DEFAULTS
         ]
     except (ValueError, OverflowError, ArithmeticError):

@@ -176,7 +176,9 @@ def _sheets(file: IO[bytes], is_zip: bool) -> Iterator[Records]:
         file.seek(0)
         workbook = CalamineWorkbook.from_filelike(file)
         for name in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             yield ((line, list(map(_cell_text, row))) for line, row in enumerate(rows, start=1))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"The file is not a table that can be read ({error}).") from None

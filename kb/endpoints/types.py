@@ -1,0 +1,109 @@
+"""Types and articles in the REST API."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.access import signed_in
+from core.endpoints import JobSerializer
+from core.jobs import enqueue
+from core.models import Role
+from core.outbound import require_online
+from kb import wordnet
+from kb.models import Article, ShipType
+from kb.types import delete_type, save_type
+
+
+def _parent_field() -> Any:
+    return serializers.SlugRelatedField(
+        slug_field="slug", queryset=ShipType.objects.all(), allow_null=True, required=False
+    )
+
+
+class TypeSerializer(serializers.ModelSerializer[ShipType]):
+    synonyms = serializers.ListField(
+        child=serializers.CharField(max_length=80), max_length=50, required=False
+    )
+
+    class Meta:
+        model = ShipType
+        fields = [
+            "id", "slug", "label", "parent", "synonyms", "definition",
+            "wordnet_id", "wikipedia_title", "is_condition", "article",
+        ]  # fmt: skip
+        read_only_fields = ["article"]
+        extra_kwargs = {"slug": {"required": False}}
+
+    def get_fields(self) -> dict[str, Any]:
+        # Every serializer has an attribute called `parent`, so the field cannot be declared.
+        return super().get_fields() | {"parent": _parent_field()}
+
+    def create(self, validated_data: dict[str, Any]) -> ShipType:
+        return self.update(ShipType(), validated_data)
+
+    def update(self, instance: ShipType, validated_data: dict[str, Any]) -> ShipType:
+        for name, value in validated_data.items():
+            setattr(instance, name, value)
+        save_type(instance)
+        return instance
+
+
+class SynsetSerializer(serializers.Serializer[Any]):
+    synset = serializers.CharField(max_length=100, help_text="Such as dinghy.n.01 or n03199901.")
+    below = _parent_field()
+
+
+class Types(viewsets.ModelViewSet[ShipType]):
+    """The tagset. Renaming or moving a type keeps its votes; one with votes cannot be deleted."""
+
+    role = Role.ANNOTATOR
+    write_role = Role.ADMIN
+    queryset = ShipType.objects.select_related("parent")
+    serializer_class = TypeSerializer
+    lookup_field = "slug"
+    http_method_names = ["get", "post", "patch", "delete"]
+
+    def perform_destroy(self, instance: ShipType) -> None:
+        delete_type(instance)
+
+
+class Synsets(viewsets.ViewSet):
+    role = Role.ADMIN
+
+    @extend_schema(request=SynsetSerializer, responses={201: TypeSerializer(many=True)})
+    def create(self, request: Request) -> Response:
+        """Add a WordNet synset with its subtree. The answer lists the types that are new."""
+        sent = SynsetSerializer(data=request.data)
+        sent.is_valid(raise_exception=True)
+        added = wordnet.add_subtree(sent.validated_data["synset"], sent.validated_data.get("below"))
+        return Response(TypeSerializer(added, many=True).data, 201)
+
+
+class ArticleSerializer(serializers.ModelSerializer[Article]):
+    types: Any = serializers.SlugRelatedField(
+        source="shiptype_set", slug_field="slug", many=True, read_only=True
+    )
+
+    class Meta:
+        model = Article
+        fields = ["id", "title", "types", "url", "revision", "updated_at", "text"]
+
+
+class Articles(viewsets.ReadOnlyModelViewSet[Article]):
+    """Cleaned text by Wikipedia's contributors, under CC BY-SA."""
+
+    role = Role.ANNOTATOR
+    write_role = Role.ADMIN
+    queryset = Article.objects.prefetch_related("shiptype_set")
+    serializer_class = ArticleSerializer
+
+    @extend_schema(request=None, responses={202: JobSerializer})
+    @action(detail=False, methods=["post"])
+    def fetch(self, request: Request) -> Response:
+        """Fetch every type's article in the background."""
+        require_online()
+        return Response(JobSerializer(enqueue("fetch_articles", user=signed_in(request))).data, 202)

@@ -1,0 +1,65 @@
+"""Browse, upload, edit and delete images."""
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from core import limits
+from core.access import role_required
+from core.errors import InputError
+from core.models import Role
+from core.paging import page_of
+from kb.images import delete_image, edit_image
+from kb.models import Image, ImageAlias
+from kb.types import load_tree
+
+
+class DetailsForm(forms.Form):
+    caption = forms.CharField(required=False, widget=forms.Textarea({"rows": 3}))
+    source = forms.CharField(required=False)
+    author = forms.CharField(required=False)
+    licence = forms.CharField(required=False)
+    latitude = forms.FloatField(required=False)
+    longitude = forms.FloatField(required=False)
+    taken_at = forms.DateTimeField(required=False, label="Taken at (UTC)")
+
+
+@role_required(Role.ANNOTATOR)
+def images(request: HttpRequest) -> HttpResponse:
+    found = Image.objects.only("name", "sha256")
+    if text := request.GET.get("q", "").strip()[: limits.NAME_CHARACTERS]:
+        named = ImageAlias.objects.filter(name__icontains=text).values("image")
+        found = found.filter(Q(id__in=named) | Q(caption__icontains=text))
+    return render(request, "kb/images.html", {"page": page_of(request, found), "text": text})
+
+
+@role_required(Role.ANALYST)
+def upload(request: HttpRequest) -> HttpResponse:
+    context = {"types": load_tree().nodes, "most_bytes": limits.UPLOAD_BYTES}
+    return render(request, "kb/upload.html", context)
+
+
+@role_required(Role.ANALYST)
+def edit(request: HttpRequest, image_id: int) -> HttpResponse:
+    image = get_object_or_404(Image, id=image_id)
+    form = DetailsForm(request.POST or None, initial=vars(image))
+    if form.is_valid():
+        try:
+            edit_image(image, {name: form.cleaned_data[name] for name in form.changed_data})
+        except InputError as error:
+            form.add_error(None, str(error))
+        else:
+            return redirect(image)
+    return render(request, "kb/image_form.html", {"form": form, "image": image})
+
+
+@role_required(Role.ADMIN)
+@require_POST
+def delete(request: HttpRequest, image_id: int) -> HttpResponse:
+    image = get_object_or_404(Image, id=image_id)
+    delete_image(image)
+    messages.success(request, f"{image} is deleted.")
+    return redirect("images")

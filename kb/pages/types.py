@@ -1,0 +1,93 @@
+"""The tagset: see it, change it, and extend it from WordNet."""
+
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from core.access import role_required, signed_in
+from core.jobs import enqueue
+from core.models import Role
+from core.outbound import require_online
+from kb import wordnet
+from kb.manifests import split_tags
+from kb.models import ShipType
+from kb.types import delete_type, load_tree, save_type
+
+
+class SynonymsField(forms.CharField):
+    def prepare_value(self, value: Any) -> str:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return list(split_tags(super().clean(value)))
+
+
+class TypeForm(forms.ModelForm[ShipType]):
+    slug = forms.SlugField(
+        max_length=80, required=False, help_text="Its name in the API. Blank: made from the label."
+    )
+    synonyms = SynonymsField(max_length=2000, required=False, help_text="Separated by commas.")
+
+    class Meta:
+        model = ShipType
+        fields = [
+            "label", "slug", "parent", "synonyms", "definition",
+            "wikipedia_title", "wordnet_id", "is_condition",
+        ]  # fmt: skip
+        widgets = {"definition": forms.Textarea({"rows": 2})}
+        labels = {"is_condition": "A condition, such as shipwreck, that goes with any other type"}
+        help_texts = {"definition": "Say what it looks like. Annotators and the model read this."}
+
+
+@role_required(Role.ANNOTATOR)
+def types(request: HttpRequest) -> HttpResponse:
+    linked = ShipType.objects.exclude(article=None).values_list("slug", "article__title")
+    titles = dict(linked)
+    rows = [(min(depth, 4), node, titles.get(node.slug)) for depth, node in load_tree().outline()]
+    context = {"rows": rows, "linked": len(titles), "offline": settings.OFFLINE}
+    return render(request, "kb/types.html", context)
+
+
+@role_required(Role.ADMIN)
+def edit(request: HttpRequest, slug: str | None = None) -> HttpResponse:
+    ship_type = get_object_or_404(ShipType, slug=slug) if slug else None
+    form = TypeForm(request.POST or None, instance=ship_type)
+    if not form.is_valid():
+        return render(request, "kb/type_form.html", {"form": form, "slug": slug})
+    save_type(form.instance)
+    messages.success(request, f"{form.instance} is saved.")
+    return redirect("types")
+
+
+@role_required(Role.ADMIN)
+@require_POST
+def delete(request: HttpRequest, slug: str) -> HttpResponse:
+    ship_type = get_object_or_404(ShipType, slug=slug)
+    delete_type(ship_type)
+    messages.success(request, f"{ship_type} is deleted.")
+    return redirect("types")
+
+
+@role_required(Role.ADMIN)
+def from_wordnet(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        added = wordnet.add_subtree(request.POST.get("synset", ""))
+        labels = ", ".join(map(str, added))
+        messages.success(request, f"Added {labels}." if added else "These types exist already.")
+        return redirect("types")
+    term = request.GET.get("term", "").strip()[:100]
+    context = {"term": term, "senses": wordnet.look_up(term) if term else []}
+    missing = {"missing": wordnet.MISSING} if term and not wordnet.is_installed() else {}
+    return render(request, "kb/wordnet.html", context | missing)
+
+
+@role_required(Role.ADMIN)
+@require_POST
+def fetch_articles(request: HttpRequest) -> HttpResponse:
+    require_online()
+    return redirect("job", enqueue("fetch_articles", user=signed_in(request)).id)

@@ -1,0 +1,80 @@
+"""One zip that holds a whole installation, in a form that either database can load."""
+
+import json
+import shutil
+import zipfile
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from django.core.files import File
+from django.core.files.storage import default_storage
+
+from core.commands import migrate
+from core.errors import InputError
+from core.models import User
+from core.progress import Progress
+from core.storage import stored_names, written_whole
+from kb.models import Article, Image
+from shipsight import table_copies
+
+FORMAT = 1
+
+
+def write_backup(path: Path, progress: Progress) -> dict[str, int]:
+    """Safe while the server runs. The file appears only once it is whole."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{path} must be a file in a folder that exists.")
+    if path.exists() and not zipfile.is_zipfile(path):
+        raise InputError(f"{path} exists and is not a backup, so it is left as it is.")
+    with written_whole(path) as file, zipfile.ZipFile(file, "w") as archive:
+        # Files come before the rows that name them, and are removed after those rows. So a pass
+        # on each side of the database's snapshot finds all that it needs, and it stays short.
+        copied = _copy_files(archive, set(), progress)
+        with table_copies.snapshot():
+            copied = _copy_files(archive, copied, progress)
+            tables = table_copies.write_tables(archive, progress)
+        manifest = {"format": FORMAT, "migrations": table_copies.migrations(), "tables": tables}
+        archive.writestr("manifest.json", json.dumps(manifest, indent=1))
+    return {"rows": sum(table["rows"] for table in tables.values()), "files": len(copied)}
+
+
+def restore_backup(path: Path, progress: Progress) -> dict[str, int]:
+    """Fill an empty installation. The rows go in last and all at once, so it can be run again."""
+    if any(model.objects.exists() for model in (User, Image, Article)):
+        raise InputError(
+            "This installation already holds data, which a restore would overwrite. "
+            "Set SHIPSIGHT_HOME to a new folder, and any DATABASE_URL to an empty database."
+        )
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest = json.loads(archive.read("manifest.json"))
+            if manifest["format"] > FORMAT or not table_copies.knows(manifest["migrations"]):
+                raise InputError(f"{path} is from a newer Shipsight. Upgrade this one first.")
+            names = [name for name in archive.namelist() if name.startswith("files/")]
+            for done, name in enumerate(names, start=1):
+                with archive.open(name) as file:
+                    default_storage.save(name.removeprefix("files/"), File(file))
+                progress(done, len(names), "Restoring files")
+            table_copies.load_tables(archive, manifest["migrations"], manifest["tables"], progress)
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError) as error:
+        raise InputError(f"{path} is not a whole Shipsight backup ({error}).") from None
+    migrate()
+    return {
+        "rows": sum(table["rows"] for table in manifest["tables"].values()),
+        "files": len(names),
+    }
+
+
+def _copy_files(archive: zipfile.ZipFile, copied: set[str], progress: Progress) -> set[str]:
+    names = [name for name in stored_names() if name not in copied]
+    for done, name in enumerate(names, start=1):
+        with (
+            suppress(FileNotFoundError),  # Deleted since it was listed.
+            default_storage.open(name) as file,
+            archive.open(f"files/{name}", "w", force_zip64=True) as copy,
+        ):
+            shutil.copyfileobj(file, copy, 2**20)
+            copied.add(name)
+        progress(done, len(names), "Copying files")
+    return copied

@@ -1,0 +1,139 @@
+"""The database's part of a backup: each table as JSON Lines, with the migrations that shaped it."""
+
+import base64
+import json
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from django.apps import apps
+from django.apps.registry import Apps
+from django.conf import settings
+from django.core.management.color import no_style
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models import AutoField, Model
+
+from core.progress import Progress
+
+ROWS_A_READ = 2000
+VALUES_A_STATEMENT = 20_000
+
+Migrations = Sequence[Sequence[str]]  # Pairs of app and migration.
+
+
+def migrations() -> Migrations:
+    leaves = MigrationExecutor(connection).loader.graph.leaf_nodes()
+    return [leaf for leaf in leaves if leaf[0] in settings.OWN_APPS]
+
+
+def knows(listed: Migrations) -> bool:
+    known = MigrationExecutor(connection).loader.graph.nodes
+    return all(tuple(migration) in known for migration in listed)
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Every read inside sees the same moment. Unlike `atomic` on SQLite, it blocks no writer."""
+    is_sqlite = connection.vendor == "sqlite"
+    with connection.cursor() as cursor:
+        cursor.execute("BEGIN" if is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        try:
+            cursor.execute("SELECT COUNT(*) FROM django_migrations")  # The first read fixes it.
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def write_tables(archive: zipfile.ZipFile, progress: Progress) -> dict[str, Any]:
+    tables, models = {}, _models(apps)
+    for done, model in enumerate(models, start=1):
+        fields = [field.attname for field in model._meta.concrete_fields]
+        entry = zipfile.ZipInfo(f"tables/{model._meta.db_table}.jsonl")
+        entry.compress_type = zipfile.ZIP_DEFLATED
+        count = 0
+        with archive.open(entry, "w", force_zip64=True) as file:
+            for rows in _batches(model._base_manager.values_list(*fields).iterator(), ROWS_A_READ):
+                file.write("".join(json.dumps(row, default=_text) + "\n" for row in rows).encode())
+                count += len(rows)
+        tables[model._meta.db_table] = {"fields": fields, "rows": count, "last_id": _last_id(model)}
+        progress(done, len(models), "Copying tables")
+    return tables
+
+
+def load_tables(
+    archive: zipfile.ZipFile, listed: Migrations, tables: dict[str, Any], progress: Progress
+) -> None:
+    """Put the schema as it was at the backup and load the rows; the caller then migrates on."""
+    executor = MigrationExecutor(connection)
+    targets: list[Any] = [tuple(migration) for migration in listed]
+    executor.migrate(targets)
+    models = _models(executor.loader.project_state(targets).apps)
+    with transaction.atomic(), connection.cursor() as cursor:
+        for statement in connection.ops.sql_flush(no_style(), list(tables), allow_cascade=True):
+            cursor.execute(statement)
+        for done, model in enumerate(models, start=1):
+            table = tables[model._meta.db_table]
+            with archive.open(f"tables/{model._meta.db_table}.jsonl") as lines:
+                _insert(model, table["fields"], map(json.loads, lines))
+            if table["last_id"]:
+                _set_last_id(model, table["last_id"])
+            progress(done, len(models), "Restoring tables")
+
+
+def _models(registry: Apps) -> list[type[Model]]:
+    models = registry.get_models(include_auto_created=True)
+    return [model for model in models if model._meta.app_label in settings.OWN_APPS]
+
+
+def _batches(rows: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    remaining = iter(rows)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def _text(value: object) -> str:
+    """In the form that the field's `to_python` reads."""
+    return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
+
+
+def _insert(model: type[Model], names: list[str], rows: Iterable[list[Any]]) -> None:
+    """Plain SQL, since the ORM would give `auto_now` fields new values."""
+    database = connections[DEFAULT_DB_ALIAS]
+    by_name = {field.attname: field for field in model._meta.concrete_fields}
+    fields, quote = [by_name[name] for name in names], database.ops.quote_name
+    into = f"{quote(model._meta.db_table)} ({', '.join(quote(str(f.column)) for f in fields)})"
+    slots = f"({', '.join(['%s'] * len(fields))})"
+    with database.cursor() as cursor:
+        for batch in _batches(rows, VALUES_A_STATEMENT // len(fields)):
+            values = [
+                field.get_db_prep_save(field.to_python(value), database)
+                for row in batch
+                for field, value in zip(fields, row, strict=True)
+            ]
+            cursor.execute(f"INSERT INTO {into} VALUES {', '.join([slots] * len(batch))}", values)
+
+
+def _last_id(model: type[Model]) -> int | None:
+    """The last id given out. Were a deleted image's reused, its old vector would pass as new."""
+    if not isinstance(model._meta.pk, AutoField):
+        return None
+    query = {
+        "sqlite": "SELECT MAX(seq) FROM sqlite_sequence WHERE name = %s",
+        "postgresql": "SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, 'id'))",
+    }
+    with connection.cursor() as cursor:
+        cursor.execute(query[connection.vendor], [model._meta.db_table])
+        return cursor.fetchone()[0]
+
+
+def _set_last_id(model: type[Model], last_id: int) -> None:
+    table = model._meta.db_table
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, last_id])
+        else:
+            cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
+            cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, last_id])

@@ -1,0 +1,147 @@
+"""Import photos together with the tags that their folders or manifest give them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache, partial
+from time import monotonic
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.urls import reverse
+
+from core.errors import InputError
+from core.jobs import Run
+from kb import images
+from kb.containers import Member
+from kb.importing import stored_batches
+from kb.models import ShipType
+from kb.sources import Entry, Source, open_archive
+from kb.types import TypeNames
+from tagging.imports import cast_source_votes
+from tagging.sql import queue_lock
+
+CHUNK_SECONDS = 15
+PROBLEMS_KEPT = 200
+
+
+@dataclass
+class Tally:
+    added: int = 0
+    already_there: int = 0
+    tagged: int = 0
+    failed: int = 0
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def done(self) -> int:
+        return self.added + self.already_there + self.failed
+
+
+def tagged_entries(
+    source: Source, tag_by_folder: bool, create_types: bool, tags: tuple[str, ...] = ()
+) -> tuple[list[Entry], dict[str, ShipType]]:
+    """The entries with all their tags, and each tag's type. An unknown tag stops the import."""
+    if not source.entries:
+        raise InputError(f"There are no photos in {source.name}.")
+    names = TypeNames()
+
+    @cache
+    def folder_tag(folder: str) -> tuple[str, ...]:
+        """The innermost folder that names a type, or else the innermost one, to be refused."""
+        folders = [name for name in reversed(folder.split("/")) if name]
+        known = [name for name in (*folders, source.name) if names.find(name)]
+        is_imagenet = re.fullmatch(r"n\d{8}", source.name)
+        return tuple(known or folders or ([source.name] if is_imagenet else []))[:1]
+
+    def all_tags(entry: Entry) -> tuple[str, ...]:
+        from_folder = tag_by_folder and not entry.tags
+        return (*tags, *(folder_tag(entry.name.rpartition("/")[0]) if from_folder else entry.tags))
+
+    entries = [replace(entry, tags=all_tags(entry)) for entry in source.entries]
+    used = {tag for entry in entries for tag in entry.tags}
+    if tag_by_folder and not used:
+        raise InputError(f"{source.name} has no folders to take tags from.")
+    return entries, names.resolve(used, create_types)
+
+
+def import_entries(
+    entries: list[Entry], types: dict[str, ShipType], voter: str, tally: Tally
+) -> Iterator[None]:
+    """Import what `tally` has not counted yet, pausing after each batch is committed."""
+    for batch in stored_batches(entries[tally.done :]):
+        with queue_lock():  # Taken before any job's row, in the same order as a vote takes it.
+            stored, added = images.record(batch.arrivals)
+            votes: dict[int, list[ShipType]] = defaultdict(list)
+            for entry, arrival in batch.stored:
+                if entry.tags and arrival.sha256 in stored:
+                    votes[stored[arrival.sha256].id] += (types[tag] for tag in entry.tags)
+            if votes:
+                cast_source_votes(voter, votes)
+        tally.added += added
+        tally.already_there += len(batch.stored) - added
+        tally.tagged += len(votes)
+        tally.failed += len(batch.problems)
+        tally.problems += batch.problems
+        yield
+
+
+def sidecar_notes(source: Source) -> list[str]:
+    if not source.sidecars:
+        return []
+    more = f" and {len(source.sidecars) - 5:,} more" if len(source.sidecars) > 5 else ""
+    return [
+        f"Passed over, since they are not photos: {', '.join(source.sidecars[:5])}{more}. "
+        "To use a table of tags and captions, import it by its own path, "
+        "or upload it as manifest.csv with its photos."
+    ]
+
+
+def import_uploads(run: Run) -> dict[str, Any]:
+    """The job behind the upload page and `POST imports/`."""
+    if not run.args.get("is_imported"):
+        try:
+            _import_chunk(run)
+        except InputError:
+            _remove_uploads(run)
+            raise
+    if run.args.get("is_imported"):
+        _remove_uploads(run)
+    return run.args["tally"] | {"url": reverse("images")}
+
+
+def _import_chunk(run: Run) -> None:
+    tally = Tally(**run.args.get("tally", {}))
+    started = monotonic()
+    run.progress(tally.done, run.job.total, "Importing")
+    with ExitStack() as opened:
+        entries, types, notes = [], {}, []
+        for parked in run.args["archives"]:
+            if not default_storage.exists(parked["path"]):
+                raise InputError("The uploaded files are no longer kept. Upload them again.")
+            reopen = partial(default_storage.open, parked["path"])
+            source = open_archive(Member(parked["name"], 0, reopen), opened)
+            more_entries, more_types = tagged_entries(
+                source, run.args["tag_by_folder"], run.args["create_types"], tuple(run.args["tags"])
+            )
+            entries += more_entries
+            types |= more_types
+            notes += sidecar_notes(source)
+        # Each chunk lists the archives again, so it must last long enough to repay that.
+        chunk_ends = monotonic() + max(CHUNK_SECONDS, 10 * (monotonic() - started))
+        for _ in import_entries(entries, types, run.args["source"], tally):
+            del tally.problems[PROBLEMS_KEPT:]
+            run.checkpoint(tally=asdict(tally))
+            run.progress(tally.done, len(entries), "Importing")
+            if tally.done < len(entries) and monotonic() > chunk_ends:
+                run.again()
+                return
+    tally.problems += notes
+    run.checkpoint(tally=asdict(tally), is_imported=True)
+
+
+def _remove_uploads(run: Run) -> None:
+    for parked in run.args["archives"]:
+        default_storage.delete(parked["path"])

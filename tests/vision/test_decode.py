@@ -1,0 +1,110 @@
+import io
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import ExifTags, Image, ImageCms
+
+from tests.pictures import encoded, picture
+from vision.decode import BadPicture, decode, read_photo
+from vision.fingerprint import perceptual_hash
+
+UPRIGHT = picture()
+T = Image.Transpose
+# How a camera stores the pixels for each value of the orientation tag.
+STORED_AS = {
+    2: T.FLIP_LEFT_RIGHT, 3: T.ROTATE_180, 4: T.FLIP_TOP_BOTTOM,
+    5: T.TRANSPOSE, 6: T.ROTATE_90, 7: T.TRANSVERSE, 8: T.ROTATE_270,
+}  # fmt: skip
+
+
+def difference(first, second):
+    assert (first.size, first.mode) == (second.size, second.mode)
+    return np.abs(np.asarray(first, float) - np.asarray(second, float)).mean()
+
+
+@pytest.mark.parametrize(
+    ("format", "mode"),
+    [
+        ("JPEG", "RGB"), ("JPEG", "CMYK"), ("PNG", "RGBA"), ("WEBP", "RGB"),
+        ("TIFF", "RGB"), ("TIFF", "CMYK"), ("HEIF", "RGB"), ("BMP", "RGB"),
+    ],
+)  # fmt: skip
+def test_every_format_gives_the_same_picture(format, mode):
+    assert difference(decode(encoded(UPRIGHT.convert(mode), format)), UPRIGHT) < 6
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF"])
+@pytest.mark.parametrize("orientation", STORED_AS)
+def test_every_orientation_comes_out_upright(format, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    stored = UPRIGHT.transpose(STORED_AS[orientation])
+    photo = read_photo(encoded(stored, format, exif=exif.tobytes()))
+    assert difference(photo.picture, UPRIGHT) < 6
+    assert photo.size == UPRIGHT.size and not photo.is_plain
+
+
+@pytest.mark.parametrize("format", ["PNG", "TIFF"])
+@pytest.mark.parametrize("white", [4095, 65535])
+def test_deep_grey_is_scaled_and_not_clipped(format, white):
+    grey = UPRIGHT.convert("L")
+    deep = Image.fromarray((np.asarray(grey) / 255 * white).astype(np.uint16))
+    assert difference(decode(encoded(deep, format)), grey.convert("RGB")) < 1
+
+
+def test_what_is_transparent_is_white():
+    clear = Image.new("RGBA", (8, 8), (0, 0, 0, 0))
+    assert decode(encoded(clear, "PNG")).getpixel((0, 0)) == (255, 255, 255)
+
+
+def test_a_colour_profile_is_applied_and_a_broken_one_ignored():
+    lab = ImageCms.createProfile("LAB")
+    in_lab = ImageCms.profileToProfile(
+        UPRIGHT, ImageCms.createProfile("sRGB"), lab, outputMode="LAB"
+    )
+    assert difference(decode(encoded(in_lab, "TIFF")), UPRIGHT) < 3
+    assert difference(decode(encoded(UPRIGHT, "PNG", icc_profile=b"nonsense")), UPRIGHT) == 0
+
+
+def test_position_and_time_come_from_exif():
+    exif = Image.Exif()
+    exif[ExifTags.IFD.GPSInfo] = {1: "S", 2: (33.0, 30.0, 0.0), 3: "W", 4: (70.0, 15.0, 0.0)}
+    exif[ExifTags.IFD.Exif] = {0x9003: "2024:05:06 07:08:09", 0x9011: "-04:00"}
+    photo = read_photo(encoded(UPRIGHT, exif=exif))
+    assert photo.position == (-33.5, -70.25)
+    assert photo.taken_at == datetime(2024, 5, 6, 11, 8, 9, tzinfo=UTC)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("side", [11_000, 20_000])
+def test_too_many_pixels_are_refused_from_the_header(side):
+    header = bytearray(encoded(UPRIGHT, "BMP"))
+    header[18:26] = side.to_bytes(4, "little") * 2
+    with pytest.raises(BadPicture, match="million pixels"):
+        decode(bytes(header))
+
+
+FILES = [encoded(UPRIGHT, format) for format in ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "HEIF")]
+
+
+@pytest.mark.filterwarnings("ignore")
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.sampled_from(FILES), st.integers(0, 400), st.binary(max_size=4), st.booleans())
+def test_a_damaged_file_is_a_picture_or_a_clear_refusal(file, place, damage, is_cut):
+    damaged = file[:place] + damage + (b"" if is_cut else file[place + len(damage) :])
+    try:
+        assert decode(io.BytesIO(damaged), max_side=50).mode == "RGB"
+    except BadPicture as refusal:
+        assert "picture" in str(refusal)
+
+
+def test_a_smaller_copy_has_nearly_the_same_hash_and_another_photo_has_not():
+    def distance(first, second):
+        return ((perceptual_hash(first) ^ perceptual_hash(second)) % 2**64).bit_count()
+
+    large = picture(size=(600, 400))
+    assert distance(large, decode(encoded(large, quality=60), max_side=200)) <= 8
+    assert distance(large, picture(1)) > 16
