@@ -42,7 +42,7 @@ def link(ship_type: ShipType, article_id: int) -> None:
 
 def import_articles(path: Path) -> dict[str, Any]:
     """Import JSON Lines with `title` and `text`. A bad line stops it before anything changes."""
-    rows = {row["title"]: row | {"text": clean_article(row["text"])} for row in _read(path)}
+    rows = {row["title"]: row for row in _read(path)}
     if not rows:
         raise InputError(f"{path} holds no articles.")
     empty = [title for title, row in rows.items() if not row["text"]]
@@ -87,7 +87,7 @@ def _row(line: str) -> dict[str, Any]:
     is_revision = isinstance(revision, int) and 0 < revision < 2**63
     return {
         "title": title,
-        "text": text,
+        "text": clean_article(text),
         "url": url[:1000],
         "revision": revision if is_revision else None,
     }

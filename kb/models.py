@@ -48,7 +48,9 @@ class ShipType(models.Model):
     )
     wikipedia_title = models.CharField("Wikipedia title", max_length=300, blank=True)
     is_condition = models.BooleanField(default=False)
-    article = models.ForeignKey(Article, models.SET_NULL, null=True, blank=True)
+    article = models.ForeignKey(
+        Article, models.SET_NULL, null=True, blank=True, related_name="types"
+    )
 
     class Meta:
         verbose_name = "type"

@@ -84,9 +84,7 @@ class Synsets(viewsets.ViewSet):
 
 
 class ArticleSerializer(serializers.ModelSerializer[Article]):
-    types: Any = serializers.SlugRelatedField(
-        source="shiptype_set", slug_field="slug", many=True, read_only=True
-    )
+    types: Any = serializers.SlugRelatedField(slug_field="slug", many=True, read_only=True)
 
     class Meta:
         model = Article
@@ -98,7 +96,7 @@ class Articles(viewsets.ReadOnlyModelViewSet[Article]):
 
     role = Role.ANNOTATOR
     write_role = Role.ADMIN
-    queryset = Article.objects.prefetch_related("shiptype_set")
+    queryset = Article.objects.prefetch_related("types")
     serializer_class = ArticleSerializer
 
     @extend_schema(request=None, responses={202: JobSerializer})

@@ -92,6 +92,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         null=True,
                         on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="types",
                         to="kb.article",
                     ),
                 ),
