@@ -98,7 +98,7 @@ def main() -> None:
     table = []
     for name, (seconds, (values, vectors)) in results.items():
         captured = np.square(rows @ vectors).sum(dtype=np.float64) / rows.shape[0]
-        gaps = abs(values / exact_values - 1)
+        gaps = abs(values / exact_values - 1).astype(float)
         half = gaps[: options.k // 2]
         table.append(
             [name, seconds, seconds / our_seconds, f"{captured:.5f}", half.max(), gaps.max()]

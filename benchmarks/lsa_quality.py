@@ -6,6 +6,7 @@ python -m benchmarks.lsa_quality
 import csv
 from collections import defaultdict
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.decomposition import TruncatedSVD
@@ -14,8 +15,9 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import lsa_engine
 from benchmarks.common import DATA, median_seconds, print_table
-from benchmarks.lsa_corpora import read_rows
+from benchmarks.lsa_corpora import articles, passages, read_rows
 from benchmarks.lsa_speed import terms
+from lsa_engine import weighting
 from lsa_engine.cpu import Cpu
 from lsa_engine.svd import Product, truncated_svd
 
@@ -43,6 +45,31 @@ def read_collection(name: str) -> Collection:
         [query["text"] for query in queries],
         [relevant[query["id"]] for query in queries],
     )
+
+
+def ship_collections() -> dict[str, Collection]:
+    """Tasks that share nothing with MED and CRAN, for choosing the defaults."""
+    ships = read_rows(DATA / "ship_descriptions/ships.jsonl")
+    labels = sorted({ship["label"] for ship in ships})
+    by_label = [[i for i, ship in enumerate(ships) if ship["label"] == label] for label in labels]
+    split = [text.split() for text in articles()]
+    return {
+        "ships by type name": Collection([ship["rest"] for ship in ships], labels, by_label),
+        "a ship's passages": by_opening([(ship["text"], ship["rest"]) for ship in ships]),
+        "a type's passages": by_opening([(" ".join(w[:25]), " ".join(w[25:])) for w in split]),
+    }
+
+
+def by_opening(texts: list[tuple[str, str]]) -> Collection:
+    """A text's opening words should find the passages of the rest of it."""
+    collection = Collection([], [], [])
+    for opening, rest in texts:
+        first = len(collection.documents)
+        collection.documents += passages([rest])
+        if len(collection.documents) > first + 1:
+            collection.queries.append(opening)
+            collection.relevant.append(list(range(first, len(collection.documents))))
+    return collection
 
 
 def precisions(scores: np.ndarray, collection: Collection) -> list[np.ndarray]:
@@ -101,6 +128,17 @@ def deerwester(collection: Collection) -> None:
     )
 
 
+def entropy_powers() -> None:
+    collections = ship_collections()
+
+    def row(power: float) -> list[float]:
+        with patch.object(weighting, "ENTROPY_POWER", power):
+            return [power, *(mean_average_precision(ours(c), c) for c in collections.values())]
+
+    print()
+    print_table(["power", *collections], map(row, (0.75, 1.0, 1.25, 1.5)))
+
+
 def main() -> None:
     med, cran = collections = [read_collection(name) for name in ("med", "cran")]
     contenders = {
@@ -117,6 +155,7 @@ def main() -> None:
         ),
     )
     deerwester(med)
+    entropy_powers()
 
     space = lsa_engine.fit(cran.documents)
     for method in (space.fold_in, space.search):

@@ -1,9 +1,9 @@
 """The leading singular values and term vectors of a product of sparse matrices.
 
 The work is done on the Gram matrix of the shorter side, A A' or A' A. A small one is formed and
-solved exactly. A large one is only ever applied, in block Lanczos iteration (Golub and Underwood
-1977; Musco and Musco 2015). That keeps every block it computes, where power iteration keeps the
-last, so it needs fewer than half the sparse products for the same accuracy.
+solved exactly. A large one is only ever applied, in block Lanczos iteration. That keeps every
+block it computes, where power iteration keeps the last, so it needs about half the sparse
+products for the same accuracy.
 """
 
 from collections.abc import Callable, Sequence
