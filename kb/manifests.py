@@ -1,10 +1,10 @@
 """Read a table that lists photos with their tags, captions, credit and position."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from core.errors import InputError
 from core.tables import Row, parse_number, parse_time, read_table
@@ -22,6 +22,9 @@ ALIASES = {
     "taken_at": ["taken", "time", "date"],
 }
 TAG_SEPARATORS = re.compile(r"[,;|]")
+NOT_AVAILABLE = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -46,12 +49,15 @@ def split_tags(text: str) -> tuple[str, ...]:
 
 
 def _details(row: Row) -> Details:
+    def parsed(column: str, parse: Callable[[str], Value]) -> Value | None:
+        return None if row[column].casefold() in NOT_AVAILABLE else parse(row[column])
+
     return Details(
         caption=row["caption"],
         source=row["source"],
         author=row["author"],
         licence=row["licence"],
-        latitude=parse_number(row["latitude"]) if row["latitude"] else None,
-        longitude=parse_number(row["longitude"]) if row["longitude"] else None,
-        taken_at=parse_time(row["taken_at"]) if row["taken_at"] else None,
+        latitude=parsed("latitude", parse_number),
+        longitude=parsed("longitude", parse_number),
+        taken_at=parsed("taken_at", parse_time),
     )

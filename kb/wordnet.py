@@ -49,14 +49,14 @@ def is_installed() -> bool:
 def look_up(term: str) -> list[Sense]:
     """The noun senses of a word, synset name or ImageNet id; vessels first."""
     with lock:
-        senses = [_sense(synset) for synset in _synsets(term)] if reader() else []
+        senses = [_sense(synset) for synset in synsets_of(term)] if reader() else []
     return sorted(senses, key=lambda sense: not sense.is_vessel)
 
 
 def type_for_id(wordnet_id: str) -> ShipType:
     """An unsaved type for an ImageNet folder, named by WordNet where that is possible."""
     with lock:
-        if reader() and (synsets := _synsets(wordnet_id)):
+        if reader() and (synsets := synsets_of(wordnet_id)):
             return _new_type(synsets[0], _nearest_type(synsets[0]))
     return ShipType(label=wordnet_id, wordnet_id=wordnet_id)
 
@@ -66,7 +66,7 @@ def add_subtree(term: str, parent: ShipType | None = None) -> list[ShipType]:
     with lock:
         if not reader():
             raise InputError(MISSING)
-        synsets = _synsets(term)
+        synsets = synsets_of(term)
         if len(synsets) != 1:
             names = ", ".join(synset.name() for synset in synsets)
             raise InputError(
@@ -88,7 +88,7 @@ def load() -> Any:
     return wordnet
 
 
-def _synsets(term: str) -> list[Any]:
+def synsets_of(term: str) -> list[Any]:
     from nltk.corpus.reader.wordnet import WordNetError
 
     term = "_".join(term.lower().split())

@@ -25,7 +25,7 @@ def write_backup(path: Path, progress: Progress) -> dict[str, int]:
     """Safe while the server runs. The file appears only once it is whole."""
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"{path} must be a file in a folder that exists.")
-    if path.exists() and not zipfile.is_zipfile(path):
+    if path.exists() and path.stat().st_size and not _is_backup(path):
         raise InputError(f"{path} exists and is not a backup, so it is left as it is.")
     with written_whole(path) as file, zipfile.ZipFile(file, "w") as archive:
         # Files come before the rows that name them, and are removed after those rows. So a pass
@@ -78,3 +78,7 @@ def _copy_files(archive: zipfile.ZipFile, copied: set[str], progress: Progress) 
             copied.add(name)
         progress(done, len(names), "Copying files")
     return copied
+
+
+def _is_backup(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, "tables/kb_image.jsonl").exists()

@@ -1,5 +1,6 @@
 """The `shipsight` command."""
 
+import io
 import os
 import sys
 
@@ -11,6 +12,8 @@ from django.core.management import execute_from_command_line, get_commands, load
 def main() -> None:
     # Not a default: the variable may be left over from another Django project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "shipsight.settings"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # An export must not depend on the locale.
     try:
         import shipsight.settings  # noqa: F401  Django would hide a bad setting behind another error.
     except ImproperlyConfigured as error:

@@ -126,7 +126,7 @@ def _last_id(model: type[Model]) -> int | None:
     }
     with connection.cursor() as cursor:
         cursor.execute(query[connection.vendor], [model._meta.db_table])
-        return cursor.fetchone()[0]
+        return cursor.fetchone()[0] or None
 
 
 def _set_last_id(model: type[Model], last_id: int) -> None:

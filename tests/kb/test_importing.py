@@ -84,7 +84,7 @@ def test_an_unknown_folder_stops_the_import_unless_types_may_be_created(folder):
 def test_a_manifest_gives_tags_captions_and_credit(folder, capsys):
     (folder / "list.csv").write_text(
         "My photos\nFile;Label;Caption;Author;License;Lat;Lon\n\n"
-        "ferry\\b é.JPG;Ferry;At dusk, in fog;Müller;CC0;54,5;-3,25\nmissing.jpg;;;;;;\n",
+        "ferry\\b é.JPG;Ferry;At dusk, in fog;Müller;CC0;54,5;-3,25\nmissing.jpg;;;;;NA;n/a\n",
         encoding="cp1252",
     )
     call_command("import_images", folder / "list.csv")

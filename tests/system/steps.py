@@ -1,0 +1,36 @@
+"""Steps that a program takes against a running server."""
+
+from tests.installation import wait_for
+
+
+def upload(api, archive, **options):
+    """Start an import, and return its job's address."""
+    reply = api.post("imports/", files={"file": (archive.name, archive.read_bytes())}, data=options)
+    assert reply.status_code == 202, reply.text
+    return f"jobs/{reply.json()['id']}/"
+
+
+def running_job(api, name):
+    def find():
+        jobs = api.get("jobs/").json()["results"]
+        return next((j for j in jobs if (j["name"], j["status"]) == (name, "running")), None)
+
+    return f"jobs/{wait_for(find, what=f'a running {name} job')['id']}/"
+
+
+def finished(api, address):
+    def outcome():
+        job = api.get(address).json()
+        return job["finished_at"] and job
+
+    job = wait_for(outcome, what=address)
+    assert job["status"] == "done", job
+    return job
+
+
+def finds_tankers(api, mode="hybrid"):
+    """Whether a trained model answers the description with tankers."""
+    query = {"text": "ship that carries crude oil", "mode": mode, "k": 3}
+    answer = api.get("search/", params=query).json()
+    tags = [result["tags"] for result in answer.get("results", [])]
+    return answer.get("model") is not None and tags == [["tanker"]] * 3

@@ -1,0 +1,49 @@
+import json
+import zipfile
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from kb.images import delete_image
+from kb.models import Image
+
+
+@pytest.fixture
+def backup(transactional_db, make_image, tmp_path):
+    """A backup of one image, taken after a later one was deleted. The catalogue is then empty."""
+    kept, deleted = make_image(caption="Kept"), make_image()
+    delete_image(deleted)
+    call_command("backup", tmp_path / "backup.zip")
+    delete_image(kept)
+    return tmp_path / "backup.zip"
+
+
+def test_a_restore_brings_back_rows_and_files_and_reuses_no_id(backup, make_image):
+    call_command("restore", backup)
+    image = Image.objects.get(caption="Kept")
+    assert image.open_picture().size == (96, 64)
+    assert make_image().id > image.id + 1
+
+
+@pytest.mark.parametrize("damage", ["cut", "flipped"])
+def test_a_damaged_backup_restores_no_rows(backup, damage):
+    data = backup.read_bytes()
+    backup.write_bytes(data[:-100] if damage == "cut" else data[:300] + b"flip" + data[304:])
+    with pytest.raises(CommandError, match="not a whole Shipsight backup"):
+        call_command("restore", backup)
+    assert not Image.objects.exists()
+
+
+def test_a_backup_from_a_later_release_is_refused(transactional_db, tmp_path):
+    with zipfile.ZipFile(tmp_path / "later.zip", "w") as archive:
+        manifest = {"format": 1, "migrations": [["kb", "9999_later"]], "tables": {}}
+        archive.writestr("manifest.json", json.dumps(manifest))
+    with pytest.raises(CommandError, match="newer Shipsight"):
+        call_command("restore", tmp_path / "later.zip")
+
+
+def test_a_backup_overwrites_no_other_kind_of_file(db, tmp_path):
+    with zipfile.ZipFile(tmp_path / "photos.zip", "w") as archive:
+        archive.writestr("a.jpg", "mine")
+    with pytest.raises(CommandError, match="not a backup"):
+        call_command("backup", tmp_path / "photos.zip")

@@ -1,0 +1,122 @@
+"""The commands of docker-compose.yml, as processes that share only PostgreSQL, Redis and S3."""
+
+import json
+import os
+import re
+import shlex
+import zipfile
+from contextlib import ExitStack
+
+import boto3
+import pytest
+import yaml
+from moto.server import ThreadedMotoServer
+
+from tests.installation import ROOT, Installation, free_port, wait_for
+from tests.pictures import picture_bytes
+from tests.system.steps import finds_tankers, finished, running_job, upload
+
+
+def compose_arguments(service, **variables):
+    command = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"][service][
+        "command"
+    ]
+    expanded = re.sub(r"\$\{(\w+):-(.*?)\}", lambda m: variables.get(m[1], m[2]), command)
+    program, *arguments = shlex.split(expanded)
+    assert program == "shipsight"
+    return arguments
+
+
+@pytest.fixture
+def s3():
+    port = free_port()
+    server = ThreadedMotoServer("127.0.0.1", port, verbose=False)
+    server.start()
+    endpoint, key = f"http://127.0.0.1:{port}", "not-a-real-key"
+    store = boto3.client(
+        "s3", "us-east-1", endpoint_url=endpoint, aws_access_key_id=key, aws_secret_access_key=key
+    )
+    store.create_bucket(Bucket="ships")
+    yield {
+        "SHIPSIGHT_S3_URL": "s3://ships/files",
+        "AWS_ENDPOINT_URL": endpoint,
+        "AWS_ACCESS_KEY_ID": key,
+        "AWS_SECRET_ACCESS_KEY": key,
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    server.stop()
+
+
+def test_the_main_job_survives_killed_workers_and_restarted_servers(
+    tmp_path, photos, postgres, redis, s3
+):
+    shared = s3 | {
+        "DATABASE_URL": postgres.new_database(),
+        "REDIS_URL": redis.url,
+        "SHIPSIGHT_SECRET_KEY": os.urandom(32).hex(),
+        "SHIPSIGHT_JOB_LEASE_SECONDS": "4",
+        "SHIPSIGHT_RETRAIN_DELAY_SECONDS": "1",
+    }
+    with ExitStack() as running:
+        web, other_web, cpu, gpu = (
+            running.enter_context(Installation(tmp_path / name, **shared))
+            for name in ("web", "other-web", "cpu", "gpu")
+        )
+        cpu.start(*compose_arguments("worker", WORKER_QUEUES="fetch,cpu"))
+        cpu.start(*compose_arguments("beat"))
+        gpu_worker = gpu.start(*compose_arguments("gpu-worker"))
+        assert compose_arguments("web")[:2] == ["serve", "--bind"]
+        web.serve(ready="/login/")
+        other_web.serve(ready="/login/")
+        token = web.token()
+        api, other_api = web.client(token), other_web.client(token)
+
+        imported = upload(api, photos / "catalogue.zip", tag_by_folder=True)
+        assert finished(other_api, imported)["result"]["added"] == 24
+        job = running_job(api, "embed")
+        gpu.kill(gpu_worker)
+        gpu.start(*compose_arguments("gpu-worker"))
+        finished(api, job)
+        for client in (api, other_api):
+            wait_for(lambda client=client: finds_tankers(client), what="a model on each web node")
+        image = other_api.get("images/").json()["results"][0]
+        assert other_api.get(other_web.url + image["thumbnail_url"]).content[:2] == b"\xff\xd8"
+
+        redis.stop()
+        assert api.post("tagging/votes/", json={"image": image["id"], "tags": ["ferry"]}).is_success
+        (tmp_path / "late.jpg").write_bytes(picture_bytes())
+        late = upload(api, tmp_path / "late.jpg")
+        assert finds_tankers(api)
+        postgres.stop()
+        assert api.get("images/").status_code == api.get(f"{web.url}/healthz").status_code == 503
+        postgres.start()
+        redis.start()
+        assert finished(other_api, late)["result"]["added"] == 1
+        assert f"{image['name']},admin,ferry" in web.run("export_tags").stdout
+        assert finds_tankers(api) and finds_tankers(other_api)
+
+
+def test_a_backup_moves_an_installation_between_the_databases_whole(tmp_path, photos, postgres):
+    first = Installation(tmp_path / "first")
+    first.run("import_images", photos / "catalogue", "--tag-by-folder")
+    first.token()
+    first.run("backup", tmp_path / "sqlite.zip")
+    second = Installation(tmp_path / "second", DATABASE_URL=postgres.new_database())
+    second.run("restore", tmp_path / "sqlite.zip")
+    second.run("backup", tmp_path / "postgres.zip")
+    assert contents(tmp_path / "postgres.zip") == contents(tmp_path / "sqlite.zip")
+    assert second.run("import_images", photos / "test").stdout.startswith("Added: 9,")
+    assert (
+        "already holds data" in second.run("restore", tmp_path / "sqlite.zip", check=False).stderr
+    )
+
+
+def contents(backup):
+    with zipfile.ZipFile(backup) as archive:
+        return {
+            name: sorted(json.dumps(json.loads(row), sort_keys=True) for row in archive.open(name))
+            if name.startswith("tables/")
+            else archive.read(name)
+            for name in archive.namelist()
+        }

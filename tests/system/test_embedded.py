@@ -1,0 +1,190 @@
+"""The default deployment, as real processes: one `serve`, SQLite and local files."""
+
+import json
+import os
+import re
+import subprocess
+import tarfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+import psutil
+import pytest
+
+from tests.installation import MANAGE, Installation, wait_for
+from tests.pictures import picture_bytes
+from tests.system.steps import finds_tankers, finished, running_job, upload
+
+QUICK = {"SHIPSIGHT_JOB_LEASE_SECONDS": "4", "SHIPSIGHT_RETRAIN_DELAY_SECONDS": "1"}
+
+
+def worker_of(server):
+    """The child that runs jobs: the one at a lower priority."""
+    parent = psutil.Process(server.pid)
+    return wait_for(lambda: [c for c in parent.children() if c.nice() > parent.nice()])[0]
+
+
+def test_a_new_installation_classifies_learns_and_outlives_its_worker(tmp_path, photos):
+    with Installation(
+        tmp_path, SHIPSIGHT_LOG_FORMAT="json", SHIPSIGHT_LOG_LEVEL="info", **QUICK
+    ) as site:
+        server = site.serve()
+        link = re.search(r"Create the first admin: (\S+)", site.log.read_text())[1]
+        assert httpx.get(link, trust_env=False).status_code == 200
+        api = site.client(site.token())
+
+        photo = {"image": next((photos / "test" / "cruise-ship").iterdir()).read_bytes()}
+        answer = api.post("search/", files=photo).json()
+        assert answer["predicted_class"]["path"][0] == "passenger-ship"
+        assert (answer["model"], answer["results"]) == (None, [])
+
+        upload(api, photos / "catalogue.zip", tag_by_folder=True)
+        for name in ("embed", "train"):
+            job = running_job(api, name)
+            worker_of(server).kill()
+            finished(api, job)
+        wait_for(lambda: finds_tankers(api), what="a model")
+        assert api.post("search/", files=photo).json()["results"][0]["tags"] == ["cruise-ship"]
+
+        lines = [json.loads(line) for line in site.log.read_text().splitlines() if line[:1] == "{"]
+        assert any(line.get("route") == "join" for line in lines)
+        assert not any(link.split("/")[-2] in str(line) for line in lines)
+        assert 'method="POST"' in api.get(f"{site.url}/metrics").text
+
+        children = psutil.Process(server.pid).children()
+        server.terminate()
+        assert server.wait(30) == 0
+        wait_for(lambda: not any(map(is_alive, children)), what="the children to stop")
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def drawn_archive(folder, count):
+    (folder / "drawn").mkdir()
+    for seed in range(count):
+        (folder / "drawn" / f"{seed}.jpg").write_bytes(picture_bytes(seed))
+    with tarfile.open(folder / "drawn.tar", "w") as tape:
+        tape.add(folder / "drawn", ".")
+    return folder / "drawn.tar"
+
+
+@pytest.fixture
+def site_without_encoder(tmp_path):
+    """Tagging and imports must not depend on the encoder, and start sooner without it."""
+    (tmp_path / "no-encoder").mkdir()
+    with Installation(
+        tmp_path / "home", SHIPSIGHT_ENCODER=str(tmp_path / "no-encoder"), **QUICK
+    ) as site:
+        yield site
+
+
+def test_an_import_finishes_after_its_worker_is_killed(site_without_encoder, tmp_path):
+    site = site_without_encoder
+    server = site.serve(ready="/login/")
+    api, worker = site.client(site.token()), worker_of(server)
+    job = upload(api, drawn_archive(tmp_path, 1500), tags="ferry")
+    wait_for(lambda: api.get("images/?limit=1").json()["results"])
+    worker.kill()
+    assert api.get(job).json()["status"] == "running"
+    result = finished(api, job)["result"]
+    assert result["added"] + result["already_there"] == 1500
+    assert len(site.run("export_tags").stdout.splitlines()) == 1 + 1500
+
+
+def test_no_acknowledged_vote_is_lost_to_a_kill_or_missing_from_a_backup(
+    site_without_encoder, tmp_path
+):
+    site = site_without_encoder
+    site.run("import_images", drawn_archive(tmp_path, 300))
+    tokens = [site.token(f"voter{number}", "annotator") for number in range(3)]
+    server = site.serve(ready="/login/")
+    acknowledged, backed_up = set(), threading.Event()
+
+    def vote(number):
+        api = site.client(tokens[number])
+        with suppress(httpx.TransportError):
+            for image in api.get("images/?limit=300").json()["results"]:
+                reply = api.post("tagging/votes/", json={"image": image["id"], "tags": ["ferry"]})
+                assert reply.is_success, reply.text
+                acknowledged.add(f"{image['name']},voter{number},ferry")
+                backed_up.wait(0.05)
+
+    with ThreadPoolExecutor() as pool:
+        voters = pool.map(vote, range(3))
+        wait_for(lambda: len(acknowledged) > 10)
+        before_backup = set(acknowledged)
+        site.run("backup", tmp_path / "backup.zip")
+        backed_up.set()
+        server.kill()  # The parent alone: its children must follow by themselves.
+        list(voters)
+    assert len(before_backup) < len(acknowledged) < 900
+
+    site.serve(ready="/login/")
+    assert acknowledged <= set(site.run("export_tags").stdout.splitlines())
+    copy = Installation(tmp_path / "copy")
+    copy.run("restore", tmp_path / "backup.zip")
+    assert before_backup <= set(copy.run("export_tags").stdout.splitlines())
+
+
+def test_a_full_disk_refuses_clearly_loses_nothing_and_recovers(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if (
+        os.name != "posix"
+        or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=12m", "tmpfs", disk]).returncode
+    ):
+        pytest.skip("a small disk cannot be mounted without root")
+    try:
+        with Installation(disk, SHIPSIGHT_ENCODER=str(tmp_path), **QUICK) as site:
+            site.log = tmp_path / "processes.log"
+            site.serve(ready="/login/")
+            api = site.client(site.token())
+
+            def add(seed):
+                return api.post("images/", files={"image": picture_bytes(seed, (900, 600))})
+
+            image = add(1).json()
+            with suppress(OSError):
+                (disk / "ballast").write_bytes(bytes(12 * 2**20))
+            refusal = add(2)
+            assert refusal.status_code == 503 and "disk is full" in refusal.json()["detail"]
+            assert api.get(site.url + image["image_url"]).status_code == 200
+            (disk / "ballast").unlink()
+            assert add(2).status_code == 201
+            assert len(api.get("images/").json()["results"]) == 2
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_taken_port_and_a_bad_setting_get_one_clear_line(site_without_encoder, tmp_path):
+    site = site_without_encoder
+    site.serve(ready="/login/")
+    for refusal, cause in (
+        (site.run("serve", "--bind", site.url.removeprefix("http://"), check=False), "--bind"),
+        (
+            Installation(tmp_path, SHIPSIGHT_DEVICE="tpu").run("train", check=False),
+            "auto, cpu, cuda",
+        ),
+        (site.run("worker", check=False), "REDIS_URL"),
+    ):
+        assert refusal.returncode == 1
+        [line] = refusal.stderr.splitlines()
+        assert cause in line
+
+
+def test_a_command_that_needs_no_model_does_not_import_torch(tmp_path):
+    site = Installation(tmp_path, (MANAGE[0], "-X", "importtime", MANAGE[1]))
+    for command in (["import_images", drawn_archive(tmp_path, 1)], ["export_tags"], ["check"]):
+        imported = set(re.findall(r"\| +(\w+)$", site.run(*command).stderr, re.M))
+        assert "django" in imported and not imported & {"torch", "transformers", "sklearn"}
+
+
+def test_behind_https_the_deployment_checks_are_clean(tmp_path):
+    site = Installation(tmp_path, SHIPSIGHT_URL="https://ships.example")
+    assert "no issues" in site.run("check", "--deploy", "--fail-level", "WARNING").stdout

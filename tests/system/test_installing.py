@@ -1,0 +1,76 @@
+"""The wheel, the git URL and the `run` script."""
+
+import re
+import runpy
+import subprocess
+import sys
+import sysconfig
+import tomllib
+import venv
+from pathlib import Path
+
+import httpx
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tests.installation import ROOT, Installation
+
+PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
+
+
+def install(source, folder):
+    """Install into a new environment that borrows this one's dependencies, but not the checkout."""
+    wheel = ("wheel", "--no-deps", "--no-build-isolation", "--no-index", "--wheel-dir", folder)
+    subprocess.run([*PIP, *wheel, source], check=True)
+    venv.create(folder / "env", symlinks=True)
+    paths = sysconfig.get_paths("venv", {"base": folder / "env", "platbase": folder / "env"})
+    (Path(paths["purelib"]) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    python = Path(paths["scripts"]) / "python"
+    wheels = list(folder.glob("*.whl"))
+    subprocess.run(
+        [*PIP, "--python", python, "install", "--no-deps", "--no-index", *wheels], check=True
+    )
+    return [Path(paths["scripts"]) / "shipsight"]
+
+
+def test_the_wheel_runs_the_main_job_outside_the_checkout(tmp_path, photos, shared):
+    site = Installation(tmp_path / "home", install(ROOT, tmp_path))
+    site.run("import_images", photos / "catalogue", "--tag-by-folder")
+    site.run("import_articles", shared / "wikipedia" / "articles.jsonl")
+    site.run("train")
+    report = site.run("evaluate", photos / "test").stdout
+    assert float(re.search(r"accuracy\D*([\d.]+)", report, re.I)[1]) > 0.85
+
+
+def test_the_git_url_installs_with_templates_and_static_files(tmp_path):
+    if not (ROOT / ".git").exists():
+        pytest.skip("this is not a git checkout")
+    program = install(f"git+{ROOT.as_uri()}", tmp_path)
+    with Installation(tmp_path / "home", program, SHIPSIGHT_ENCODER=str(tmp_path)) as site:
+        site.serve(ready="/login/")
+        assert httpx.get(f"{site.url}/static/css/base.css", trust_env=False).status_code == 200
+
+
+def test_every_dependency_has_a_portable_pin_that_satisfies_it():
+    text = "".join(path.read_text() for path in ROOT.glob("requirements*.txt"))
+    lines = [line for line in text.splitlines() if not line.startswith("#")]
+    assert all(re.fullmatch(r"[a-z0-9-]+==[\w.]+", line) for line in lines)
+    pins = dict(line.split("==") for line in lines)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    for needed in map(Requirement, project["dependencies"] + extras["test"] + extras["lint"]):
+        assert pins[canonicalize_name(needed.name)] in needed.specifier
+
+
+@pytest.mark.parametrize(
+    ("report", "build"),
+    [
+        ("| NVIDIA-SMI 550.54  Driver Version: 550.54  CUDA Version: 12.4 |", "cupy-cuda12x"),
+        ("| NVIDIA-SMI 580.159  Driver Version: 580.159  CUDA Version: 13.0 |", "cupy-cuda13x"),
+        ("| NVIDIA-SMI 470.1  Driver Version: 470.1  CUDA Version: 11.4 |", ""),
+        ("NVIDIA-SMI has failed because it couldn't communicate with the driver.", ""),
+    ],
+)
+def test_run_picks_the_cupy_that_matches_the_driver(report, build):
+    assert runpy.run_path(str(ROOT / "run"))["cupy_for"](report).partition("[")[0] == build
