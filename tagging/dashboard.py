@@ -25,7 +25,7 @@ def report() -> dict[str, Any]:
     for id, slug, label in ShipType.objects.values_list("id", "slug", "label"):
         types[id] = {"slug": slug, "label": label}
     progress = dict.fromkeys(Status.values, 0)
-    progress |= QueueEntry.objects.values_list("status").annotate(Count("*")).order_by()
+    progress |= QueueEntry.objects.values_list("status").annotate(images=Count("*")).order_by()
     images = Image.objects.count()
     progress[Status.UNTAGGED] += images - sum(progress.values())
     people = Annotator.objects.in_bulk()

@@ -31,12 +31,13 @@ from tagging.ballots import (
 # Each prior is a value and the number of votes that it is worth.
 CROWD_RELIABILITY, CROWD_VOTES = 0.8, 20.0
 PERSON_VOTES = 8.0
-SOURCE_RELIABILITY, SOURCE_VOTES = 0.96, 30.0
+SOURCE_RELIABILITY, SOURCE_VOTES = 0.9, 30.0
 CONFUSION_VOTES = 4.0
 ERROR_VOTES = 20.0
-HARDNESS_VOTES = 10.0
+HARDNESS_VOTES = 15.0
 TUNING_ROUNDS = 8
 COPY_RATE, COPY_VOTES = 0.05, 2.0
+UNSEEN_VOTES = 8.0  # Spread over all types, however many.
 SIBLING_ODDS = 3.0
 BEST_RELIABILITY = 0.98
 
@@ -124,8 +125,6 @@ class _Model:
         self.uses = np.zeros((ballots.annotators, size))
         self.uses[self.pair_annotator, self.pair_label] = np.bincount(self.pair)
         self.naming = self._naming()
-        # The unused part of a large tagset must not outweigh a small catalogue.
-        self.prior_votes = np.where(self.covers[self.pair_label].any(axis=0), 1, 1 / size)
         self.confusion_votes = CONFUSION_VOTES
         related = self.covers.T.astype(np.float32) @ self.covers > 0
         self.nearness = np.where(related, SIBLING_ODDS, 1) * ~self.covers.T
@@ -139,7 +138,9 @@ class _Model:
         )
         self.posterior = normalised(tally @ normalised(self.naming))
         # Learning the prior too lets it trade places with a bias that the whole crowd shares.
-        self.prior = normalised(self.posterior.sum(axis=0) + self.prior_votes).astype(np.float32)
+        self.prior = normalised(self.posterior.sum(axis=0) + UNSEEN_VOTES / self.size).astype(
+            np.float32
+        )
 
     def chunks(self, images: Indexes) -> Iterator[tuple[Indexes, Indexes, sparse.csr_array]]:
         """Some images, their mentions, and the matrix that adds those up by image."""
@@ -172,7 +173,7 @@ class _Model:
         theta = np.maximum(self.counts[pair] - own, 0)
         is_source = self.ballots.is_source[mentions.annotator[rows], None]
         worth = np.where(is_source, SOURCE_VOTES, self.confusion_votes).astype(np.float32)
-        theta += worth * self.base[pair]
+        theta += worth * np.maximum(self.base[pair] - self.echo[pair] * own, 1e-9)
         theta /= self.totals[mentions.annotator[rows]] - own + worth
         took = np.flatnonzero(mentions.suggested[rows] == mentions.label[rows])
         rate = self.copy_rate[mentions.annotator[rows[took]], None]
@@ -202,7 +203,7 @@ class _Model:
 
         pooled = marks(self.pair_label, each_pair, (self.size, shape[0])) @ wrong
         # Until they are seen, mistakes are expected on labels in common use and on close relatives.
-        popular = normalised(self.uses.sum(axis=0) + self.prior_votes)
+        popular = normalised(self.uses.sum(axis=0) + UNSEEN_VOTES / self.size)
         usual = normalised(self.nearness * (pooled.sum(axis=1) + ERROR_VOTES * popular))
         error = normalised(pooled.T + ERROR_VOTES * usual).T
         # Some types are harder than others, for everybody.
@@ -211,10 +212,14 @@ class _Model:
         reliability = self.reliability[self.pair_annotator, None]
         reliability = reliability / (reliability + (1 - reliability) * hardness)
         base = reliability * self.naming + (1 - reliability) * error[self.pair_label]
-        self.base, self.totals = (base + 1e-9).astype(np.float32), totals
+        # What one vote adds to its own base, by way of the pooled errors.
+        echo = (
+            (1 - reliability) * ~self.covers[self.pair_label] / (pooled.sum(axis=0) + ERROR_VOTES)
+        )
+        self.base, self.echo, self.totals = base.astype(np.float32), echo.astype(np.float32), totals
 
     def tune(self, images: Indexes, rows: Indexes, total: sparse.csr_array) -> None:
-        """Step k towards the value that best predicts these images' votes, each held out in turn."""
+        """Step k towards the value that best predicts these images, each held out in turn."""
 
         def evidence(votes: float) -> float:
             self.confusion_votes = votes
@@ -270,7 +275,7 @@ class _Model:
 
         They climb from the outcome towards the root and stop at a word that they use. So from
         someone who never says "frigate", "warship" covers frigates, while from someone who often
-        says "tanker", "cargo ship" mostly means the rest. An import source is held to that strictly.
+        says "tanker", "cargo ship" mostly means the rest. An import source is held to that.
         """
         tree, is_source = self.tree, self.ballots.is_source
         above = self.covers & ~np.eye(self.size, dtype=bool)

@@ -2,7 +2,6 @@
 
 import io
 import json
-import shutil
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -101,9 +100,7 @@ def write_folders(folder: Path, progress: Progress) -> int:
     total, done = ConsensusTag.objects.filter(rank=0).count(), 0
     for done, (path, image) in enumerate(_files(), start=1):
         (folder / path).parent.mkdir(exist_ok=True)
-        with default_storage.open(image.stored_name("original")) as source:
-            with (folder / path).open("wb") as target:
-                shutil.copyfileobj(source, target)
+        (folder / path).write_bytes(_original(image))
         progress(done, total, "Copying images")
     return done
 
@@ -112,8 +109,7 @@ def as_zip() -> Iterator[bytes]:
     pipe = _Pipe()
     with zipfile.ZipFile(pipe, "w") as archive:
         for path, image in _files():
-            with default_storage.open(image.stored_name("original")) as source:
-                archive.writestr(path, source.read())
+            archive.writestr(path, _original(image))
             yield pipe.take()
     yield pipe.take()
 
@@ -140,6 +136,11 @@ def _votes(span: tuple[int, int], slugs: dict[Any, str]) -> dict[int, dict[str, 
             }
         votes[image_id][name]["tags"].append(slugs[type_id])
     return votes
+
+
+def _original(image: Image) -> bytes:
+    with default_storage.open(image.stored_name("original")) as file:
+        return file.read()
 
 
 def _files() -> Iterator[tuple[str, Image]]:

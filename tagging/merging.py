@@ -1,5 +1,7 @@
 """Merge one type into another, keeping every vote and ruling."""
 
+from django.db.models import PROTECT, ManyToOneRel
+
 from core.errors import InputError
 from kb.models import ShipType
 from kb.types import delete_type, load_tree, name_key, save_type
@@ -26,14 +28,17 @@ def merge_types(old: ShipType, into: ShipType) -> int:
             tags = model._default_manager
             has_both = {f"{owner}__in": tags.filter(type=into).values(owner)}
             tags.filter(type=old, **has_both).delete()
-            tags.filter(type=old).update(type=into)
         Vote.objects.filter(suggested=old).update(suggested=into)
         QueueEntry.objects.filter(predicted=old).update(predicted=into)
 
         if into.slug in tree.subtree(old.slug):
             into.parent_id = old.parent_id
         add_synonyms(into, [old.label, old.slug, *old.synonyms, old.wordnet_id])
-        old.children.update(parent=into)
+        # Votes, rulings, children, and whatever else cannot do without its type.
+        for relation in ShipType._meta.get_fields(include_hidden=True):
+            if isinstance(relation, ManyToOneRel) and relation.on_delete is PROTECT:
+                rows, key = relation.related_model._default_manager, relation.field.name
+                rows.filter(**{key: old}).update(**{key: into})
         delete_type(old)
         entries.votes_changed()
     return moved

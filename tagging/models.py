@@ -9,7 +9,7 @@ SOURCE_PREFIX = "import:"  # No account's name can hold a colon.
 
 
 class Annotator(models.Model):
-    """Whoever votes: an account, a person known only from an imported table, or an import source."""
+    """Whoever votes: an account, a person named in an imported table, or an import source."""
 
     name = models.CharField(max_length=300, unique=True)
     user = models.OneToOneField(User, models.SET_NULL, null=True)

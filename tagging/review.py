@@ -34,7 +34,7 @@ KINDS = {
     ),
     "suspect": Kind(
         "Probable mislabels",
-        "A model that was trained without these images gives their tag less than one chance in ten.",
+        "A model trained without these images gives their tag less than one chance in ten.",
         Q(is_suspect=True),
     ),
     "unclear": Kind(

@@ -98,8 +98,8 @@ def _read(file: IO[bytes], names: TypeNames, fields: list[str]) -> Sheet:
             except (json.JSONDecodeError, RecursionError) as error:
                 raise InputError(f"The file is not valid JSON: {error}.") from None
         return _from_annotations(label_studio.read_json(tasks), names, fields)
+    first = None
     with suppress(InputError):  # Any fault of the file shows again when it is read in full.
-        first = None
         first = next(read_table(file, ("annotation_id", "annotator")), None)
     if first is None:
         return _from_table(file, names)

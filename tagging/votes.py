@@ -167,7 +167,7 @@ def _set_terms(vote_id: int, texts: Sequence[str]) -> None:
         terms.append(term)
         if is_new:
             enqueue("match_terms")
-    Vote(id=vote_id).terms.set(terms)
+    Vote.objects.get(id=vote_id).terms.set(terms)
 
 
 def _receipt(image_id: int, answer: Answer, slugs: dict[int, str], accepted: bool) -> Receipt:

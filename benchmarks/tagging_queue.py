@@ -1,0 +1,112 @@
+"""Votes until 98% of an untagged catalogue has the right label, by the order of asking.
+
+`python -m benchmarks.tagging_queue`. Annotators are simulated. Consensus, priority, suggestions and
+the classifier are the product's own; only the database is left out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kb.tree import default_tree
+from retrieval_api.learning import calibration, classifier
+from retrieval_api.learning.probabilities import softmax
+from tagging import priority
+from tagging.ballots import BLIND, Ballots
+from tagging.consensus import infer
+
+TREE = default_tree()
+TARGET = 0.98
+BLIND_SHARE = 0.1
+VOTES_A_CONSENSUS = 20
+VOTES_A_TRAINING = 100
+ORDERS = {
+    "queue": "the queue",
+    "stopping": "random order, with the queue's rule for stopping",
+    "random": "random order",
+}
+
+
+@dataclass
+class Catalogue:
+    embeddings: np.ndarray
+    truth: np.ndarray  # Each image's folder, as a position in the tree.
+    prior: object
+
+    def __post_init__(self):
+        self.classes = np.unique(self.truth)
+        # Each label's nearest ancestor among the folders, as `among` does it; else -1.
+        listed = {TREE.slugs[position] for position in self.classes}
+        nearest = [[s for s in TREE.path(slug) if s in listed][-1:] for slug in TREE.slugs]
+        self.folder = np.array([*(TREE.position[n[0]] if n else -1 for n in nearest), -1])
+
+
+class Crowd:
+    """70 to 95% right, and else naming another folder. A tenth answer at random, and three in
+    twenty take the first suggestion whenever there is one."""
+
+    def __init__(self, size, catalogue, random):
+        self.catalogue, self.random, self.size = catalogue, random, size
+        self.skill = random.uniform(0.7, 0.95, size)
+        self.skill[np.arange(size) % 10 == 0] = 1 / len(catalogue.classes)
+        self.copies = np.isin(np.arange(size) % 20, (3, 9, 15))
+
+    def answer(self, person, image, suggestion):
+        truth, classes = self.catalogue.truth[image], self.catalogue.classes
+        if self.copies[person] and suggestion != BLIND:
+            return suggestion
+        if self.random.random() < self.skill[person]:
+            return truth
+        return self.random.choice(classes[classes != truth])
+
+
+def predict(catalogue, voted, consensus, is_blind):
+    """What a training hands to the queue: calibrated, and out-of-fold where voted."""
+    prior, embeddings = catalogue.prior, catalogue.embeddings[voted]
+    allowed, trust = consensus.allowed, consensus.confidence
+    logits = classifier.fit(prior, embeddings, allowed, trust).logits(catalogue.embeddings)
+    logits[voted] = classifier.out_of_fold_logits(prior, embeddings, allowed, trust)
+    return softmax(logits / calibration.fit_temperature(logits[voted], allowed, is_blind))
+
+
+def simulate(catalogue, order, people, seed, most_votes, stop=True):
+    """The share of right labels after every batch of votes, as (votes, share) pairs."""
+    random = np.random.default_rng(seed)
+    crowd, images = Crowd(people, catalogue, random), len(catalogue.truth)
+    prediction = softmax(catalogue.prior.log_probabilities(catalogue.embeddings))
+    has_voted = np.zeros((images, people), dtype=bool)
+    votes, shown, curve = [], [], []
+    while True:
+        counts = has_voted.sum(axis=1)
+        voted, row = np.flatnonzero(counts), np.cumsum(counts > 0) - 1
+        ballots = Ballots.of(
+            TREE, [(row[i], p, [label]) for i, p, label in votes], suggested=np.array(shown, int)
+        )
+        consensus = infer(ballots, TREE)
+        if votes and len(votes) % VOTES_A_TRAINING < VOTES_A_CONSENSUS:
+            is_blind = np.isin(np.arange(len(voted)), ballots.image[ballots.suggested == BLIND])
+            prediction = predict(catalogue, voted, consensus, is_blind)
+
+        by_folder = prediction @ (catalogue.folder[:, None] == catalogue.classes)
+        labels = catalogue.classes[by_folder.argmax(axis=1)]
+        labels[voted] = catalogue.folder[consensus.label]
+        curve.append((len(votes), float((labels == catalogue.truth).mean())))
+
+        need = priority.of_voted(consensus, prediction[voted], counts[voted], TREE)
+        worth, is_open = priority.of_unvoted(prediction, TREE), np.ones(images, dtype=bool)
+        worth[voted] = need.priority
+        if order != "random":
+            is_open[voted] = need.wants_vote
+        if order != "queue":  # Pass after pass, which needs fewer votes than drawing freely.
+            worth = random.random(images) - counts
+        if (stop and curve[-1][1] >= TARGET) or len(votes) >= most_votes or not is_open.any():
+            return curve
+
+        blind = random.random(images) < BLIND_SHARE
+        blind[voted] |= need.asks_blind
+        suggestions = np.where(blind, BLIND, priority.suggest(prediction, TREE)[0][:, 0])
+        for image in np.lexsort((-worth, ~is_open))[: min(VOTES_A_CONSENSUS, is_open.sum())]:
+            person = random.choice(np.flatnonzero(~has_voted[image]))
+            has_voted[image, person] = True
+            votes.append((image, person, crowd.answer(person, image, suggestions[image])))
+            shown.append(suggestions[image])

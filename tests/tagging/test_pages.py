@@ -1,0 +1,146 @@
+"""The pages, in Chromium."""
+
+import pytest
+from django.contrib.sessions.models import Session
+from playwright.sync_api import expect
+
+from tagging.models import Lease, Ruling, Term, Vote
+
+
+@pytest.fixture
+def images(make_image, predict, page):
+    """Three images that the queue gives out in this order, with tanker on key 1, ferry on 2."""
+    images = [make_image() for _ in range(3)]
+    predict({i: {"tanker": 0.6 + n / 10, "ferry": 0.4 - n / 10} for n, i in enumerate(images)})
+    return images
+
+
+def at(page, image):
+    photo = page.get_by_alt_text(f"Image {image.id}, to be tagged")
+    photo.evaluate("photo => photo.decode()")
+    return page.keyboard
+
+
+def saved(page):
+    """The standing votes, once the page says that none is waiting."""
+    expect(page.locator("#saving")).to_have_text("All saved", timeout=15_000)
+    votes = Vote.objects.exclude(verdict="withdrawn").order_by("image_id")
+    return ["+".join(sorted(t.slug for t in vote.types.all())) or vote.verdict for vote in votes]
+
+
+def test_every_kind_of_vote_from_the_keyboard(images, sign_in, annotator):
+    page = sign_in(annotator, "/tag/")
+    at(page, images[0]).press("2")
+    at(page, images[1]).press("0")
+    at(page, images[2]).press("ArrowLeft")
+    assert saved(page) == ["ferry"]
+
+    at(page, images[1]).press("Shift+Digit1")
+    page.keyboard.type("wreck")
+    expect(page.get_by_role("option", selected=True)).to_contain_text("Shipwreck")
+    expect(page.locator("#about")).to_contain_text("Shipwreck")
+    page.keyboard.press("Enter")
+    at(page, images[2]).press("+")
+    expect(page.locator("#frame")).to_have_class("frame zoomed")
+    page.keyboard.press("ArrowRight")
+    assert saved(page) == ["ferry", "shipwreck+tanker", "skip"]
+    expect(page.get_by_role("heading", name="Weighing the latest votes")).to_be_visible()
+
+
+def test_votes_wait_through_a_lost_connection(images, sign_in, annotator):
+    page = sign_in(annotator, "/tag/")
+    at(page, images[0])
+    page.wait_for_load_state("networkidle")
+    page.context.set_offline(True)
+    for image in images:
+        at(page, image).press("1")
+    expect(page.locator("#saving")).to_have_text("3 to send")
+    expect(page.get_by_text("The server cannot be reached")).to_be_visible()
+    assert not Vote.objects.exists()
+    page.context.set_offline(False)
+    assert saved(page) == ["tanker"] * 3
+
+
+def test_a_vote_whose_answer_was_lost_counts_once_after_a_reload(images, sign_in, annotator):
+    page = sign_in(annotator, "/tag/")
+    page.route("**/votes/", lambda route: (route.fetch(), route.abort()))
+    at(page, images[0]).press("1")
+    at(page, images[1]).press("2")
+    expect(page.get_by_text("The server cannot be reached")).to_be_visible()
+    assert Vote.objects.count() == 1
+    page.reload()
+    expect(page.locator("#saving")).to_have_text("2 to send")
+    at(page, images[2])
+    page.unroute_all(behavior="wait")
+    assert saved(page) == ["tanker", "ferry"]
+
+
+def test_votes_wait_for_their_own_author_to_sign_in_again(images, sign_in, annotator, admin):
+    page = sign_in(annotator, "/tag/")
+    at(page, images[0])
+    Session.objects.all().delete()
+    page.keyboard.press("2")
+    expect(page.get_by_text("You are signed out")).to_be_visible()
+    assert saved(sign_in(admin, "/tag/history/")) == []
+    Session.objects.all().delete()
+    assert saved(sign_in(annotator, "/tag/")) == ["ferry"]
+    assert Vote.objects.get().annotator.user == annotator
+
+
+def test_history_corrects_a_vote_and_back_resumes_the_queue(images, sign_in, annotator):
+    page = sign_in(annotator, "/tag/")
+    at(page, images[0]).press("1")
+    at(page, images[1])
+    page.get_by_role("link", name="History").click()
+    expect(page.locator(".cast")).to_contain_text("Tanker")
+    page.go_back()
+    at(page, images[1])
+
+    page.goto("/tag/history/")
+    page.get_by_role("link", name="Change", exact=True).click()
+    at(page, images[0]).type("ferry\n")
+    expect(page.locator(".cast")).to_contain_text("Ferry")
+    page.get_by_role("button", name="Withdraw").click()
+    assert saved(page) == []
+
+
+def test_a_phone_can_tag_and_propose_and_text_stays_text(images, sign_in, annotator, page):
+    page.set_viewport_size({"width": 360, "height": 740})
+    sign_in(annotator, "/tag/")
+    at(page, images[0])
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.get_by_role("button", name="Add Ferry as one of several").click()
+    page.get_by_role("combobox", name="Find a type").fill("<b>ice yawl")
+    page.get_by_role("option", name="Propose “<b>ice yawl”").click()
+    assert saved(page) == ["ferry"] and Term.objects.get().text == "<b>ice yawl"
+
+
+def test_a_vote_on_a_deleted_image_is_reported_and_blocks_no_other(images, sign_in, annotator):
+    page = sign_in(annotator, "/tag/")
+    at(page, images[0])
+    images[0].delete()
+    page.keyboard.press("1")
+    at(page, images[1]).press("2")
+    assert saved(page) == ["ferry"]
+    expect(page.locator("#refused")).to_contain_text("was not saved")
+
+
+def test_a_grid_confirms_what_stays_ticked(images, sign_in, annotator):
+    page = sign_in(annotator, "/tag/grid/")
+    page.get_by_role("checkbox", name=f"Image {images[1].id}").uncheck()
+    page.get_by_role("button", name="Confirm 2 of 3").click()
+    expect(page.get_by_text("No more of this type")).to_be_visible()
+    assert saved(page) == ["tanker"] * 2 and not Lease.objects.exclude(expires_at=None).exists()
+    page.get_by_role("button", name="Undo").click()
+    assert saved(page) == []
+
+
+def test_the_lead_rules_on_a_dispute_with_one_click(images, sign_in, admin, vote, run_jobs):
+    vote(images[0], "tanker", "barge")
+    run_jobs("consensus")
+    page = sign_in(admin, "/tagging/")
+    page.get_by_role("link", name="Disputed").click()
+    page.get_by_label("As gold").check()
+    page.get_by_role("button", name="Rule: Barge").click()
+    expect(page.get_by_text("Gold: Barge")).to_be_visible()
+    assert Ruling.objects.get().user == admin

@@ -1,0 +1,174 @@
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from kb.models import Image
+from tagging import entries, queue, review, votes
+from tagging.imports import cast_source_votes
+from tagging.models import Lease, QueueEntry, Vote
+
+
+def ids(leases):
+    return [item["id"] for item in leases["results"]]
+
+
+def test_the_queue_works_before_any_model(api, annotator, make_image):
+    client = api(annotator)
+    assert client.post("/api/v1/tagging/next/").json()["state"] == "empty"
+    image = make_image("harbour/1.jpg")
+    [item] = client.post("/api/v1/tagging/next/").json()["results"]
+    assert (item["id"], item["name"], item["suggestions"]) == (image.id, "harbour/1.jpg", [])
+    assert item["image_url"] == image.image_url
+    assert QueueEntry.objects.get().priority == pytest.approx(0.5 + entries.shuffle(image.id))
+
+
+def test_nobody_gets_an_image_twice(people, make_image, run_jobs):
+    ann, seen = people[0], []
+    images = [make_image() for _ in range(5)]
+    seen += ids(queue.lease_next(ann))
+    while leased := ids(queue.lease_next(ann)):
+        seen += leased
+        votes.cast(ann, leased[0], verdict="skip" if len(seen) == 2 else "not-a-ship")
+        run_jobs("consensus")
+    assert sorted(seen) == [image.id for image in images]
+
+
+def test_resuming_gives_back_what_is_still_held(people, make_image):
+    for _ in range(4):
+        make_image()
+    held = ids(queue.lease_next(people[0], 2))
+    assert ids(queue.lease_next(people[0], 3, resume=True))[:2] == held
+
+
+def test_all_leased_is_not_finished_and_leases_expire(people, make_image):
+    ann, bob, _ = people
+    image = make_image()
+    assert ids(queue.lease_next(ann)) == [image.id]
+    assert queue.lease_next(bob) == {"results": [], "next": None, "state": "leased"}
+    Lease.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    assert ids(queue.lease_next(bob)) == [image.id]
+
+
+def test_a_skipped_or_released_image_goes_to_someone_else(people, make_image):
+    ann, bob, cy = people
+    image = make_image()
+    queue.lease_next(ann)
+    votes.cast(ann, image.id, verdict="skip")
+    assert ids(queue.lease_next(bob)) == [image.id]
+    queue.release(bob, [image.id])
+    assert ids(queue.lease_next(cy)) == [image.id]
+
+
+def test_one_person_cannot_hoard_the_catalogue(people, make_image, monkeypatch):
+    monkeypatch.setattr(queue, "MOST_HELD", 2)
+    for _ in range(4):
+        make_image()
+        queue.lease_next(people[0])
+    assert len(ids(queue.lease_next(people[1], 4))) == 2
+
+
+def test_the_queue_stops_when_an_image_is_settled(people, make_image, run_jobs):
+    ann, bob, cy = people
+    image = make_image()
+    votes.cast(ann, image.id, ["tanker"])
+    assert queue.lease_next(ann)["state"] == "waiting"
+    run_jobs("consensus")
+    assert queue.lease_next(ann)["state"] == "answered"
+    assert ids(queue.lease_next(bob)) == [image.id]
+    votes.cast(bob, image.id, ["tanker"])
+    run_jobs("consensus")
+    assert queue.lease_next(cy)["state"] == "finished"
+
+
+def test_one_vote_settles_an_image_only_if_the_model_agrees(people, make_image, vote, predict):
+    agreed, contradicted = make_image(), make_image()
+    vote(agreed, "tanker")
+    vote(contradicted, "ferry")
+    predict(dict.fromkeys([agreed, contradicted], {"tanker": 0.96, "ferry": 0.04}))
+    [item] = queue.lease_next(people[1], 2)["results"]
+    assert (item["id"], item["blind"], item["suggestions"]) == (contradicted.id, True, [])
+    assert [entry.image for entry in review.listed("suspect")] == [contradicted]
+
+
+def test_the_most_doubtful_image_comes_first(people, make_image, predict, types):
+    imported, sure, unsure = make_image(), make_image(), make_image()
+    cast_source_votes("folders", {imported.id: [types["tanker"]]})
+    likely = {"tanker": 0.9, "ferry": 0.1}
+    predict({imported: likely, sure: likely, unsure: {"tanker": 0.6, "ferry": 0.4}})
+    leases = queue.lease_next(people[0], 3)
+    assert ids(leases) == [unsure.id, sure.id, imported.id]
+    assert leases["results"][0]["suggestions"][:2] == [
+        {"slug": "tanker", "label": "Tanker", "confidence": 0.6},
+        {"slug": "ferry", "label": "Ferry", "confidence": 0.4},
+    ]
+
+
+def test_the_parent_is_suggested_where_no_child_stands_out(people, make_image, predict):
+    predict({make_image(): {"frigate": 0.4, "destroyer": 0.35, "corvette": 0.2, "ferry": 0.05}})
+    [item] = queue.lease_next(people[0])["results"]
+    assert [s["slug"] for s in item["suggestions"][:3]] == ["warship", "frigate", "destroyer"]
+
+
+def test_a_share_is_served_blind_and_recorded_so(people, make_image, predict, monkeypatch):
+    monkeypatch.setattr(queue, "BLIND_SHARE", 1)
+    predict({(image := make_image()): {"tanker": 1}})
+    assert queue.lease_next(people[0])["results"][0]["suggestions"] == []
+    votes.cast(people[0], image.id, ["tanker"])
+    assert Vote.objects.values_list("via", "suggested").get() == ("blind", None)
+
+
+def test_gold_comes_unannounced_once_each(people, admin, make_image, types, monkeypatch):
+    monkeypatch.setattr(queue, "NEWCOMER_GOLD_SHARE", 1)
+    gold, plain = make_image(), make_image()
+    review.rule(gold.id, [types["ferry"]], admin, gold=True)
+    first, second = (queue.lease_next(people[0])["results"][0] for _ in range(2))
+    assert (first["id"], second["id"]) == (gold.id, plain.id)
+    assert first.keys() == second.keys() and first["suggestions"] == second["suggestions"]
+
+
+def test_an_image_that_three_people_skip_goes_to_review(make_image, vote, run_jobs, annotator):
+    vote(image := make_image(), "skip", "skip", "skip")
+    run_jobs("consensus")
+    assert [entry.image for entry in review.listed("unclear")] == [image]
+    assert queue.lease_next(annotator)["state"] == "finished"
+
+
+def test_a_grid_holds_images_of_one_type_that_look_alike(people, make_image, predict, types):
+    ann, tanker = people[0], types["tanker"]
+    images = [make_image() for _ in range(7)]
+    embeddings = np.random.default_rng(0).normal(size=(7, 16)) / 50
+    embeddings[::2, 0] += 1
+    predict({i: {"tanker": 1} for i in images[:6]} | {images[6]: {"ferry": 1}}, embeddings)
+    assert queue.grid_sizes(ann) == {tanker.id: 6, types["ferry"].id: 1}
+    sheet = ids(queue.lease_grid(ann, tanker.id, 3))
+    assert set(sheet) in ({i.id for i in images[0:6:2]}, {i.id for i in images[1:6:2]})
+    assert set(ids(queue.lease_grid(ann, tanker.id, 3))) == set(sheet)
+
+    votes.cast(ann, sheet[0], ["tanker"])
+    queue.release(ann, sheet[1:])
+    assert not set(ids(queue.lease_grid(ann, tanker.id, 6))) & set(sheet)
+    assert set(sheet[1:]) <= set(ids(queue.lease_next(ann, 7)))
+    assert Vote.objects.values_list("via", "suggested").get() == ("grid", tanker.id)
+
+
+def test_next_and_vote_make_as_many_queries_for_any_catalogue(api, annotator):
+    client = api(annotator)
+
+    def queries(images):
+        first = Image.objects.count()
+        Image.objects.bulk_create(
+            Image(sha256=f"{n:064x}", name=f"{n}.jpg", width=1, height=1)
+            for n in range(first, images)
+        )
+        for _ in range(2):
+            with CaptureQueriesContext(connection) as captured:
+                [image] = ids(client.post("/api/v1/tagging/next/").json())
+                vote = {"image": image, "tags": ["ferry"]}
+                client.post("/api/v1/tagging/votes/", vote, format="json")
+        return len(captured)
+
+    assert queries(5) == queries(2000) < 30

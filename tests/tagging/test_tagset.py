@@ -1,0 +1,99 @@
+import pytest
+
+from core.errors import InputError
+from kb.models import ShipType
+from kb.types import delete_type, load_tree, save_type
+from tagging import review, votes
+from tagging.merging import merge_types
+from tagging.models import Term, Vote
+from tagging.reading import consensus_tags
+
+TERMS = "/api/v1/tagging/terms/"
+
+
+def named(image):
+    return [sorted(t.slug for t in vote.types.all()) for vote in image.votes.order_by("id")]
+
+
+def test_renaming_or_moving_a_type_keeps_its_votes(make_image, vote, types, run_jobs):
+    vote(image := make_image(), "barge", "barge")
+    barge = types["barge"]
+    barge.slug, barge.label, barge.parent = "lighter", "Lighter", types["cargo-ship"]
+    save_type(barge)
+    run_jobs("consensus")
+    assert consensus_tags([image.id]) == {image.id: ["lighter"]}
+
+
+def test_a_type_with_votes_or_rulings_cannot_be_deleted(make_image, vote, types, admin):
+    vote(make_image(), "barge")
+    review.rule(make_image().id, [types["ferry"]], admin)
+    for slug, users in (("barge", "votes"), ("ferry", "rulings")):
+        with pytest.raises(InputError, match=users):
+            delete_type(types[slug])
+
+
+def test_merging_keeps_votes_rulings_and_names(api, admin, make_image, vote, types, run_jobs):
+    image, ruled = make_image(), make_image()
+    vote(image, "corvette+frigate", "corvette+frigate", "corvette")
+    review.rule(ruled.id, [types["corvette"]], admin)
+    run_jobs("consensus")
+    response = api(admin).post("/api/v1/types/corvette/merge/", {"into": "frigate"})
+    assert response.json() == {"into": "frigate", "votes": 3}
+    run_jobs("consensus")
+    assert named(image) == [["frigate"]] * 3
+    assert consensus_tags([image.id, ruled.id]) == {image.id: ["frigate"], ruled.id: ["frigate"]}
+    # This one was waiting in a browser while the types were merged.
+    assert votes.cast(admin, ruled.id, ["corvette"]).tags == ["frigate"]
+
+
+def test_a_type_can_be_merged_into_its_own_grandchild(types):
+    merge_types(types["warship"], types["three-decker"])
+    assert load_tree().path("ship-of-the-line") == ["three-decker", "ship-of-the-line"]
+
+
+@pytest.mark.parametrize("into", ["tanker", "shipwreck"])
+def test_a_senseless_merge_is_refused(types, into):
+    with pytest.raises(InputError):
+        merge_types(types["tanker"], types[into])
+
+
+def test_terms_are_counted_and_an_accepted_one_becomes_votes(api, admin, people, make_image):
+    image, other = make_image(), make_image()
+    votes.cast(people[0], image.id, terms=["Ice yawl"])
+    votes.cast(people[1], image.id, ["shipwreck"], terms=["ice-yawl"])
+    votes.cast(people[1], other.id, terms=["floaty thing", "Tankers"])
+    assert named(other) == [["tanker"]]
+    client = api(admin)
+    first, second = client.get(TERMS).json()["results"]
+    assert (first["text"], first["uses"], first["people"]) == ("Ice yawl", 2, 2)
+
+    client.post(f"{TERMS}{first['id']}/", {"action": "accept", "type": "sailing-vessel"})
+    assert load_tree().path("ice-yawl") == ["sailing-vessel", "ice-yawl"]
+    assert named(image) == [["ice-yawl"], ["ice-yawl", "shipwreck"]]
+    assert set(Vote.objects.values_list("verdict", flat=True)) == {"tags"}
+    client.post(f"{TERMS}{second['id']}/", {"action": "reject"})
+    assert client.get(TERMS).json()["results"] == []
+
+
+def test_a_merged_term_becomes_a_synonym(client, admin, people, make_image):
+    votes.cast(people[0], (image := make_image()).id, terms=["oil bucket"])
+    client.force_login(admin)
+    url = f"/tagging/terms/{Term.objects.get().id}/"
+    assert "Choose the type" in client.post(url, {"action": "merge"}, follow=True).text
+    client.post(url, {"action": "merge", "type": "tanker"})
+    assert named(image) == [["tanker"]]
+    assert votes.cast(people[1], image.id, terms=["Oil bucket"]).tags == ["tanker"]
+
+
+def test_wordnet_defines_a_term_and_joins_its_synonyms(
+    wordnet, api, admin, people, make_image, run_jobs
+):
+    image = make_image()
+    votes.cast(people[0], image.id, terms=["carrack"])
+    votes.cast(people[1], image.id, terms=["carack"])
+    run_jobs("match_terms")
+    term = api(admin).get(TERMS).json()["results"][0]
+    assert term["wordnet_id"] == "n02968210"
+    api(admin).post(f"{TERMS}{term['id']}/", {"action": "accept"})
+    assert "Mediterranean" in ShipType.objects.get(slug="carrack").definition
+    assert named(image) == [["carrack"]] * 2
