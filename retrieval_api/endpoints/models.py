@@ -1,0 +1,45 @@
+"""`models/` in the REST API."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.access import signed_in
+from core.endpoints import JobSerializer
+from core.jobs import enqueue
+from core.models import Role
+from retrieval_api.models import TrainedModel
+
+
+class TrainedModelSerializer(serializers.ModelSerializer[TrainedModel]):
+    class Meta:
+        model = TrainedModel
+        fields = [
+            "id", "status", "note", "encoder", "images", "voted_images", "scores", "seconds",
+            "created_at", "published_at",
+        ]  # fmt: skip
+
+
+class Models(viewsets.ReadOnlyModelViewSet[TrainedModel]):
+    """Trained models, newest first, with their held-out scores."""
+
+    role = Role.ADMIN
+    ordering = "-id"
+    queryset = TrainedModel.objects.all()
+    serializer_class = TrainedModelSerializer
+
+    @extend_schema(request=None, responses={202: JobSerializer})
+    def create(self, request: Request) -> Response:
+        """Train now. Follow the job at `jobs/ID/`."""
+        return Response(JobSerializer(enqueue("train", user=signed_in(request))).data, 202)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def publish(self, request: Request, pk: str) -> Response:
+        """Roll back to this model, or accept it although it was held back."""
+        from retrieval_api.publishing import publish
+
+        publish(record := self.get_object())
+        return Response(self.get_serializer(record).data)

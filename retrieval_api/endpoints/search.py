@@ -1,0 +1,118 @@
+"""`search/` in the REST API."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.http import HttpResponseBase, QueryDict
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from core.errors import InputError
+from core.models import Role
+from retrieval_api import answers
+from retrieval_api.query import (
+    DEEPEST_OFFSET,
+    Query,
+    QuerySerializer,
+    UploadQuerySerializer,
+    read_query,
+)
+
+
+class ShipClassSerializer(serializers.Serializer[Any]):
+    slug = serializers.CharField()
+    label = serializers.CharField()  # type: ignore[assignment]
+    confidence = serializers.FloatField()
+    path = serializers.ListField(child=serializers.CharField())
+
+
+class SharesSerializer(serializers.Serializer[Any]):
+    visual = serializers.FloatField()
+    lsa = serializers.FloatField()
+    type = serializers.FloatField()
+
+
+class ResultSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    score = serializers.FloatField()
+    tags = serializers.ListField(child=serializers.CharField(), help_text="People's consensus.")
+    predicted = ShipClassSerializer(allow_null=True, help_text="Only where `tags` is empty.")
+    thumbnail_url = serializers.CharField()
+    shares = SharesSerializer(required=False, help_text="With `explain`.")
+
+
+class PassageSerializer(serializers.Serializer[Any]):
+    title = serializers.CharField()
+    url = serializers.CharField(allow_blank=True)
+    text = serializers.CharField()
+
+
+class ExplanationSerializer(serializers.Serializer[Any]):
+    neighbours = ResultSerializer(many=True, help_text="The voted images nearest to the picture.")
+    words = serializers.ListField(child=serializers.CharField())
+    passage = PassageSerializer(allow_null=True)
+    shares = SharesSerializer()
+
+
+class AnswerSerializer(serializers.Serializer[Any]):
+    predicted_class = ShipClassSerializer(allow_null=True)
+    reason = serializers.CharField(allow_null=True, help_text="Why the class is null.")
+    classes = ShipClassSerializer(many=True)
+    results = ResultSerializer(many=True)
+    next = serializers.CharField(allow_null=True, help_text="Send an uploaded photo to it again.")
+    model = serializers.IntegerField(allow_null=True)
+    explanation = ExplanationSerializer(required=False, help_text="With `explain`.")
+
+
+def parameters_of(request: Request) -> Any:
+    """The body's parameters, and the URL's where the body has none of that name."""
+    if not isinstance(request.data, dict):
+        raise InputError("The body must be a JSON object or a form.")
+    if not isinstance(request.data, QueryDict):
+        return request.query_params.dict() | request.data
+    merged = request.query_params.copy()
+    for name, values in request.data.lists():
+        merged.setlist(name, values)
+    return merged
+
+
+class Search(APIView):
+    role = Role.ANALYST
+
+    @extend_schema(parameters=[QuerySerializer], responses=AnswerSerializer)
+    def get(self, request: Request) -> HttpResponseBase:
+        """The class of a description or a catalogue image, and the images most like it."""
+        return self.answer(request, read_query(request.query_params))
+
+    @extend_schema(
+        request={"multipart/form-data": UploadQuerySerializer, "application/json": QuerySerializer},
+        responses=AnswerSerializer,
+    )
+    def post(self, request: Request) -> HttpResponseBase:
+        """The same, with room for an uploaded photo or a long text."""
+        return self.answer(request, read_query(parameters_of(request)))
+
+    def answer(self, request: Request, query: Query) -> HttpResponseBase:
+        from retrieval_api.search import search
+
+        answer = search(query)
+        following = replace(query, offset=query.offset + query.k)
+        url = None
+        if answer.has_more and following.offset <= DEEPEST_OFFSET:
+            url = request.build_absolute_uri(f"{request.path}?{following.as_url_query()}")
+        return Response(answers.as_json(answer, url))
+
+
+class SearchAsCsv(APIView):
+    role = Role.ANALYST
+
+    @extend_schema(parameters=[QuerySerializer], responses={(200, "text/csv"): str})
+    def get(self, request: Request) -> HttpResponseBase:
+        """A search's results as a table."""
+        from retrieval_api.search import search
+
+        return answers.as_csv(search(read_query(request.query_params)))

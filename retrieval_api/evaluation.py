@@ -1,0 +1,81 @@
+"""Score the published model on class folders that it has not seen."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from core.errors import InputError
+from core.progress import Progress
+from kb.models import Image
+from kb.sources import Entry, open_path
+from retrieval_api import catalogue, encoding, photos
+from retrieval_api.catalogue import Catalogue
+from retrieval_api.learning import scoring
+from tagging.image_import import tagged_entries
+
+IDS_AT_ONCE = 500
+
+
+def evaluate(path: Path, k: int, progress: Progress) -> dict[str, Any]:
+    """The scores of `scoring.score`, with the model's id and the files that were left out."""
+    with ExitStack() as opened:
+        entries, slugs = _labelled(path, opened)
+        progress(0, 0, "Loading the model")
+        now = catalogue.current()
+        known = {tag: _as_the_model_knows(now, slug) for tag, slug in slugs.items()}
+        usable, problems = [], []
+        for done, photo in enumerate(photos.embedded(entries), 1):
+            progress(done, len(entries), "Embedding photos")
+            if photo.problem:
+                problems.append(f"{photo.entry.name}: {photo.problem}")
+            else:
+                usable.append(photo)
+
+    image_ids = _catalogue_ids([photo.sha256 for photo in usable])
+    unseen = ~np.isin(image_ids, now.index.image_ids[now.is_voted])
+    if not unseen.any():
+        cause = "the model was trained on them" if usable else "none can be read"
+        raise InputError(f"No photo in {path} can be scored: {cause}.")
+    if seen := int((~unseen).sum()):
+        problems.append(f"Left out {seen:,} of the photos: the model was trained on their votes.")
+
+    progress(0, 0, "Scoring")
+    listed, truth = np.unique([known[p.entry.tags[0]] for p in usable], return_inverse=True)
+    embeddings = np.array([photo.embedding for photo in usable])[unseen]
+    probabilities = now.model.classifier.predict(embeddings)
+    trial = scoring.Trial(
+        listed.tolist(), truth[unseen], embeddings, probabilities, image_ids[unseen]
+    )
+    now.forget_deleted()
+    rows = slice(None) if now.present.all() else now.present
+    labels = scoring.labels_among(now.model, now.allowed[rows], trial.slugs)
+    index = now.index.subset(rows)
+    scores = scoring.score(now.model, trial, index, labels, encoding.embed_prompts, k)
+    return {"model": now.model_id, **scores, "problems": problems}
+
+
+def _labelled(path: Path, opened: ExitStack) -> tuple[list[Entry], dict[str, str]]:
+    """The entries that have a tag, and each tag's slug."""
+    try:
+        entries, types = tagged_entries(open_path(path, opened), True, create_types=False)
+    except InputError as error:
+        # Importing can create types, and says so. Scoring cannot.
+        raise InputError(str(error).partition(" Correct the names")[0]) from error
+    return [e for e in entries if e.tags], {tag: each.slug for tag, each in types.items()}
+
+
+def _as_the_model_knows(now: Catalogue, slug: str) -> str:
+    position = now.model.tree.position_of_id.get(now.tree[slug].id)
+    if position is None:
+        raise InputError(f"The type {slug} is newer than the published model. Train first.")
+    return now.model.tree.slugs[position]
+
+
+def _catalogue_ids(hashes: list[str]) -> np.ndarray:
+    ids: dict[str, int] = {}
+    for start in range(0, len(hashes), IDS_AT_ONCE):
+        same = Image.objects.filter(sha256__in=hashes[start : start + IDS_AT_ONCE])
+        ids.update(same.values_list("sha256", "id"))
+    return np.array([ids.get(sha256, scoring.UNKNOWN) for sha256 in hashes], np.int64)

@@ -1,0 +1,46 @@
+from typing import Any
+
+from core.jobs import Run, enqueue, handler, request_training
+from core.models import Job, JobStatus
+from kb.models import Image
+
+
+@handler("embed", queue="gpu")
+def embed(run: Run) -> dict[str, Any]:
+    from retrieval_api.embeddings import embed_new_images
+
+    result = embed_new_images(run)
+    if result["embedded"]:
+        with run.fenced():
+            request_training()
+            if Image.objects.exclude(latitude=None).exists():
+                enqueue("check_photos")
+    return result
+
+
+@handler("train", queue="gpu")
+def train(run: Run) -> dict[str, Any]:
+    from retrieval_api import embeddings, training
+
+    # After a change of encoder or a restore, nobody else has asked for embeddings.
+    is_embedding = Job.objects.filter(
+        name="embed", status__in=[JobStatus.WAITING, JobStatus.RUNNING]
+    ).exists()
+    if not is_embedding and embeddings.unembedded().exists():
+        enqueue("embed")
+    return training.train(run)
+
+
+@handler("suggest")
+def suggest(run: Run) -> None:
+    from retrieval_api import training
+
+    run.progress(0, 0, "Updating suggestions")
+    training.suggest()
+
+
+@handler("classify", queue="gpu", parallel=True)
+def classify(run: Run) -> dict[str, Any]:
+    from retrieval_api.batch import classify_uploads
+
+    return classify_uploads(run)

@@ -1,0 +1,108 @@
+"""Find the types that a text names, in the plural, run together or mistyped too."""
+
+import re
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from kb.tree import TypeTree
+
+WORD = re.compile(r"[^\W_]+")
+SHORTEST_MISTYPED = 5
+TWO_SLIPS_FROM = 11
+MOST_WORDS_FOR_TYPOS = 80
+DENIALS = frozenset(["not", "no", "non", "nor", "neither", "without", "except", "unlike", "isn"])
+FILLERS = frozenset(["a", "an", "the", "any", "t"])
+
+
+@dataclass(frozen=True)
+class Mention:
+    position: int  # The type's, in the tree.
+    wording: str
+    start: int  # In words from the start of the text.
+    end: int
+    is_mistyped: bool
+    is_denied: bool  # "not a tanker"
+    is_modifier: bool  # "cargo" in "cargo submarine"
+    is_quoted: bool  # A ship's own name, as in USS "Frigate Bird".
+
+
+class TypeFinder:
+    def __init__(self, tree: TypeTree, vocabulary: Container[str] = ()) -> None:
+        """A word of the `vocabulary` is meant as it stands, and never taken for a typo."""
+        self._vocabulary = vocabulary
+        # Later names win, so that no synonym hides another type's label.
+        names = [(name, p) for p, node in enumerate(tree) for name in node.synonyms]
+        names += [(name, p) for p, node in enumerate(tree) for name in (node.slug, node.label)]
+        spelt = [(WORD.findall(name.casefold()), position) for name, position in names]
+        self._longest = 1 + max((len(words) for words, _ in spelt), default=0)
+        self._types = {_plural(words): position for words, position in spelt if words}
+        self._types |= {"".join(words): position for words, position in spelt if words}
+        self._by_initial: dict[str, list[str]] = {}
+        for key in self._types:
+            self._by_initial.setdefault(key[0], []).append(key)
+
+    def find(self, text: str) -> list[Mention]:
+        matches = list(WORD.finditer(text))
+        words = [match[0].casefold() for match in matches]
+        spans = list(self._spans(words))
+        starts = {start for start, *_ in spans}
+        mentions = []
+        for start, end, position, is_mistyped in spans:
+            first, last = matches[start].start(), matches[end - 1].end()
+            before = [word for word in words[max(0, start - 3) : start] if word not in FILLERS]
+            runs_on = end in starts and text[last : matches[end].start()] in (" ", "-")
+            mentions.append(
+                Mention(
+                    position,
+                    text[first:last],
+                    start,
+                    end,
+                    is_mistyped,
+                    is_denied=bool(before) and before[-1] in DENIALS,
+                    is_modifier=runs_on,
+                    is_quoted=text[first].isupper() and text.count('"', 0, first) % 2 == 1,
+                )
+            )
+        return mentions
+
+    def _spans(self, words: list[str]) -> Iterator[tuple[int, int, int, bool]]:
+        """The longest name at each place, from left to right."""
+        start = 0
+        while start < len(words):
+            for end in range(min(start + self._longest, len(words)), start, -1):
+                key = "".join(words[start:end])
+                meant = key if key in self._types else None
+                if meant is None and start < MOST_WORDS_FOR_TYPOS:
+                    meant = self._mistyped(words[start:end])
+                if meant is not None:
+                    yield start, end, self._types[meant], meant != key
+                    start = end - 1
+                    break
+            start += 1
+
+    def _mistyped(self, words: list[str]) -> str | None:
+        key = "".join(words)
+        is_real = all(word in self._vocabulary or word.endswith("ed") for word in words)
+        # A short word at either end would pass for a slip: "a tanker", "tanker in".
+        if is_real or len(key) < SHORTEST_MISTYPED or min(len(words[0]), len(words[-1])) < 3:
+            return None
+        slips = 2 if len(key) >= TWO_SLIPS_FROM else 1
+        names = self._by_initial.get(key[0], [])
+        best = process.extractOne(key, names, scorer=OSA.distance, score_cutoff=slips)
+        return best[0] if best else None
+
+
+def _plural(words: list[str]) -> str:
+    """Run together. The noun is the word before "of", or else the last."""
+    noun = words.index("of", 1) - 1 if "of" in words[1:] else len(words) - 1
+    word = words[noun]
+    if re.search(r"[^aeiou]y$", word):
+        word = word[:-1] + "ies"
+    elif word.endswith("man"):
+        word = word[:-3] + "men"
+    else:
+        word += "es" if word.endswith(("s", "x", "ch", "sh")) else "s"
+    return "".join([*words[:noun], word, *words[noun + 1 :]])

@@ -1,0 +1,167 @@
+"""A model: all that a search needs besides the embeddings, and how it is trained."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+import lsa_engine
+from kb.tree import TypeNode, TypeTree
+from retrieval_api.learning import calibration, classifier, passages
+from retrieval_api.learning.classifier import Classifier
+from retrieval_api.learning.descriptions import Reader
+from retrieval_api.learning.passages import Passage
+from retrieval_api.learning.prior import EmbedTexts, Prior
+from retrieval_api.learning.probabilities import shares, softmax
+
+FACTORS = 200
+MOST_TRAINING_CAPTIONS = 20_000
+
+
+@dataclass(frozen=True)
+class Article:
+    title: str
+    url: str
+    text: str
+    slugs: list[str] = field(default_factory=list)  # The types that link to it.
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Embedded images by rising id, and people's word on those that have it."""
+
+    image_ids: np.ndarray
+    embeddings: np.ndarray
+    allowed: np.ndarray  # Images x outcomes: what each may be. All false without votes.
+    named: np.ndarray  # Images x types: the share of each type that people named.
+    trust: np.ndarray  # P(the label is right).
+    is_blind: np.ndarray
+    captions: Sequence[str] | None = None
+
+    @classmethod
+    def none(cls, types: int, dimensions: int) -> "Examples":
+        return cls(
+            np.zeros(0, np.int64),
+            np.zeros((0, dimensions), np.float32),
+            np.zeros((0, types + 1), bool),
+            np.zeros((0, types), np.float32),
+            np.zeros(0, np.float32),
+            np.zeros(0, bool),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    tree: TypeTree
+    classifier: Classifier
+    space: lsa_engine.Space
+    passages: list[Passage]
+    tags_in_use: np.ndarray  # Which types people have named.
+    # The images that it was trained on, by rising id:
+    image_ids: np.ndarray
+    allowed: np.ndarray
+    predictions: np.ndarray  # Over outcomes. Out-of-fold for voted images.
+    semantics: np.ndarray  # Vectors in the LSA space.
+
+    @cached_property
+    def reader(self) -> Reader:
+        return Reader(self.tree, self.space, self.classifier.prior)
+
+    @cached_property
+    def beliefs(self) -> np.ndarray:
+        """People's word where there is one, made more exact by the prediction."""
+        beliefs = self.predictions.copy()
+        voted = self.allowed.any(axis=1)
+        beliefs[voted] = shares((beliefs[voted] + np.float32(1e-30)) * self.allowed[voted])
+        return beliefs
+
+    def fold_in(self, probabilities: np.ndarray) -> np.ndarray:
+        """The LSA vectors of photos without votes, from their predicted outcomes."""
+        return self.space.fold_in_mixtures(self.mixtures(probabilities))
+
+    def mixtures(self, probabilities: np.ndarray) -> np.ndarray:
+        """Predicted tag mixtures. A photo without a vessel has none."""
+        return probabilities[:, :-1] @ self._as_tagged * (probabilities[:, -1:] < 0.99)
+
+    @cached_property
+    def usual_tags(self) -> np.ndarray:
+        """What people here call each outcome: the nearest ancestor that they name, or itself."""
+        tags = np.arange(len(self.tree) + 1)
+        for position, slug in enumerate(self.tree.slugs):
+            path = [self.tree.position[step] for step in self.tree.path(slug)]
+            tags[position] = next((p for p in reversed(path) if self.tags_in_use[p]), position)
+        return tags
+
+    @cached_property
+    def _as_tagged(self) -> np.ndarray:
+        """Half of a type's share goes to its usual tag, where the voted images lie."""
+        itself = np.eye(len(self.tree), dtype=np.float32)
+        return (itself + itself[self.usual_tags[:-1]]) / 2
+
+
+def train(
+    tree: TypeTree,
+    articles: Sequence[Article],
+    examples: Examples,
+    embed_texts: EmbedTexts,
+    device: str = "cpu",
+    announce: Callable[[str], None] = lambda step: None,
+) -> Model:
+    """With no examples and no articles, this gives the model that a new installation has."""
+    announce("Reading the types")
+    prior = Prior.of(tree, embed_texts)
+    announce("Learning from the votes")
+    fitted, predictions = _classify(prior, examples)
+
+    announce("Training the LSA space")
+    quotes = [
+        Passage(article.title, article.url, text, article.slugs)
+        for article in articles
+        for text in passages.split(article.text)
+    ]
+    quotes += [Passage(node.label, "", _introduction(node), [node.slug]) for node in tree]
+    linked = {slug: article.text for article in articles for slug in article.slugs}
+    space = lsa_engine.fit_tagged(
+        [f"{_introduction(node)}\n{linked.get(node.slug, '')}" for node in tree],
+        examples.named,
+        _sample(examples.captions),
+        [quote.text for quote in quotes],
+        k=FACTORS,
+        device=device,
+    )
+    model = Model(
+        tree, fitted, space, quotes, (examples.named > 0.5).any(axis=0),
+        examples.image_ids, examples.allowed, predictions, semantics=np.zeros(0),
+    )  # fmt: skip
+    voted = examples.allowed.any(axis=1, keepdims=True)
+    mixtures = np.where(voted, examples.named, model.mixtures(predictions))
+    return replace(model, semantics=space.fold_in_mixtures(mixtures, examples.captions))
+
+
+def _classify(prior: Prior, examples: Examples) -> tuple[Classifier, np.ndarray]:
+    """The calibrated classifier, and each image's prediction made without its own votes."""
+    voted = examples.allowed.any(axis=1)
+    embeddings, allowed = examples.embeddings[voted], examples.allowed[voted]
+    trust = examples.trust[voted]
+    fitted = classifier.fit(prior, embeddings, allowed, trust)
+    # An image keeps its fold for good, so that two models' scores differ by their votes alone.
+    folds = examples.image_ids[voted] % classifier.FOLDS
+    logits = np.zeros(examples.allowed.shape, np.float32)
+    logits[voted] = classifier.out_of_fold_logits(prior, embeddings, allowed, trust, folds)
+    logits[~voted] = fitted.logits(examples.embeddings[~voted])
+    temperature = calibration.fit_temperature(logits[voted], allowed, examples.is_blind[voted])
+    return replace(fitted, temperature=temperature), softmax(logits / temperature)
+
+
+def _introduction(node: TypeNode) -> str:
+    also = f" ({', '.join(node.synonyms)})" if node.synonyms else ""
+    return f"{node.label}{also}. {node.definition}".strip()
+
+
+def _sample(captions: Sequence[str] | None) -> Sequence[str] | None:
+    """Enough captions to learn their words from. All of them are folded in afterwards."""
+    if captions is None:
+        return None
+    step = 1 + sum(map(bool, captions)) // MOST_TRAINING_CAPTIONS
+    return [caption if row % step == 0 else "" for row, caption in enumerate(captions)]

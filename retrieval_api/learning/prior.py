@@ -1,0 +1,73 @@
+"""What a photo shows, judged by the types' texts alone."""
+
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from typing import Any
+
+import numpy as np
+
+from kb.tree import TypeNode, TypeTree, default_tree
+from lsa_engine.space import unit
+from retrieval_api.learning.probabilities import log_softmax, log_sum_exp
+
+EmbedTexts = Callable[[Sequence[str]], np.ndarray]
+
+SHARPNESS = 130.0  # Logits for a cosine of one.
+UNCOMMON_LOGIT = -1.5
+COLLECTIVE_LOGIT = -3.0
+NO_VESSEL_LOGIT = 0.0
+MOST_NAMES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    type_vectors: np.ndarray
+    type_logits: np.ndarray
+    no_vessel_vectors: np.ndarray
+
+    @classmethod
+    def of(cls, tree: TypeTree, embed_texts: EmbedTexts) -> "Prior":
+        prompts = [_prompts(node) for node in tree]
+        others = [f"a photo of {thing}." for thing in _wording()["no_vessel"]]
+        vectors = embed_texts([text for texts in [*prompts, others] for text in texts])
+        *by_type, no_vessel = np.split(vectors, np.cumsum([*map(len, prompts)], dtype=int))
+        means = np.array([rows.mean(axis=0) for rows in by_type], np.float32)
+        logits = np.array([_commonness(tree, node) for node in tree], np.float32)
+        return cls(unit(means.reshape(len(tree), vectors.shape[1])), logits, no_vessel)
+
+    def log_probabilities(self, embeddings: np.ndarray) -> np.ndarray:
+        """Images x outcomes."""
+        types = SHARPNESS * (embeddings @ self.type_vectors.T) + self.type_logits
+        others = log_sum_exp(SHARPNESS * (embeddings @ self.no_vessel_vectors.T))
+        return log_softmax(np.hstack([types, others + NO_VESSEL_LOGIT]))
+
+
+@cache
+def _wording() -> dict[str, Any]:
+    return tomllib.loads(resources.files(__package__).joinpath("prompts.toml").read_text("utf-8"))
+
+
+@cache
+def _defaults() -> TypeTree:
+    return default_tree()
+
+
+def _prompts(node: TypeNode) -> list[str]:
+    """A default type's chosen captions, and whatever an admin has written or changed."""
+    default = _defaults()[node.slug] if node.slug in _defaults() else TypeNode("", "")
+    chosen = _wording()["names"].get(node.slug) if node.label == default.label else None
+    added = [synonym for synonym in node.synonyms if synonym not in default.synonyms]
+    names = [*(chosen or [node.label]), *added][:MOST_NAMES]
+    prompts = [template.format(name) for name in names for template in _wording()["templates"]]
+    if node.definition and node.definition != default.definition:
+        prompts.append(f"{node.label}: {node.definition}")
+    return prompts
+
+
+def _commonness(tree: TypeTree, node: TypeNode) -> float:
+    if node.slug in _wording()["collective"] and tree.children(node.slug):
+        return COLLECTIVE_LOGIT
+    return UNCOMMON_LOGIT if node.slug in _wording()["uncommon"] else 0.0

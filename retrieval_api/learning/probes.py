@@ -1,0 +1,54 @@
+"""How a photo or a description becomes a probe, and how much each space counts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from retrieval_api.learning.descriptions import Reading
+from retrieval_api.learning.index import Probe
+from retrieval_api.learning.model import Model
+
+PHOTO_WEIGHTS = (0.6, 0.1, 0.3)  # Visual, LSA, type.
+# A text's cosine with a photo is at best 0.2, where a photo's is 0.95.
+NAMING_TEXT_WEIGHTS = (3.0, 0.1, 0.35)
+OTHER_TEXT_WEIGHTS = (4.0, 0.15, 0.05)
+KINSHIP = 0.3  # What two outcomes with one parent are worth, beside one and the same.
+
+
+@dataclass(frozen=True, eq=False)
+class Prober:
+    model: Model
+
+    def photo(self, embedding: np.ndarray, chances: np.ndarray, mode: str = "hybrid") -> Probe:
+        """For a photo that has no vector in the LSA space yet."""
+        return self.image(embedding, self.model.fold_in(chances[None])[0], chances, mode)
+
+    def image(
+        self, embedding: np.ndarray, semantic: np.ndarray, chances: np.ndarray, mode: str
+    ) -> Probe:
+        probe = Probe(embedding, semantic, self._affinity @ chances)
+        return _in_mode(probe, mode, PHOTO_WEIGHTS)
+
+    def text(self, text: str, embedding: np.ndarray, reading: Reading, mode: str) -> Probe:
+        model = self.model
+        # Plain words have no place for a typo, so the type's label is read beside them.
+        labels = [model.tree.nodes[m.position].label for m in reading.mentions if m.is_mistyped]
+        semantic = model.space.fold_in(" ".join([text, *labels]))
+        # Whoever asks for a parent wants its children as much as its other vessels.
+        wanted = np.append(reading.probabilities[:-1] @ model.tree.covers, 0)
+        naming, other = np.array(NAMING_TEXT_WEIGHTS), np.array(OTHER_TEXT_WEIGHTS)
+        weights = reading.naming * naming + (1 - reading.naming) * other
+        return _in_mode(Probe(embedding, semantic, wanted), mode, tuple(weights.tolist()))
+
+    @cached_property
+    def _affinity(self) -> np.ndarray:
+        """Outcomes x outcomes: 1 for the same, less within one family, and 0 across families."""
+        covers = self.model.tree.covers.astype(np.float32)
+        affinity = np.eye(len(covers) + 1, dtype=np.float32)
+        affinity[:-1, :-1] = np.maximum(affinity[:-1, :-1], KINSHIP * (covers.T @ covers > 0))
+        return affinity
+
+
+def _in_mode(probe: Probe, mode: str, hybrid: tuple[float, ...]) -> Probe:
+    return probe.weighted(*{"hybrid": hybrid, "lsa": (0, 1, 0), "visual": (1, 0, 0)}[mode])

@@ -1,0 +1,28 @@
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+
+from core import commands
+from core.progress import ProgressBar
+from core.tables import csv_lines
+from kb.sources import open_path
+from retrieval_api import batch
+
+
+class Command(commands.Command):
+    help = "Print the class of each photo in a folder or an archive, as CSV. Nothing is stored."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("path", type=Path, help="a photo, folder, zip, tar or manifest table")
+        parser.add_argument("--among", default="", metavar="SLUG,SLUG", help="choose from these")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        among = list(dict.fromkeys(options["among"].replace(",", " ").split()))
+        with ExitStack() as opened, ProgressBar() as progress:
+            entries = open_path(options["path"], opened).entries
+            progress(0, len(entries), "Classifying")
+            for done, line in enumerate(csv_lines(batch.HEADER, batch.classify(entries, among))):
+                self.stdout.write(line, ending="")
+                progress(done, len(entries), "Classifying")

@@ -1,0 +1,25 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from core import commands
+from core.jobs import run_to_end
+
+
+class Command(commands.Command):
+    help = "Embed what is new, update the consensus, and train and publish a model."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--force", action="store_true", help="train even if nothing changed")
+
+    def handle(self, *args: Any, **options: Any) -> str:
+        self.report(run_to_end("embed"))
+        result = run_to_end("train", {"force": True} if options["force"] else None)
+        run_to_end("suggest")
+        self.report(result)
+        status = result["status"].replace("-", " ")
+        return (
+            f"{'' if result['is_new'] else 'Nothing has changed. '}"
+            f"Model {result['model']} is {status}: "
+            f"{result['images']:,} images, {result['voted_images']:,} of them with votes."
+        )

@@ -1,0 +1,67 @@
+from django.db import models
+from django.utils import timezone
+
+from kb.models import Image
+
+
+class Embedding(models.Model):
+    """Rows are only ever added, by one job at a time, so a reader catches up by id."""
+
+    image = models.ForeignKey(Image, models.CASCADE, related_name="+", db_index=False)
+    encoder_key = models.CharField(max_length=16)
+    vector = models.BinaryField()  # Little-endian float16.
+    # Ids come round again after a restore. This tells a reader that its copy is of other rows.
+    stamp = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["encoder_key", "id"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["image", "encoder_key"], name="one_embedding_an_encoder"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Embedding of image {self.image_id}"
+
+
+class ModelStatus(models.TextChoices):
+    PUBLISHED = "published"
+    HELD_BACK = "held-back"
+    SUPERSEDED = "superseded"
+    ROLLED_BACK = "rolled-back"
+    DAMAGED = "damaged"
+
+
+class TrainedModel(models.Model):
+    """The record of one snapshot in the storage."""
+
+    status = models.CharField(max_length=12, choices=ModelStatus)
+    note = models.TextField(blank=True)  # Why it is not published.
+    folder = models.CharField(max_length=100, unique=True)
+    checksum = models.CharField(max_length=64)  # Of the manifest, which has that of the arrays.
+    encoder = models.TextField()
+    encoder_key = models.CharField(max_length=16)
+    inputs = models.CharField(max_length=64)  # A digest of all that it was trained on.
+    images = models.PositiveIntegerField()
+    voted_images = models.PositiveIntegerField()
+    scores = models.JSONField(null=True)  # Out-of-fold; null while too few images have votes.
+    seconds = models.FloatField()
+    created_at = models.DateTimeField(default=timezone.now)
+    published_at = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name = "model"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["status"],
+                condition=models.Q(status="published"),
+                name="one_published",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Model {self.id}"
+
+    def get_absolute_url(self) -> str:
+        return f"/models/{self.id}/"

@@ -1,0 +1,106 @@
+"""A model in the storage: a JSON manifest and one file of arrays, each under a checksum."""
+
+import hashlib
+import json
+import uuid
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+from kb.tree import TypeNode, TypeTree
+from lsa_engine import Space
+from retrieval_api.learning.classifier import Classifier
+from retrieval_api.learning.model import Model
+from retrieval_api.learning.passages import Passage
+from retrieval_api.learning.prior import Prior
+
+FORMAT = 1
+ROOT, MANIFEST, ARRAYS = "models", "manifest.json", "arrays.safetensors"
+
+
+class DamagedSnapshot(Exception):
+    """The snapshot is missing, altered or of another format."""
+
+
+def write(model: Model, **about: Any) -> tuple[str, str]:
+    """Store the model in a new folder. Returns the folder and the manifest's checksum."""
+    space_arrays, space = model.space.to_arrays()
+    parts = {
+        "model": _arrays_of(model),
+        "classifier": _arrays_of(model.classifier),
+        "prior": _arrays_of(model.classifier.prior),
+        "space": space_arrays,
+    }
+    arrays = safetensors.numpy.save(
+        {
+            f"{part}.{name}": np.ascontiguousarray(array)
+            for part, named in parts.items()
+            for name, array in named.items()
+        }
+    )
+    contents = {
+        "format": FORMAT,
+        **about,
+        "arrays_sha256": _checksum(arrays),
+        "parameters": {"temperature": model.classifier.temperature, "factors": model.space.k},
+        "types": [asdict(node) for node in model.tree],
+        "passages": [vars(passage) for passage in model.passages],
+        "space": space,
+    }
+    manifest = json.dumps(contents).encode()
+    folder = f"{ROOT}/{uuid.uuid4().hex}"
+    default_storage.save(f"{folder}/{ARRAYS}", ContentFile(arrays))
+    default_storage.save(f"{folder}/{MANIFEST}", ContentFile(manifest))
+    return folder, _checksum(manifest)
+
+
+def read(folder: str, checksum: str) -> Model:
+    """Read into memory, not mapped: a mapped file that is then truncated kills the process."""
+    manifest = json.loads(_verified(f"{folder}/{MANIFEST}", checksum))
+    if manifest["format"] != FORMAT:
+        raise DamagedSnapshot(f"It has format {manifest['format']}, not {FORMAT}.")
+    arrays = safetensors.numpy.load(_verified(f"{folder}/{ARRAYS}", manifest["arrays_sha256"]))
+    parts: dict[str, dict[str, Any]] = {}
+    for key, array in arrays.items():
+        part, _, name = key.partition(".")
+        parts.setdefault(part, {})[name] = array
+    return Model(
+        tree=TypeTree(TypeNode(**node) for node in manifest["types"]),
+        classifier=Classifier(
+            prior=Prior(**parts["prior"]),
+            temperature=manifest["parameters"]["temperature"],
+            **parts["classifier"],
+        ),
+        space=Space.from_arrays(parts["space"], manifest["space"]),
+        passages=[Passage(**passage) for passage in manifest["passages"]],
+        **parts["model"],
+    )
+
+
+def delete(folder: str) -> None:
+    for name in (f"{folder}/{MANIFEST}", f"{folder}/{ARRAYS}", folder):
+        default_storage.delete(name)
+
+
+def _arrays_of(holder: Any) -> dict[str, np.ndarray]:
+    values = ((name, getattr(holder, name)) for name in holder.__dataclass_fields__)
+    return {name: value for name, value in values if isinstance(value, np.ndarray)}
+
+
+def _checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _verified(name: str, checksum: str) -> bytes:
+    try:
+        with default_storage.open(name) as file:
+            data = file.read()
+    except FileNotFoundError:
+        raise DamagedSnapshot(f"{name} is missing.") from None
+    if _checksum(data) != checksum:
+        raise DamagedSnapshot(f"{name} does not match its checksum.")
+    return data
