@@ -68,7 +68,7 @@ def two_stages() -> int:
         points = np.argwhere(blobs[rows, columns] == number)
         across, along = np.linalg.eigvalsh(np.cov(points.T))
         if len(points) >= 60 and along > 9 * across:
-            y, x = (points.mean(axis=0) + (rows.start, columns.start) - CHIP / 2).astype(int)
+            y, x = np.add(points.mean(axis=0) - CHIP / 2, (rows.start, columns.start)).astype(int)
             corners |= {
                 (min(max(y + dy, 0), height - CHIP), min(max(x + dx, 0), width - CHIP))
                 for dy in (-STRIDE, 0, STRIDE)

@@ -21,7 +21,9 @@ DRIVERS = ["GTiff", "PNG", "JPEG"]
 GDAL_SETTINGS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
     "GDAL_PAM_ENABLED": "NO",
-    "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # or the lost part of a cut-off JPEG reads as grey
+    # Without these two, the lost part of a file that is cut short reads as blank.
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
     "GDAL_CACHEMAX": 384 * 2**20,
 }
 MAX_SIDE = 50_000
@@ -43,10 +45,7 @@ def open_scene(path: Path, resolution_m: float | None = None) -> Iterator["Scene
     with rasterio.Env(**GDAL_SETTINGS):
         try:
             with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-                # A TIFF can name another file as its overview, so overviews stay shut.
-                dataset = rasterio.DatasetReader(
-                    path.absolute(), driver=DRIVERS, OVERVIEW_LEVEL="NONE"
-                )
+                dataset = rasterio.DatasetReader(path.absolute(), driver=DRIVERS)
         except RasterioError as error:
             raise BadScene("The scene is not a readable GeoTIFF, PNG or JPEG.") from error
         with dataset:
@@ -147,6 +146,8 @@ class SceneFile:
 
 
 def _check_layout(dataset: rasterio.DatasetReader) -> None:
+    if any(key.upper() == "OVERVIEW_FILE" for key in dataset.tags(ns="OVERVIEWS")):
+        raise BadScene("The scene names another file as its overview. Save it without overviews.")
     if max(dataset.shape) > MAX_SIDE:
         raise BadScene(
             f"The scene is {dataset.width:,} x {dataset.height:,} pixels; "

@@ -1,0 +1,24 @@
+// Sends a scene or an AIS file with a progress bar, then opens what the server made of it.
+
+import { send } from "../core/send.js";
+
+const form = document.getElementById("upload");
+const [failure, progress, button] = ["[role=alert]", "progress", "button"].map((part) => form.querySelector(part));
+
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  failure.hidden = true;
+  progress.hidden = false;
+  button.disabled = true;
+  try {
+    const most = Number(form.dataset.mostBytes);
+    if (form.elements.file.files[0].size > most) throw new Error(`The file is larger than the limit of ${most / 2 ** 30} GB.`);
+    const { id } = await send(form.action, new FormData(form), progress);
+    location.assign(`${form.dataset.then}${id}/`);
+  } catch (error) {
+    failure.textContent = error.message;
+    failure.hidden = false;
+  }
+  progress.hidden = true;
+  button.disabled = false;
+});

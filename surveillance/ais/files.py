@@ -1,0 +1,25 @@
+"""Take in an AIS file, and remove one."""
+
+import uuid
+
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from core import limits
+from core.jobs import enqueue
+from core.models import Job, User
+from surveillance import checks
+from surveillance.models import AisFile
+
+
+def start_import(upload: File[bytes], user: User | None) -> Job:
+    path = default_storage.save(f"uploads/{uuid.uuid4().hex}", upload)
+    name = (upload.name or "AIS")[: limits.NAME_CHARACTERS]
+    return enqueue("import_ais", {"path": path, "name": name}, user=user)
+
+
+@transaction.atomic
+def delete_file(file: AisFile) -> None:
+    file.delete()
+    checks.ais_changed(file)

@@ -1,0 +1,1 @@
+"""Raise alerts from scenes, AIS tracks and located photos."""

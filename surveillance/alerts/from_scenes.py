@@ -1,0 +1,96 @@
+"""Check a scene's ships against AIS and zones. The `detect` command does so without storing."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Q
+
+from kb.types import TypeNames
+from surveillance.alerts.ledger import forbidden, reconcile
+from surveillance.models import Alert, AlertKind, AlertSource, Scene, Ship, touching
+from surveillance.zones.watch import Watch
+
+if TYPE_CHECKING:
+    from surveillance.ais.matching import Traffic
+
+CHECKED_FIELDS = ("dark", "mmsi", "name", "ais_evidence", "ais_type_id", "zones")
+
+
+def check_scene(scene: Scene) -> int:
+    """Returns how many alerts were opened."""
+    from surveillance.ais.store import traffic_around
+
+    if not scene.is_georeferenced:
+        return 0
+    traffic = traffic_around(scene.box, scene.taken_at) if scene.taken_at else None
+    watch = Watch.of_stored(touching(scene.box))
+    with transaction.atomic():
+        # An analyst may be changing a type or the time while a job checks the same scene.
+        if not Scene.objects.select_for_update().filter(id=scene.id, taken_at=scene.taken_at):
+            return 0
+        ships = list(scene.ships.select_related("analyst_type").order_by("id"))
+        before = [_checked(ship) for ship in ships]
+        identify(ships, scene.taken_at, traffic)
+        alerts = [alert for found in alerts_for(ships, scene.taken_at, watch) for alert in found]
+        for ship, old in zip(ships, before, strict=True):
+            if _checked(ship) != old:
+                ship.save(update_fields=CHECKED_FIELDS)
+        return reconcile(Q(ship__scene=scene), alerts)
+
+
+def _checked(ship: Ship) -> list[Any]:
+    return [getattr(ship, field) for field in CHECKED_FIELDS]
+
+
+def identify(ships: Sequence[Ship], time: datetime | None, traffic: "Traffic | None") -> None:
+    """Set what AIS says of each ship."""
+    from surveillance.ais.matching import Match, match_ships
+
+    matches = [Match()] * len(ships)
+    if time and traffic:
+        table = np.array([(ship.longitude, ship.latitude, ship.length_m) for ship in ships])
+        matches = match_ships(table, time.timestamp(), traffic)
+    types = TypeNames()
+    for ship, match in zip(ships, matches, strict=True):
+        ship.dark, ship.mmsi, ship.ais_evidence = match.dark, match.mmsi, match.evidence
+        ship.name, ship.ais_type = match.vessel.name, types.find(match.vessel.type)
+
+
+def alerts_for(ships: Sequence[Ship], time: datetime | None, watch: Watch) -> list[list[Alert]]:
+    """Each ship's alerts. This also sets its `zones`."""
+    alerts = []
+    places = [(ship.longitude, ship.latitude) for ship in ships]
+    for ship, zones in zip(ships, watch.zones_at(places), strict=True):
+        ship.zones = [watch.zones[zone].name for zone in zones]
+        fields = {
+            "source": AlertSource.SCENE,
+            "ship_id": ship.id,
+            "mmsi": ship.mmsi,
+            "longitude": ship.longitude,
+            "latitude": ship.latitude,
+            "happened_at": time,
+        }
+        evidence = {"length_m": round(ship.length_m), "confidence": ship.confidence}
+        evidence |= ship.ais_evidence
+        if ship.type:
+            evidence |= {"type": ship.type.label, "type_source": ship.type_source}
+        found = []
+        if ship.dark:
+            summary = f"{ship} without an AIS track"
+            summary += f" in {', '.join(ship.zones)}" if zones else ""
+            key = f"ship:{ship.id}:dark"
+            found.append(
+                Alert(key=key, kind=AlertKind.DARK, summary=summary, evidence=evidence, **fields)
+            )
+        for zone in zones:
+            slug = ship.type.slug if ship.type else None
+            if rule := watch.broken_rule(zone, slug, time.date() if time else None):
+                event = f"ship:{ship.id}"
+                found.append(
+                    forbidden(event, str(ship), watch.zones[zone], rule, evidence, **fields)
+                )
+        alerts.append(found)
+    return alerts

@@ -1,0 +1,7 @@
+from core.api import Router
+from surveillance.endpoints.ais import AisFiles
+from surveillance.endpoints.alerts import Alerts
+from surveillance.endpoints.scenes import Scenes, Ships
+from surveillance.endpoints.zones import Zones
+
+urlpatterns = Router(scenes=Scenes, ships=Ships, ais=AisFiles, zones=Zones, alerts=Alerts).urls

@@ -1,0 +1,50 @@
+"""Imported AIS files in the REST API."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.access import signed_in
+from core.endpoints import JobSerializer
+from core.models import Role
+from surveillance.ais import files
+from surveillance.endpoints.fields import KEY_PATTERN
+from surveillance.models import AisFile
+
+
+class AisFileSerializer(serializers.ModelSerializer[AisFile]):
+    class Meta:
+        model = AisFile
+        fields = ["id", "name", "starts_at", "ends_at", "box", "counts", "created_at"]
+        read_only_fields = fields
+
+
+class NewAisFileSerializer(serializers.Serializer[Any]):
+    file = serializers.FileField(help_text="NOAA or Danish CSV, or NMEA; plain, zip or gzip.")
+
+
+class AisFiles(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[AisFile]):
+    """Imported AIS files, newest first. `box` is west, south, east and north."""
+
+    role = Role.ANALYST
+    delete_role = Role.ADMIN
+    queryset = AisFile.objects.filter(is_complete=True)
+    serializer_class = AisFileSerializer
+    lookup_value_regex = KEY_PATTERN
+    ordering = "-id"
+
+    @extend_schema(
+        request={"multipart/form-data": NewAisFileSerializer}, responses={202: JobSerializer}
+    )
+    def create(self, request: Request) -> Response:
+        """Import a file in the background. Follow the job at `jobs/ID/`."""
+        sent = NewAisFileSerializer(data=request.data)
+        sent.is_valid(raise_exception=True)
+        job = files.start_import(sent.validated_data["file"], signed_in(request))
+        return Response(JobSerializer(job).data, 202)
+
+    def perform_destroy(self, instance: AisFile) -> None:
+        files.delete_file(instance)

@@ -1,0 +1,37 @@
+"""What several endpoints declare alike."""
+
+from datetime import datetime
+from typing import Any
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+
+from core.errors import InputError
+from kb.models import ShipType
+from surveillance.times import parse_moment
+
+returns_geojson = extend_schema(responses={(200, "application/geo+json"): OpenApiTypes.OBJECT})
+returns_jpeg = extend_schema(responses={(200, "image/jpeg"): OpenApiTypes.BINARY})
+KEY_PATTERN = r"\d{1,18}"
+
+
+class TimeField(serializers.DateTimeField):
+    """Read as the command reads --time."""
+
+    def to_internal_value(self, value: Any) -> datetime:
+        try:
+            return parse_moment(str(value)[:100])
+        except InputError as error:
+            raise serializers.ValidationError(str(error)) from None
+
+
+def type_field(**options: Any) -> Any:
+    types = ShipType.objects.all()
+    return serializers.SlugRelatedField(
+        slug_field="slug", queryset=types, allow_null=True, **options
+    )
+
+
+def key_field(**options: Any) -> serializers.IntegerField:
+    return serializers.IntegerField(required=False, min_value=1, max_value=2**63 - 1, **options)

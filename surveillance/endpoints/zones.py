@@ -1,0 +1,119 @@
+"""Zones and their rules in the REST API."""
+
+from typing import Any
+
+from django.http import HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.parsers import JSONParser, MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.models import Role
+from surveillance import geojson
+from surveillance.endpoints import fields
+from surveillance.models import Rule, Zone
+from surveillance.zones import editing
+
+
+class GeoJsonParser(JSONParser):
+    media_type = "application/geo+json"
+
+
+class RuleSerializer(serializers.ModelSerializer[Rule]):
+    type = fields.type_field(help_text="It and all below it are forbidden; null: every vessel.")
+
+    class Meta:
+        model = Rule
+        fields = ["type", "starts_on", "ends_on"]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if "type" not in attrs:  # A PATCH makes every field optional.
+            raise serializers.ValidationError("A rule needs a type, or null for every vessel.")
+        Rule(**attrs).validate_constraints()
+        return attrs
+
+
+class ZoneSerializer(serializers.ModelSerializer[Zone]):
+    rules = RuleSerializer(many=True, help_text="Sending rules replaces the zone's own.")
+
+    class Meta:
+        model = Zone
+        fields = ["id", "name", "rules", "box", "properties"]
+        read_only_fields = ["properties"]
+
+    def update(self, instance: Zone, validated_data: dict[str, Any]) -> Zone:
+        if "name" in validated_data:
+            editing.rename(instance, validated_data["name"])
+        if "rules" in validated_data:
+            editing.replace_rules(instance, [Rule(**rule) for rule in validated_data["rules"]])
+        return instance
+
+
+class WholeZoneSerializer(ZoneSerializer):
+    class Meta(ZoneSerializer.Meta):
+        fields = [*ZoneSerializer.Meta.fields, "geometry"]
+
+
+class ZoneFileSerializer(serializers.Serializer[Any]):
+    file = serializers.FileField(help_text="GeoJSON.")
+
+
+class AddedZonesSerializer(serializers.Serializer[Any]):
+    added = serializers.IntegerField(help_text="The others were there already.")
+    results = ZoneSerializer(many=True)
+
+
+class Zones(mixins.UpdateModelMixin, mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Zone]):
+    """Restricted zones. The list leaves out their geometry."""
+
+    role = Role.ANALYST
+    write_role = Role.ADMIN
+    queryset = Zone.objects.prefetch_related("rules__type")
+    parser_classes = [JSONParser, GeoJsonParser, MultiPartParser]
+    http_method_names = ["get", "post", "patch", "delete"]
+    lookup_value_regex = fields.KEY_PATTERN
+
+    def get_queryset(self) -> Any:
+        zones = super().get_queryset()
+        return zones if self.action in ("retrieve", "export") else zones.defer("geometry")
+
+    def get_serializer_class(self) -> type[ZoneSerializer]:
+        return WholeZoneSerializer if self.action == "retrieve" else ZoneSerializer
+
+    @extend_schema(
+        request={
+            "application/json": OpenApiTypes.OBJECT,
+            "multipart/form-data": ZoneFileSerializer,
+        },
+        responses={200: AddedZonesSerializer, 201: AddedZonesSerializer},
+    )
+    def create(self, request: Request) -> Response:
+        """Import GeoJSON, as the body or as a file. `forbidden` can list a feature's types."""
+        from surveillance.zones.reading import read_zones, zones_in
+
+        file = request.FILES.get("file")
+        zones, added = editing.add_zones(read_zones(file) if file else zones_in(request.data))
+        answer = AddedZonesSerializer({"added": added, "results": zones})
+        return Response(answer.data, 201 if added else 200)
+
+    def perform_destroy(self, instance: Zone) -> None:
+        editing.delete(instance)
+
+    @fields.returns_geojson
+    @action(detail=False, url_path="geojson", url_name="geojson", pagination_class=None)
+    def export(self, request: Request) -> HttpResponseBase:
+        """Every zone with its rules, in a form that can be imported again."""
+        features = (
+            {
+                "type": "Feature",
+                "id": zone.id,
+                "geometry": zone.geometry,
+                "properties": zone.properties
+                | {"name": zone.name, "rules": RuleSerializer(zone.rules, many=True).data},
+            }
+            for zone in self.get_queryset().order_by("id").iterator(200)
+        )
+        return geojson.download("zones", features)

@@ -1,0 +1,28 @@
+"""Upload AIS files, and see those that are there."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from core import limits
+from core.access import role_required
+from core.models import Role
+from core.paging import page_of
+from surveillance.ais.files import delete_file
+from surveillance.models import AisFile
+
+
+@role_required(Role.ANALYST)
+def files(request: HttpRequest) -> HttpResponse:
+    page = page_of(request, AisFile.objects.filter(is_complete=True))
+    context = {"page": page, "most_bytes": limits.UPLOAD_BYTES}
+    return render(request, "surveillance/ais.html", context)
+
+
+@role_required(Role.ADMIN)
+@require_POST
+def delete(request: HttpRequest, file_id: int) -> HttpResponse:
+    delete_file(file := get_object_or_404(AisFile, id=file_id))
+    messages.success(request, f"{file} is deleted.")
+    return redirect("ais")

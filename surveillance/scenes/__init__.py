@@ -1,0 +1,1 @@
+"""Store scenes, find their ships, and cut tiles for the viewer."""

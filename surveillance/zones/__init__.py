@@ -1,0 +1,1 @@
+"""Restricted zones and their rules."""

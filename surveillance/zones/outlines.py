@@ -1,0 +1,88 @@
+"""GeoJSON geometry as a valid multipolygon in degrees, cut at the antimeridian."""
+
+import re
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely.affinity import translate
+
+from core.errors import InputError
+
+MOST_POINTS = 1_000_000
+
+
+def read_outline(geometry: Any, crs: Any = None) -> shapely.MultiPolygon:
+    """`crs` is the member with which older GeoJSON names a projection."""
+    try:
+        polygons = [[_ring(ring, crs) for ring in rings] for rings in _polygons(geometry)]
+        if sum(len(ring) for rings in polygons for ring in rings) > MOST_POINTS:
+            raise InputError(f"It has more than {MOST_POINTS:,} points.")
+        parts = [
+            _area(rings[0]) - shapely.union_all([*map(_area, rings[1:])] or [shapely.Polygon()])
+            for rings in polygons
+        ]
+    except (KeyError, IndexError, TypeError, ValueError, OverflowError):
+        raise InputError("Its coordinates are not those of a polygon.") from None
+    outline = polygons_of(shapely.union_all(parts))
+    if outline.is_empty:
+        raise InputError("It has no area; a zone must be a Polygon or a MultiPolygon.")
+    return outline
+
+
+def polygons_of(geometry: shapely.Geometry) -> shapely.MultiPolygon:
+    """Without the points and lines that cutting leaves behind."""
+    parts = shapely.get_parts(shapely.get_parts(geometry))
+    return shapely.MultiPolygon([part for part in parts if part.area > 0])
+
+
+def _polygons(geometry: Any) -> list[Any]:
+    match geometry:
+        case {"type": "Polygon", "coordinates": rings}:
+            return [rings]
+        case {"type": "MultiPolygon", "coordinates": polygons}:
+            return list(polygons)
+        case {"type": "GeometryCollection", "geometries": members}:
+            return [rings for member in members for rings in _polygons(member)]
+    return []
+
+
+def _ring(positions: Any, crs: Any) -> np.ndarray:
+    points = np.array([position[:2] for position in positions], float).reshape(len(positions), 2)
+    if crs:
+        points = _to_degrees(points, crs)
+    if not (np.abs(points) <= (360, 90)).all():
+        raise InputError("Its positions must be longitude, then latitude, in degrees.")
+    return np.vstack([points, points[:1]])
+
+
+def _to_degrees(points: np.ndarray, crs: Any) -> np.ndarray:
+    name = str(crs["properties"]["name"])
+    if re.search(r"CRS:?84$|:4326$", name):
+        return points
+    from pyproj import Transformer
+    from pyproj.exceptions import ProjError
+
+    # Only a code is passed on, because a PROJ string can name files.
+    code = re.search(r"EPSG\b.*?(\d{4,6})$", name)
+    try:
+        transformer = Transformer.from_crs(int(code[1]) if code else 0, 4326, always_xy=True)
+    except ProjError:
+        raise InputError("Its 'crs' is not a known EPSG code. Save the file in WGS 84.") from None
+    return np.column_stack(transformer.transform(*points.T))
+
+
+def _area(ring: np.ndarray) -> shapely.Geometry:
+    """What a ring encloses. An edge takes the short way round, so 179 to -179 is two degrees."""
+    unwrapped = np.column_stack([np.unwrap(ring[:, 0], period=360), ring[:, 1]])
+    # A band or cap that is drawn from -180 to 180 does go the long way.
+    if abs(unwrapped[-1, 0] - unwrapped[0, 0]) < 180 and np.ptp(unwrapped[:, 0]) > 1e-9:
+        ring = unwrapped
+    if np.ptp(ring[:, 0]) > 360:
+        raise InputError("It winds round the globe more than once.")
+    area = polygons_of(shapely.make_valid(shapely.Polygon(ring), method="structure"))
+    if np.abs(ring[:, 0]).max() <= 180:
+        return area
+    world = shapely.box(-180, -90, 180, 90)
+    turns = (-720, -360, 0, 360, 720)
+    return polygons_of(shapely.union_all([translate(area, turn) & world for turn in turns]))

@@ -1,0 +1,35 @@
+import pytest
+
+from surveillance.models import Scene
+from tests.surveillance import samples
+
+JOBS = ("find_ships", "import_ais", "check_scenes", "check_tracks", "check_photos")
+
+
+@pytest.fixture(scope="session")
+def geotiff(tmp_path_factory):
+    return samples.write_scene(tmp_path_factory.mktemp("scene") / "bay.tif", **samples.UTM)
+
+
+@pytest.fixture
+def work(run_jobs):
+    return lambda: run_jobs(*JOBS)
+
+
+@pytest.fixture
+def post(api, admin, work):
+    """Upload a file to an endpoint, and do the work that follows."""
+
+    def send(endpoint, file, **fields):
+        reply = api(admin).post(f"/api/v1/{endpoint}/", {"file": file, **fields})
+        assert reply.status_code < 300, reply.json()
+        work()
+        return reply.json()
+
+    return send
+
+
+@pytest.fixture
+def scene(post, geotiff):
+    with geotiff.open("rb") as file:
+        return Scene.objects.get(id=post("scenes", file, taken_at=samples.NOON.isoformat())["id"])

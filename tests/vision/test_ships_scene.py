@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+import rasterio
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+from rasterio.windows import Window
+
+from tests.surveillance.samples import UTM, sea, write_scene
+from vision.ships import scene as reading
+from vision.ships.georeference import Georeference
+from vision.ships.scene import BadScene, open_scene
+
+PIXELS = sea()
+
+
+def whole(path, resolution=3):
+    with open_scene(path, resolution) as scene:
+        return scene.read(Window(0, 0, scene.width, scene.height), (scene.width, scene.height))
+
+
+def test_eight_bits_are_read_as_they_are_in_the_files_band_order(tmp_path):
+    path = write_scene(tmp_path / "a.tif", PIXELS[..., [2, 1, 0, 0]], photometric="minisblack")
+    with pytest.warns(rasterio.errors.NotGeoreferencedWarning), rasterio.open(path, "r+") as file:
+        file.descriptions = ("Blue", "Green", "Red", "NIR")
+    assert (whole(path) == PIXELS).all()
+
+
+@pytest.mark.parametrize("mode", ["L", "P", "RGBA"])
+def test_a_png_of_any_mode_is_read(tmp_path, mode):
+    picture = Image.fromarray(PIXELS).convert(mode)
+    picture.save(tmp_path / "a.png")
+    assert (whole(tmp_path / "a.png") == np.asarray(picture.convert("RGB"))).all()
+
+
+def test_a_sea_of_sixteen_bits_stays_dark_and_no_data_is_black(tmp_path):
+    values = PIXELS.astype(np.uint16) * 12
+    values[:, :40] = 65535
+    pixels = whole(write_scene(tmp_path / "a.tif", values, nodata=65535, **UTM))
+    assert not pixels[:, :40].any()
+    assert 40 < np.median(pixels[:, 40:]) < 100 < 180 < pixels[120, 150, 0]
+
+
+def test_a_window_read_in_strips_equals_one_read_at_once(tmp_path, monkeypatch):
+    with open_scene(write_scene(tmp_path / "a.tif"), 0.5) as scene:
+        at_once = scene.read(Window(0, 0, 600, 420), (100, 70))
+        monkeypatch.setattr(reading, "PIXELS_A_READ", 30_000)
+        assert (scene.read(Window(0, 0, 600, 420), (100, 70)) == at_once).all()
+
+
+def test_a_mercator_pixel_is_measured_on_the_ground(tmp_path):
+    at_sixty_north = rasterio.Affine(10, 0, 0, 0, -10, 8_399_738)
+    path = write_scene(tmp_path / "a.tif", crs="EPSG:3857", transform=at_sixty_north)
+    with open_scene(path) as scene:
+        assert scene.pixel_m == pytest.approx((5, 5), rel=0.01)
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(st.floats(0, 5000), st.floats(0, 5000), st.booleans())
+def test_pixels_and_degrees_invert_each_other_across_the_antimeridian(x, y, in_degrees):
+    place = Georeference("EPSG:32660", (10, 1, 800_000, 1, -10, 1_000_000))
+    if in_degrees:
+        place = Georeference("EPSG:4326", (1e-4, 0, 179.9, 0, -1e-4, 10))
+    lonlat = place.lonlat([(x, y)])
+    assert abs(lonlat[0, 0]) <= 180
+    assert place.pixels(lonlat)[0] == pytest.approx((x, y), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("resolution", "message"),
+    [(None, "state its resolution"), (0, "0.1 to 30"), (300, "0.1 to 30"), (np.nan, "0.1 to 30")],
+)
+def test_a_plain_picture_needs_a_usable_resolution(tmp_path, resolution, message):
+    with pytest.raises(BadScene, match=message):
+        whole(write_scene(tmp_path / "a.tif"), resolution)
+
+
+@pytest.mark.parametrize("driver", ["GTiff", "PNG", "JPEG"])
+def test_a_file_cut_short_is_refused(tmp_path, driver):
+    path = write_scene(tmp_path / "a", driver=driver)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(BadScene, match=r"cut short|not a readable"):
+        whole(path)
+
+
+def test_a_scene_past_the_size_limit_is_refused_from_its_header(tmp_path):
+    with pytest.raises(BadScene, match="50,000 a side"):
+        whole(write_scene(tmp_path / "a.tif", np.zeros((1, 50_001), np.uint8)))
+
+
+def test_a_format_that_names_other_files_is_refused_under_any_name(tmp_path):
+    other = write_scene(tmp_path / "other.tif")
+    (tmp_path / "a.tif").write_text(
+        '<VRTDataset rasterXSize="600" rasterYSize="420"><VRTRasterBand dataType="Byte" band="1">'
+        f"<SimpleSource><SourceFilename>{other}</SourceFilename></SimpleSource>"
+        "</VRTRasterBand></VRTDataset>"
+    )
+    with pytest.raises(BadScene, match="not a readable GeoTIFF, PNG or JPEG"):
+        whole(tmp_path / "a.tif")
+
+
+def test_a_tiff_that_names_another_file_is_refused(tmp_path):
+    path = write_scene(tmp_path / "a.tif")
+    with pytest.warns(rasterio.errors.NotGeoreferencedWarning), rasterio.open(path, "r+") as file:
+        file.update_tags(ns="OVERVIEWS", OVERVIEW_FILE=str(tmp_path / "other.tif"))
+    with pytest.raises(BadScene, match="names another file"):
+        whole(path)
+
+
+def test_side_files_are_not_read(tmp_path):
+    write_scene(tmp_path / "a.tif.ovr", np.full((70, 100, 3), 255, np.uint8))
+    path = write_scene(tmp_path / "a.tif")
+    (tmp_path / "a.tif.aux.xml").write_text(
+        "<PAMDataset><SRS>EPSG:32610</SRS><GeoTransform>0,3,0,0,0,-3</GeoTransform></PAMDataset>"
+    )
+    with open_scene(path, 0.5) as scene:
+        assert scene.georeference is None
+        assert np.median(scene.read(Window(0, 0, 600, 420), (100, 70))) < 100
