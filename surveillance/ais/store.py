@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ def import_ais(run: Run) -> dict[str, Any]:
         sha256 = hashlib.file_digest(upload, "sha256").hexdigest()
         if known := AisFile.objects.filter(sha256=sha256, is_complete=True).first():
             return {"problems": [f"This file was imported before, as {known.name}."]}
-        recording = read_ais(upload, progress=lambda *state: run.progress(*state, "Megabytes read"))
+        recording = read_ais(upload, progress=partial(run.progress, note="Megabytes read"))
     reports = recording.reports
     if not len(reports) and not recording.vessels:
         raise InputError(recording.why_empty())
@@ -78,7 +79,7 @@ def _save_vessels(vessels: dict[int, Particulars]) -> bool:
     known = vessels_of(vessels)
     merged = {mmsi: new.over(known.get(mmsi, new)) for mmsi, new in vessels.items()}
     Vessel.objects.bulk_create(
-        [Vessel(mmsi, *new) for mmsi, new in merged.items() if new != known.get(mmsi)],
+        [Vessel(mmsi, **new._asdict()) for mmsi, new in merged.items() if new != known.get(mmsi)],
         update_conflicts=True,
         unique_fields=["mmsi"],
         update_fields=Particulars._fields,
@@ -88,7 +89,8 @@ def _save_vessels(vessels: dict[int, Particulars]) -> bool:
 
 
 def vessels_of(mmsis: Iterable[int]) -> dict[int, Particulars]:
-    keys, found = list(mmsis), {}
+    keys = list(mmsis)
+    found: dict[int, Particulars] = {}
     for start in range(0, len(keys), KEYS_A_QUERY):
         rows = Vessel.objects.filter(mmsi__in=keys[start : start + KEYS_A_QUERY])
         found |= {

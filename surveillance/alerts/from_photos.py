@@ -53,8 +53,8 @@ def _chances(images: list[Image], tree: TypeTree) -> Iterator[tuple[Image, str, 
     """People's consensus where there is one, and else the classifier's prediction."""
     agreed = defaultdict(list)
     tags = ConsensusTag.objects.filter(image__in=images)
-    for image_id, *tag in tags.values_list("image", "type", "confidence"):
-        agreed[image_id].append(tag)
+    for image_id, type_id, confidence in tags.values_list("image", "type", "confidence"):
+        agreed[image_id].append((type_id, confidence))
     predicted = dict(QueueEntry.objects.filter(image__in=images).values_list("image", "prediction"))
     for image in images:
         pairs = agreed.get(image.id) or predicted.get(image.id) or []

@@ -73,7 +73,7 @@ def alerts_for(ships: Sequence[Ship], time: datetime | None, watch: Watch) -> li
             "latitude": ship.latitude,
             "happened_at": time,
         }
-        evidence = {"length_m": round(ship.length_m), "confidence": ship.confidence}
+        evidence: dict[str, Any] = {"length_m": round(ship.length_m), "confidence": ship.confidence}
         evidence |= ship.ais_evidence
         if ship.type:
             evidence |= {"type": ship.type.label, "type_source": ship.type_source}

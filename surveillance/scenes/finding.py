@@ -1,6 +1,7 @@
 """The job that finds a stored scene's ships and cuts its tiles."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from django.core.files.storage import default_storage
@@ -38,8 +39,8 @@ def _find(scene: Scene, run: Run) -> None:
             on_disk(stored) as path,
             open_scene(path, scene.resolution_m) as file,
         ):
-            found = find_ships(file, progress=lambda *state: run.progress(*state, "Finding ships"))
-            cut_tiles(scene, file, lambda *state: run.progress(*state, "Cutting tiles"))
+            found = find_ships(file, progress=partial(run.progress, note="Finding ships"))
+            cut_tiles(scene, file, partial(run.progress, note="Cutting tiles"))
     except BadScene as error:
         raise InputError(str(error)) from error
     with run.fenced():

@@ -16,7 +16,7 @@ from vision.ships.scoring import score
 from vision.ships.sightings import Sighting, without_overlaps
 from vision.ships.water import segment
 
-LEAST_CONFIDENCE = 0.45
+LEAST_CONFIDENCE = 0.6
 # In resized pixels. The overlap holds half of the longest ship, and what lies round it.
 WINDOW, OVERLAP = 2048, 96
 
@@ -29,8 +29,10 @@ def find_ships(
 ) -> list[Detection]:
     """The scene's ships, surest first."""
     zoom = np.array(scene.pixel_m) / working_resolution(scene.resolution_m)
+    zoom[np.abs(zoom - 1) < 0.05] = 1  # So small a change would only blur.
     windows = list(itertools.product(_spans(scene.height, zoom[1]), _spans(scene.width, zoom[0])))
     sightings = []
+    progress(0, len(windows))
     for done, (rows, columns) in enumerate(windows, start=1):
         start, own_start, own_end, end = np.array([columns, rows]).T
         size = np.maximum(((end - start) * zoom).round(), 1).astype(int)

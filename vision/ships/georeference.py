@@ -48,7 +48,8 @@ class Georeference:
     def pixels(self, lonlat: np.ndarray) -> np.ndarray:
         """The inverse of `lonlat`, for places near the scene."""
         affine = np.reshape(self.transform, (2, 3))
-        x, y = self._to_degrees.transform(*lonlat.T.tolist(), direction="INVERSE")
+        longitude, latitude = lonlat.T.tolist()
+        x, y = self._to_degrees.transform(longitude, latitude, direction="INVERSE")
         source = self._to_degrees.source_crs
         if source and source.is_geographic:  # the scene's longitudes may run past 180
             x = (np.array(x) - affine[0, 2] + 180) % 360 - 180 + affine[0, 2]

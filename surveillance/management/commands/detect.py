@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,7 +47,7 @@ class Command(commands.Command):
                     traffic = self._traffic(options["ais"], time, bar) if options["ais"] else None
                 from vision.ships.detector import find_ships
 
-                found = find_ships(scene, progress=lambda *state: bar(*state, "Finding ships"))
+                found = find_ships(scene, progress=partial(bar, step="Finding ships"))
         except BadScene as error:
             raise InputError(str(error)) from error
         ships = [Ship(**asdict(detection)) for detection in found]
@@ -92,7 +93,7 @@ class Command(commands.Command):
         moment = time.timestamp()
         recording = Recording(keep=lambda seconds: abs(seconds - moment) <= HORIZON_S)
         with path.open("rb") as file:
-            read_ais(file, recording, lambda *state: bar(*state, "Megabytes of AIS"))
+            read_ais(file, recording, partial(bar, step="Megabytes of AIS"))
         counts = (f"{n:,} {what.replace('_', ' ')}" for what, n in recording.counts.items())
         self.notices += [f"AIS: {', '.join(counts)}.", *recording.problems]
         if not recording.counts["reports"]:

@@ -34,7 +34,7 @@ class Canvas:
         return low * (high / low) ** self.rng.random()
 
     def pick(self, items: Sequence[Item]) -> Item:
-        return items[self.rng.integers(len(items))]
+        return items[int(self.rng.integers(len(items)))]
 
     def anywhere(self, length: float, width: float) -> Hull:
         return Hull(

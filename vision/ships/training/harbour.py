@@ -160,7 +160,7 @@ def _furnish(canvas: Canvas, berth: Hull) -> None:
         wharf = _beside(berth, along, canvas.between(-width / 2, 0), length, width)
         _add_deck(canvas, wharf)
     is_terminal = canvas.chance(0.4)
-    for _ in range(canvas.rng.integers(berth.length / 25 + 1)):
+    for _ in range(canvas.rng.integers(int(berth.length / 25) + 1)):
         length = min(canvas.size_between(15, 110), berth.length)
         width = canvas.size_between(4, 20)
         along = canvas.between(-0.5, 0.5) * (berth.length - length)
@@ -250,7 +250,7 @@ def _add_cranes(canvas: Canvas, berth: Hull, colour: np.ndarray) -> None:
     boom, thickness = canvas.between(14, 42), canvas.between(1, 4)
     legs, height = canvas.pick((0, 5, 8)), canvas.between(1, 6)
     for along in (
-        canvas.rng.uniform(-0.4, 0.4, canvas.rng.integers(1, berth.length / 14)) * berth.length
+        canvas.rng.uniform(-0.4, 0.4, canvas.rng.integers(1, int(berth.length / 14))) * berth.length
     ):
         crane = _square_to(berth, along, boom / 2 - 14, boom, thickness)
         canvas.paint(crane, colour, canvas.between(0.6, 1), height)

@@ -69,10 +69,10 @@ def _quilt(patches: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarra
     ramp = np.clip(np.minimum(np.arange(80), np.arange(80)[::-1]) / 8, 1e-3, 1) ** 2
     weight = np.outer(ramp, ramp)[..., None]
     total, weights = np.zeros((464, 464, 3)), np.zeros((464, 464, 1))
-    tone = patches[rng.integers(len(patches))].mean(axis=(0, 1))
+    tone = patches[int(rng.integers(len(patches)))].mean(axis=(0, 1))
     for y in range(0, SWATCH, 72):
         for x in range(0, SWATCH, 72):
-            patch = np.rot90(patches[rng.integers(len(patches))], rng.integers(4))
+            patch = np.rot90(patches[int(rng.integers(len(patches)))], int(rng.integers(4)))
             total[y : y + 80, x : x + 80] += weight * (patch + 0.6 * (tone - patch.mean((0, 1))))
             weights[y : y + 80, x : x + 80] += weight
     return (total[:SWATCH, :SWATCH] / weights[:SWATCH, :SWATCH]).clip(0, 255).astype(np.uint8)
