@@ -92,8 +92,9 @@ def simulate(catalogue, order, people, seed, most_votes, stop=True):
         labels[voted] = catalogue.folder[consensus.label]
         curve.append((len(votes), float((labels == catalogue.truth).mean())))
 
-        need = priority.of_voted(consensus, prediction[voted], counts[voted], TREE)
-        worth, is_open = priority.of_unvoted(prediction, TREE), np.ones(images, dtype=bool)
+        vocabulary = priority.Vocabulary(ballots.named.sum(axis=0), TREE)
+        need = priority.of_voted(consensus, prediction[voted], counts[voted], vocabulary)
+        worth, is_open = priority.of_unvoted(prediction, vocabulary), np.ones(images, dtype=bool)
         worth[voted] = need.priority
         if order != "random":
             is_open[voted] = need.wants_vote
@@ -104,7 +105,7 @@ def simulate(catalogue, order, people, seed, most_votes, stop=True):
 
         blind = random.random(images) < BLIND_SHARE
         blind[voted] |= need.asks_blind
-        suggestions = np.where(blind, BLIND, priority.suggest(prediction, TREE)[0][:, 0])
+        suggestions = np.where(blind, BLIND, priority.suggest(prediction, vocabulary)[0][:, 0])
         for image in np.lexsort((-worth, ~is_open))[: min(VOTES_A_CONSENSUS, is_open.sum())]:
             person = random.choice(np.flatnonzero(~has_voted[image]))
             has_voted[image, person] = True

@@ -18,6 +18,8 @@ Floats = NDArray[np.floating]
 Indexes = NDArray[np.integer]
 Flags = NDArray[np.bool_]
 BLIND = -1
+# One use of a type shows that people know it as well as this many uses of its parent deny it.
+EXACT_USE = 20
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,26 @@ def label_covers(tree: TypeTree) -> Flags:
 
 def label_conditions(tree: TypeTree) -> Flags:
     return np.append(tree.conditions, False)
+
+
+def ancestor_uses(uses: Floats, tree: TypeTree) -> Floats:
+    """For each label, how often those above it were named."""
+    return uses @ label_covers(tree) - uses
+
+
+def reach(labels: Indexes, passes: Floats, tree: TypeTree) -> Floats:
+    """Labels x outcomes: P(someone who climbs the tree from the outcome gets as far as the label).
+
+    `passes` is the chance of climbing past each type: one row, or one for each of the labels.
+    """
+    reaches = np.zeros((len(labels), len(tree) + 1), np.float32)
+    for _, node in tree.outline():
+        outcome = tree.position[node.slug]
+        if node.parent:
+            reaches[:, outcome] = reaches[:, tree.position[node.parent]] * passes[..., outcome]
+        reaches[labels == outcome, outcome] = 1
+    reaches[labels == len(tree), -1] = 1
+    return reaches
 
 
 def class_labels(named: sparse.csr_array, image: Indexes, tree: TypeTree) -> sparse.csr_array:

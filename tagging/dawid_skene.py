@@ -19,13 +19,16 @@ from scipy import sparse
 from kb.tree import TypeTree
 from tagging.ballots import (
     BLIND,
+    EXACT_USE,
     Ballots,
     Flags,
     Floats,
     Indexes,
+    ancestor_uses,
     class_labels,
     label_covers,
     marks,
+    reach,
 )
 
 # Each prior is a value and the number of votes that it is worth.
@@ -278,24 +281,15 @@ class _Model:
         says "tanker", "cargo ship" mostly means the rest. An import source is held to that.
         """
         tree, is_source = self.tree, self.ballots.is_source
-        above = self.covers & ~np.eye(self.size, dtype=bool)
-        vague = self.uses @ above + 0.3
+        vague = ancestor_uses(self.uses, tree) + 0.3
         people = self.uses[~is_source]
         exact = self.uses + people.sum(axis=0) / max(len(people), 1) / 4
-        passes = np.maximum(vague / (vague + 1 + 20 * exact), 0.03)
+        passes = np.maximum(vague / (vague + 1 + EXACT_USE * exact), 0.03)
         passes[is_source] = np.where(self.uses[is_source] > 0, 1e-3, 1)
-        passes[:, ~above.any(axis=0)] = 0
+        passes[:, self.covers.sum(axis=0) == 1] = 0
         passes = passes[self.pair_annotator]
-
-        reaches = np.zeros((len(self.pair_label), self.size))
-        for _, node in tree.outline():
-            outcome = tree.position[node.slug]
-            if node.parent:
-                reaches[:, outcome] = reaches[:, tree.position[node.parent]] * passes[:, outcome]
-            reaches[self.pair_label == outcome, outcome] = 1
-        reaches[self.pair_label == len(tree), -1] = 1
         stops = 1 - passes[np.arange(len(passes)), self.pair_label]
-        return (reaches * stops[:, None]).astype(np.float32)
+        return (reach(self.pair_label, passes, tree) * stops[:, None]).astype(np.float32)
 
 
 def _mentions(ballots: Ballots, tree: TypeTree) -> _Mentions:

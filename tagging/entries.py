@@ -1,6 +1,7 @@
 """Keep one queue entry an image, and its count of votes and leases. Hold the queue's lock."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from django.conf import settings
 
@@ -13,7 +14,8 @@ UNPREDICTED_PRIORITY = 0.5
 SHUFFLE = "(id %% 1000003 * 618033 %% 1000003) / 1e9"
 
 
-def shuffle(image_id: int) -> float:
+def shuffle(image_id: Any) -> Any:
+    """The same in Python, for one id or an array of them."""
     return (image_id % 1000003 * 618033 % 1000003) / 1e9
 
 

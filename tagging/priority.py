@@ -10,7 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from kb.tree import TypeTree
-from tagging.ballots import Flags, Floats, Indexes, label_conditions, label_covers
+from tagging.ballots import (
+    EXACT_USE,
+    Flags,
+    Floats,
+    Indexes,
+    ancestor_uses,
+    label_conditions,
+    reach,
+)
 from tagging.consensus import Consensus
 from tagging.dawid_skene import normalised
 
@@ -23,7 +31,6 @@ SUGGESTIONS = 5
 
 @dataclass(frozen=True)
 class Need:
-    risk: Floats
     priority: Floats
     is_settled: Flags
     wants_vote: Flags
@@ -31,51 +38,57 @@ class Need:
     asks_blind: Flags
 
 
-def of_voted(consensus: Consensus, prediction: Floats, people: Indexes, tree: TypeTree) -> Need:
+class Vocabulary:
+    """How exactly this team names things, from how often it has used each label.
+
+    To a team that only says "warship", frigate or destroyer is no open question. To one that also
+    says "tanker", "cargo ship" is the wrong label for a tanker.
+    """
+
+    def __init__(self, uses: Floats, tree: TypeTree) -> None:
+        self.tree = tree
+        vague = ancestor_uses(uses, tree)
+        passes = vague / (vague + 1 + EXACT_USE * uses)
+        # Both are labels x outcomes.
+        self.is_right = reach(np.arange(len(uses)), passes, tree) >= 0.4
+        self.is_usual = self.is_right & (passes < 0.4)[:, None]
+
+
+def of_voted(
+    consensus: Consensus, prediction: Floats, people: Indexes, vocabulary: Vocabulary
+) -> Need:
     """`prediction` is images x outcomes, all zeros where there is none; `people` counts votes."""
-    covers = label_covers(tree)
     is_predicted = prediction.any(axis=1)
     tags = consensus.tags.toarray() > 0
-    classes = tags & ~label_conditions(tree)
-    right = np.where(classes.any(axis=1, keepdims=True), classes, tags).astype(np.float32) @ covers
-    # The model does not know that a wreck may be tagged as what it once was.
-    agreed = (prediction * (tags.astype(np.float32) @ covers > 0)).sum(axis=1)
-    expected = prediction + MODEL_SLIPS * consensus.fit.prior
-    belief = normalised(consensus.likelihood * expected)
-    risk = np.clip(1 - (belief * (right > 0)).sum(axis=1), 0, 1)
+    classes = tags & ~label_conditions(vocabulary.tree)
+    classes = np.where(classes.any(axis=1, keepdims=True), classes, tags)
+    is_right = vocabulary.is_right.astype(np.float32)
+    right = (classes @ is_right > 0) | consensus.allowed & ~is_predicted[:, None]
+    # To the model a wreck may be "shipwreck", where people also say what it once was.
+    agreed = (prediction * (tags @ is_right > 0)).sum(axis=1)
+    belief = normalised(consensus.likelihood * (prediction + MODEL_SLIPS * consensus.fit.prior))
+    risk = np.clip(1 - (belief * right).sum(axis=1), 0, 1)
     # A person must have looked: an import source and the model may share a mistake.
     is_settled = consensus.is_ruled | ((risk < SETTLED_RISK) & (people > 0))
+    is_suspect = is_predicted & (agreed < SUSPECT_BELOW) & ~consensus.is_ruled
     return Need(
-        risk=risk,
         priority=risk / np.maximum(people - 2, 1),
         is_settled=is_settled,
         wants_vote=~is_settled & (people < MOST_VOTES),
-        is_suspect=is_predicted & (agreed < SUSPECT_BELOW) & ~consensus.is_ruled,
+        is_suspect=is_suspect,
         # Once the model has been contradicted, a vote that echoes it would decide nothing.
-        asks_blind=is_predicted & (people > 0) & (consensus.is_split | (agreed < 0.5)),
+        asks_blind=is_suspect & (people > 0),
     )
 
 
-def of_unvoted(prediction: Floats, tree: TypeTree) -> Floats:
+def of_unvoted(prediction: Floats, vocabulary: Vocabulary) -> Floats:
     """The priority of images that have only a prediction."""
-    return 1 - suggest(prediction, tree)[1][:, 0]
+    return 1 - (prediction @ vocabulary.is_usual.T.astype(np.float32)).max(axis=1)
 
 
-def suggest(prediction: Floats, tree: TypeTree) -> tuple[Indexes, Floats]:
-    """Each image's best labels, with their probabilities.
-
-    First comes the narrowest label that is more likely right than not: "warship", if the model
-    cannot tell a frigate from a destroyer.
-    """
-    covers = label_covers(tree)
-    chance = np.minimum(prediction @ covers.T.astype(np.float32), 1)
-    breadth = covers.sum(axis=1)
-    first = np.where(chance > 0.5, 2 + 1 / breadth, prediction).argmax(axis=1)
-    # A parent earns a key of its own only for what its likeliest child leaves.
-    merit = chance.copy()
-    for parent in np.flatnonzero(breadth > 1):
-        below = covers[parent] & (np.arange(len(covers)) != parent)
-        merit[:, parent] -= chance[:, below].max(axis=1)
-    merit[np.arange(len(first)), first] = 2
+def suggest(prediction: Floats, vocabulary: Vocabulary) -> tuple[Indexes, Floats]:
+    """Each image's best labels, with their probabilities. The team's usual words come first."""
+    usual = prediction @ vocabulary.is_usual.T.astype(np.float32)
+    merit = np.maximum(usual, prediction * 0.99)
     labels = np.argsort(-merit, axis=1, kind="stable")[:, :SUGGESTIONS]
-    return labels, np.take_along_axis(chance, labels, axis=1)
+    return labels, np.minimum(np.take_along_axis(np.maximum(usual, prediction), labels, axis=1), 1)

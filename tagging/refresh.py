@@ -109,11 +109,12 @@ def _store_standings(tally: Tally, consensus: Consensus) -> None:
     }
     voted = tally.image_ids.tolist()
     stored = [before[id][0] if id in before else None for id in voted]
-    standings = dict(zip(voted, _of_voted(tally, consensus, stored), strict=True))
+    vocabulary = priority.Vocabulary(tally.ballots.named.sum(axis=0), tally.tree)
+    standings = dict(zip(voted, _of_voted(tally, consensus, stored, vocabulary), strict=True))
     # Images that were only skipped, or whose votes were all withdrawn.
     others = list(before.keys() - standings.keys())
     prediction = read_predictions([before[id][0] for id in others], tally.tree)
-    risks = priority.of_unvoted(prediction, tally.tree)
+    risks = priority.of_unvoted(prediction, vocabulary)
     risks[~prediction.any(axis=1)] = entries.UNPREDICTED_PRIORITY
     for image_id, risk in zip(others, risks.tolist(), strict=True):
         standings[image_id] = (Status.UNTAGGED.value, 1, False, False, risk)
@@ -136,11 +137,14 @@ def _store_standings(tally: Tally, consensus: Consensus) -> None:
 
 
 def _of_voted(
-    tally: Tally, consensus: Consensus, predictions: Sequence[str | None]
+    tally: Tally,
+    consensus: Consensus,
+    predictions: Sequence[str | None],
+    vocabulary: priority.Vocabulary,
 ) -> Iterator[tuple[Any, ...]]:
     people = tally.people
     need = priority.of_voted(
-        consensus, read_predictions(predictions, tally.tree), people, tally.tree
+        consensus, read_predictions(predictions, tally.tree), people, vocabulary
     )
     status = np.select(
         [consensus.is_ruled, need.is_settled, consensus.is_split | ~need.wants_vote, people == 0],

@@ -12,6 +12,7 @@ from kb.tree import TypeTree
 from tagging import entries, priority, sql
 from tagging.ballots import Flags, Floats, Indexes
 from tagging.consensus import Consensus
+from tagging.dashboard import stored_figures
 from tagging.models import QueueEntry
 from tagging.refresh import read_predictions, refresh
 from tagging.tally import NO_SHIP_ID, type_ids
@@ -71,6 +72,8 @@ def store_predictions(
     """
     with sql.queue_lock():
         entries.admit_new_images()
+    uses = dict(stored_figures()["votes_by_type"])
+    vocabulary = priority.Vocabulary(np.array([uses.get(id, 0) for id in type_ids(tree)]), tree)
     axes = None if embeddings is None or not len(image_ids) else _look_axes(embeddings)
     for first in range(0, len(image_ids), CHUNK_IMAGES):
         rows = slice(first, first + CHUNK_IMAGES)
@@ -83,44 +86,50 @@ def store_predictions(
         sql.update(
             QueueEntry,
             ("prediction", "suggestions", "predicted_id", "look", "priority"),
-            list(_changes(tree, np.asarray(image_ids[rows]).tolist(), prediction, looks)),
+            list(_changes(vocabulary, np.asarray(image_ids[rows]).tolist(), prediction, looks)),
         )
     refresh()
 
 
 def _changes(
-    tree: TypeTree, image_ids: list[int], prediction: Floats, looks: Indexes
+    vocabulary: priority.Vocabulary, image_ids: list[int], prediction: Floats, looks: Indexes
 ) -> Iterator[tuple[Any, ...]]:
+    tree, ids = vocabulary.tree, type_ids(vocabulary.tree)
     before = {
         row[0]: row[1:]
         for row in sql.run(
-            "SELECT image_id, prediction, look, status, priority FROM tagging_queueentry"
+            "SELECT image_id, prediction, COALESCE(predicted_id, 0), look, priority,"
+            " status = 'untagged' FROM tagging_queueentry"
             f" WHERE image_id IN {sql.id_list(image_ids)}"
         )
     }
-    old = [before.get(id, (None, 0, "", 0)) for id in image_ids]
-    moved = np.abs(read_predictions([entry[0] for entry in old], tree) - prediction).max(axis=1)
-    rows = np.flatnonzero((moved > WORTH_A_WRITE) | (looks != [entry[1] for entry in old]))
-    prediction, ids = prediction[rows], type_ids(tree)
-    likeliest = np.argsort(-prediction, axis=1, kind="stable")[:, :STORED_OUTCOMES]
-    kept = _pairs(ids[likeliest], np.take_along_axis(prediction, likeliest, 1), SMALLEST_STORED)
-    labels, chances = priority.suggest(prediction, tree)
+    stored, *columns = zip(*(before.get(id, (None, 0, 0, 0, 0)) for id in image_ids), strict=True)
+    old_type, old_look, old_priority, is_untagged = map(np.array, columns)
+    labels, chances = priority.suggest(prediction, vocabulary)
+    risk = priority.of_unvoted(prediction, vocabulary) + entries.shuffle(np.array(image_ids))
+    order = np.where(is_untagged, risk, old_priority)
+    moved = np.abs(read_predictions(stored, tree) - prediction).max(axis=1)
+    rows = np.flatnonzero(
+        (np.maximum(moved, np.abs(order - old_priority)) > WORTH_A_WRITE)
+        | (ids[labels[:, 0]] != old_type)
+        | (looks != old_look)
+    )
+    likeliest = np.argsort(-prediction[rows], axis=1, kind="stable")[:, :STORED_OUTCOMES]
+    kept = np.take_along_axis(prediction[rows], likeliest, 1)
     existing = {id for (id,) in sql.run("SELECT id FROM kb_shiptype")}
-    for row, outcomes, suggestions, risk in zip(
+    for row, outcomes, suggestions in zip(
         rows.tolist(),
-        kept,
-        _pairs(ids[labels], chances, 0),
-        priority.of_unvoted(prediction, tree).tolist(),
+        _pairs(ids[likeliest], kept, SMALLEST_STORED),
+        _pairs(ids[labels[rows]], chances[rows], 0),
         strict=True,
     ):
-        image_id, (_, _, status, order) = image_ids[row], old[row]
         yield (
-            image_id,
+            image_ids[row],
             json.dumps(outcomes),
             json.dumps([pair for pair in suggestions if pair[0] != NO_SHIP_ID]),
             suggestions[0][0] if suggestions[0][0] in existing else None,
             int(looks[row]),
-            risk + entries.shuffle(image_id) if status == "untagged" else order,
+            float(order[row]),
         )
 
 

@@ -179,7 +179,7 @@ def test_alpha_is_the_nominal_one_where_types_are_unrelated():
     random = np.random.default_rng(0)
     images = [list(random.choice(FLAT[: 2 + n % 4], 1 + n % 4)) for n in range(30)]
     paired = [image for image in images if len(image) > 1]
-    everything = sum(paired, [])
+    everything = [answer for image in paired for answer in image]
 
     def disagreement(values):
         return sum(a != b for a in values for b in values) / (len(values) - 1)

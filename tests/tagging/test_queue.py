@@ -88,7 +88,7 @@ def test_one_vote_settles_an_image_only_if_the_model_agrees(people, make_image, 
     agreed, contradicted = make_image(), make_image()
     vote(agreed, "tanker")
     vote(contradicted, "ferry")
-    predict(dict.fromkeys([agreed, contradicted], {"tanker": 0.96, "ferry": 0.04}))
+    predict({image: {"tanker": 0.96, "ferry": 0.04} for image in (agreed, contradicted)})
     [item] = queue.lease_next(people[1], 2)["results"]
     assert (item["id"], item["blind"], item["suggestions"]) == (contradicted.id, True, [])
     assert [entry.image for entry in review.listed("suspect")] == [contradicted]
@@ -107,10 +107,25 @@ def test_the_most_doubtful_image_comes_first(people, make_image, predict, types)
     ]
 
 
-def test_the_parent_is_suggested_where_no_child_stands_out(people, make_image, predict):
-    predict({make_image(): {"frigate": 0.4, "destroyer": 0.35, "corvette": 0.2, "ferry": 0.05}})
-    [item] = queue.lease_next(people[0])["results"]
-    assert [s["slug"] for s in item["suggestions"][:3]] == ["warship", "frigate", "destroyer"]
+def test_suggestions_and_doubt_follow_the_words_that_the_team_uses(
+    people, make_image, predict, types, run_jobs
+):
+    used = ["warship", "cargo-ship", "tanker"] * 3
+    cast_source_votes("folders", {make_image().id: [types[slug]] for slug in used})
+    run_jobs("consensus")
+    warship, cargo = make_image(), make_image()
+    predict(
+        {
+            warship: {"frigate": 0.4, "destroyer": 0.35, "corvette": 0.25},
+            cargo: {"container-ship": 0.3, "bulk-carrier": 0.25, "tanker": 0.45},
+        }
+    )
+    leased = queue.lease_next(people[0], 11)["results"]
+    assert [leased[0]["id"], leased[-1]["id"]] == [cargo.id, warship.id]
+    assert [[s["slug"] for s in item["suggestions"][:3]] for item in (leased[0], leased[-1])] == [
+        ["cargo-ship", "tanker", "container-ship"],
+        ["warship", "frigate", "destroyer"],
+    ]
 
 
 def test_a_share_is_served_blind_and_recorded_so(people, make_image, predict, monkeypatch):

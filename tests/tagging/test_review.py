@@ -51,7 +51,7 @@ def test_predictions_never_enter_the_training_labels(make_image, vote, predict):
     vote(voted, "ferry")
     vote(not_a_ship, "not-a-ship")
     before = training_labels()
-    predict(dict.fromkeys([voted, not_a_ship, unvoted], {"tanker": 1}))
+    predict({image: {"tanker": 1} for image in (voted, not_a_ship, unvoted)})
     after = training_labels()
     assert list(after.image_ids) == [voted.id, not_a_ship.id]
     assert list(after.not_a_ship) == [False, True]
