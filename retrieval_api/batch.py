@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
 from typing import Any
 
 from django.core.files.base import ContentFile
@@ -17,8 +16,7 @@ from core.jobs import Run, enqueue
 from core.models import Job, User
 from core.storage import stored_names
 from kb import uploads
-from kb.containers import Member
-from kb.sources import Entry, open_archive
+from kb.sources import Entry
 from kb.types import load_tree
 from retrieval_api.answers import class_as_cells
 from retrieval_api.query import check_slugs
@@ -71,10 +69,10 @@ def classify_uploads(run: Run) -> dict[str, Any]:
         if not run.args.get("is_classified"):
             _take_turn(run)
     except InputError:
-        _remove_uploads(run)
+        uploads.remove(run.args["archives"])
         raise
     if run.args["is_classified"]:
-        _remove_uploads(run)
+        uploads.remove(run.args["archives"])
         _remove_expired_tables()
     else:
         run.again()
@@ -86,7 +84,8 @@ def _take_turn(run: Run) -> None:
     first, started = sum(counts.values()), time.monotonic()
     rows = []
     with ExitStack() as opened:
-        entries = [e for parked in run.args["archives"] for e in _entries(parked, opened)]
+        sources = [uploads.open_parked(parked, opened) for parked in run.args["archives"]]
+        entries = [entry for source in sources for entry in source.entries]
         # Each turn lists the archives again, so it must last long enough to repay that.
         ends_at = started + max(TURN_SECONDS, 10 * (time.monotonic() - started))
         for row in classify(entries[first:], run.args["among"]):
@@ -102,18 +101,6 @@ def _take_turn(run: Run) -> None:
         parts=[*run.args.get("parts", []), first],
         is_classified=first + len(rows) == len(entries),
     )
-
-
-def _entries(parked: dict[str, str], opened: ExitStack) -> list[Entry]:
-    if not default_storage.exists(parked["path"]):
-        raise InputError("The uploaded files are no longer kept. Upload them again.")
-    reopen = partial(default_storage.open, parked["path"])
-    return open_archive(Member(parked["name"], 0, reopen), opened).entries
-
-
-def _remove_uploads(run: Run) -> None:
-    for parked in run.args["archives"]:
-        default_storage.delete(parked["path"])
 
 
 def _remove_expired_tables() -> None:

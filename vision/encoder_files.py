@@ -33,11 +33,13 @@ def find(name: str) -> Path | None:
         return folder
 
     from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub.utils import validate_repo_id
 
     try:
-        config = try_to_load_from_cache(name, "config.json")
+        validate_repo_id(name)
     except ValueError:
         raise EncoderError(f"The encoder {name} is neither a folder nor a hub name.") from None
+    config = try_to_load_from_cache(name, "config.json")
     if isinstance(config, str) and _is_complete(Path(config).parent):
         return Path(config).parent
     return None
