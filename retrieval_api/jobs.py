@@ -11,10 +11,7 @@ def embed(run: Run) -> dict[str, Any]:
 
     result = embed_new_images(run)
     if result["embedded"]:
-        with run.fenced():
-            request_training()
-            if Image.objects.exclude(latitude=None).exists():
-                enqueue("check_photos")
+        request_training()
     return result
 
 
@@ -37,6 +34,8 @@ def suggest(run: Run) -> None:
 
     run.progress(0, 0, "Updating suggestions")
     training.suggest()
+    if Image.objects.exclude(latitude=None).exists():
+        enqueue("check_photos")
 
 
 @handler("classify", queue="gpu", parallel=True)

@@ -10,7 +10,6 @@ from django.utils import timezone
 from core.errors import InputError
 from core.jobs import enqueue, request_training
 from core.storage import stored_names
-from kb.models import Image
 from retrieval_api import encoding, snapshots
 from retrieval_api.learning.model import Model
 from retrieval_api.models import ModelStatus, TrainedModel
@@ -50,8 +49,6 @@ def switch_to(record: TrainedModel) -> None:
     record.status, record.note, record.published_at = ModelStatus.PUBLISHED, "", timezone.now()
     record.save(update_fields=["status", "note", "published_at"])
     enqueue("suggest")
-    if Image.objects.exclude(latitude=None).exists():
-        enqueue("check_photos")
 
 
 def publish(record: TrainedModel) -> None:

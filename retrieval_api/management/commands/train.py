@@ -4,6 +4,7 @@ from django.core.management import CommandParser
 
 from core import commands
 from core.jobs import run_to_end
+from core.models import Job, JobStatus
 
 
 class Command(commands.Command):
@@ -16,6 +17,8 @@ class Command(commands.Command):
         self.report(run_to_end("embed"))
         result = run_to_end("train", {"force": True} if options["force"] else None)
         run_to_end("suggest")
+        if Job.objects.filter(name="check_photos", status=JobStatus.WAITING).exists():
+            run_to_end("check_photos")
         self.report(result)
         status = result["status"].replace("-", " ")
         return (
