@@ -1,6 +1,6 @@
 // The scene's page: its tiles, zones and ships, and the list beside them.
 
-import { Viewport } from "./viewport.js";
+import { Viewport } from "../core/viewport.js";
 
 const byId = (id) => document.getElementById(id);
 const scene = JSON.parse(byId("overlay").textContent);

@@ -31,7 +31,8 @@ def check_scene(scene: Scene) -> int:
         # An analyst may be changing a type or the time while a job checks the same scene.
         if not Scene.objects.select_for_update().filter(id=scene.id, taken_at=scene.taken_at):
             return 0
-        ships = list(scene.ships.select_related("analyst_type").order_by("id"))
+        # The surest ships come last, so that their alerts head the list.
+        ships = list(scene.ships.select_related("analyst_type").order_by("confidence", "id"))
         before = [_checked(ship) for ship in ships]
         identify(ships, scene.taken_at, traffic)
         alerts = [alert for found in alerts_for(ships, scene.taken_at, watch) for alert in found]
