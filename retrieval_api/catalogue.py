@@ -12,6 +12,7 @@ from kb.tree import TypeTree
 from kb.types import load_tree
 from retrieval_api import encoding, publishing
 from retrieval_api.embeddings import Embeddings, positions
+from retrieval_api.keywords.annotator import Annotator
 from retrieval_api.learning import model as learning
 from retrieval_api.learning.comparison import carried_over
 from retrieval_api.learning.decision import Decider, Decision
@@ -19,6 +20,7 @@ from retrieval_api.learning.index import Index
 from retrieval_api.learning.model import Examples, Model
 from retrieval_api.learning.probes import Prober
 from retrieval_api.models import TrainedModel
+from retrieval_api.reranking.pool import Pools
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,14 @@ class Catalogue:
     @cached_property
     def prober(self) -> Prober:
         return Prober(self.model)
+
+    @cached_property
+    def annotator(self) -> Annotator:
+        return Annotator(self.model, self.index)
+
+    @cached_property
+    def pools(self) -> Pools:
+        return Pools(self.model, self.index)
 
     @cached_property
     def allowed(self) -> np.ndarray:

@@ -34,6 +34,7 @@ def suggest(run: Run) -> None:
 
     run.progress(0, 0, "Updating suggestions")
     training.suggest()
+    enqueue("offer_terms")
     if Image.objects.exclude(latitude=None).exists():
         enqueue("check_photos")
 
@@ -43,3 +44,10 @@ def classify(run: Run) -> dict[str, Any]:
     from retrieval_api.batch import classify_uploads
 
     return classify_uploads(run)
+
+
+@handler("offer_terms")
+def offer_terms(run: Run) -> dict[str, int]:
+    from retrieval_api.keywords import offers
+
+    return offers.offer_terms(run)

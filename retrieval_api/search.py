@@ -1,6 +1,6 @@
 """Answer a query: its class, and the images most like it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,10 +12,9 @@ from retrieval_api.learning.decision import ShipClass
 from retrieval_api.learning.descriptions import Reading
 from retrieval_api.learning.index import SPACES, Probe
 from retrieval_api.query import Query, check_slugs
+from retrieval_api.reranking import pool as reranking
 from tagging.reading import consensus_tags
 
-RERANKED = 200  # How many of a text's results a picture re-ranks.
-TEXT_SHARE = 0.3  # What the text still counts for among those.
 LIKE_WEIGHT, UNLIKE_WEIGHT = 1.0, -0.5
 NO_VESSEL_IN_PICTURE = "The picture shows no vessel."
 NO_VESSEL_IN_TEXT = "The text says nothing about a vessel."
@@ -87,6 +86,14 @@ def search(query: Query) -> Answer:
         text=text,
         picture=picture,
     )
+
+
+def pool_of(answer: Answer) -> reranking.Pool | None:
+    """The best results of the answer's text, with their reference classes."""
+    now, query = answer.catalogue, answer.query
+    if answer.text is None or not answer.results:
+        return None
+    return _pool(now, _with_feedback(now, answer.text.probe, query), query)
 
 
 def text_subject(now: Catalogue, text: str, mode: str = "hybrid") -> Subject:
@@ -170,10 +177,18 @@ def _ranked(
     top = query.offset + query.k + 1
     if not (probe.visual.any() or probe.lsa.any()):
         top = 0  # In LSA alone, a query that has no known word is like nothing.
-    if reranker is None or not top:
+    if reranker is None or not top or not (pool := _pool(now, probe, query)):
         rows, scores = now.index.rank(probe, top, eligible)
+        return rows, scores, now.index.parts(probe, rows)
+    if query.mode == "hybrid":
+        parts = pool.parts(reranker.embedding, reranker.chances)
     else:
-        rows = now.index.rank(probe, RERANKED, eligible)[0]
-        probe = reranker.probe.plus(probe, TEXT_SHARE)
-        rows, scores = now.index.best(rows, now.index.parts(probe, rows).sum(axis=1), top)
-    return rows, scores, now.index.parts(probe, rows)
+        parts = now.index.parts(reranker.probe.plus(probe, reranking.TEXT_SHARE), pool.rows)
+    kept = eligible[pool.rows]
+    rows, scores = now.index.best(pool.rows[kept], parts[kept].sum(axis=1), top)
+    return rows, scores, parts[np.searchsorted(pool.rows, rows)]
+
+
+def _pool(now: Catalogue, text: Probe, query: Query) -> reranking.Pool | None:
+    """With the clicked image left in, so that every click on one text's results shares it."""
+    return now.pools.for_text(text, _eligible(now, replace(query, image_id=None)))

@@ -13,12 +13,14 @@ from django.core.files.storage import default_storage
 
 from kb.tree import TypeNode, TypeTree
 from lsa_engine import Space
+from retrieval_api.keywords.lexicon import Lexicon
 from retrieval_api.learning.classifier import Classifier
 from retrieval_api.learning.model import Model
 from retrieval_api.learning.passages import Passage
 from retrieval_api.learning.prior import Prior
+from retrieval_api.recognition.recognizer import Recognizer
 
-FORMAT = 1
+FORMAT = 2
 ROOT, MANIFEST, ARRAYS = "models", "manifest.json", "arrays.safetensors"
 
 
@@ -29,11 +31,15 @@ class DamagedSnapshot(Exception):
 def write(model: Model, **about: Any) -> tuple[str, str]:
     """Store the model in a new folder. Returns the folder and the manifest's checksum."""
     space_arrays, space = model.space.to_arrays()
+    lexicon_arrays, lexicon = model.lexicon.to_arrays()
+    recognizer_arrays, recognizer = model.recognizer.to_arrays()
     parts = {
         "model": _arrays_of(model),
         "classifier": _arrays_of(model.classifier),
         "prior": _arrays_of(model.classifier.prior),
         "space": space_arrays,
+        "lexicon": lexicon_arrays,
+        "recognizer": recognizer_arrays,
     }
     arrays = safetensors.numpy.save(
         {
@@ -50,6 +56,8 @@ def write(model: Model, **about: Any) -> tuple[str, str]:
         "types": [asdict(node) for node in model.tree],
         "passages": [vars(passage) for passage in model.passages],
         "space": space,
+        "lexicon": lexicon,
+        "recognizer": recognizer,
     }
     manifest = json.dumps(contents).encode()
     folder = f"{ROOT}/{uuid.uuid4().hex}"
@@ -77,6 +85,8 @@ def read(folder: str, checksum: str) -> Model:
         ),
         space=Space.from_arrays(parts["space"], manifest["space"]),
         passages=[Passage(**passage) for passage in manifest["passages"]],
+        lexicon=Lexicon.from_arrays(parts["lexicon"], manifest["lexicon"]),
+        recognizer=Recognizer.from_arrays(parts["recognizer"], manifest["recognizer"]),
         **parts["model"],
     )
 

@@ -17,11 +17,15 @@ from kb import models as kb
 from kb.tree import TypeTree
 from retrieval_api import catalogue, encoding, publishing, snapshots
 from retrieval_api.embeddings import positions
+from retrieval_api.keywords import relations
 from retrieval_api.learning import comparison, scoring
 from retrieval_api.learning import model as learning
 from retrieval_api.learning.index import Index
 from retrieval_api.learning.model import Article, Examples, Model
 from retrieval_api.models import ModelStatus, TrainedModel
+from retrieval_api.recognition.ontology import Ontology
+from retrieval_api.recognition.revisions import current_ontology
+from tagging.models import Vote
 from tagging.training import Labels, store_predictions, training_labels
 
 FEWEST_SCORED = 10
@@ -33,8 +37,9 @@ def train(run: Run) -> dict[str, Any]:
     started = time.monotonic()
     run.progress(0, 0, "Updating the consensus")
     labels = training_labels()
-    examples, articles = _examples(labels), _articles()
-    inputs = _digest(labels.tree, articles, examples)
+    ontology = current_ontology()
+    examples, articles = _examples(labels, ontology), _articles()
+    inputs = _digest(labels.tree, articles, examples, ontology)
     serving = publishing.load_published()
     last = TrainedModel.objects.exclude(status=ModelStatus.DAMAGED).order_by("-id").first()
     if serving and last and last.inputs == inputs and not run.args.get("force"):
@@ -48,6 +53,8 @@ def train(run: Run) -> dict[str, Any]:
             encoding.embed_prompts,
             settings.DEVICE,
             announce=lambda step: run.progress(0, 0, step),
+            ontology=ontology,
+            look_up=relations.from_wordnet(labels.tree),
         )
     except lsa_engine.DeviceError as error:
         raise InputError(str(error)) from error
@@ -96,7 +103,7 @@ def _result(record: TrainedModel, is_new: bool) -> dict[str, Any]:
     }
 
 
-def _examples(labels: Labels) -> Examples:
+def _examples(labels: Labels, ontology: Ontology) -> Examples:
     table = catalogue.current_embeddings()
     captions = dict(kb.Image.objects.order_by("id").values_list("id", "caption"))
     image_ids = np.fromiter(captions, np.int64)
@@ -120,7 +127,18 @@ def _examples(labels: Labels) -> Examples:
         trust=spread(labels.weight.astype(np.float32)),
         is_blind=spread(labels.is_blind),
         captions=[captions[id] for id in image_ids.tolist()] if any(captions.values()) else None,
+        terms=_terms(ontology),
     )
+
+
+def _terms(ontology: Ontology) -> dict[int, list[str]]:
+    """The terms in each image's votes. "Buoy" still names a kind once it is rejected as a type."""
+    terms = defaultdict(list)
+    uses = Vote.terms.through.objects.order_by("vote__image_id", "term_id")
+    for id, text, rejected in uses.values_list("vote__image_id", "term__text", "term__is_rejected"):
+        if not rejected or ontology.kind_named(text):
+            terms[id].append(text)
+    return dict(terms)
 
 
 def _articles() -> list[Article]:
@@ -131,9 +149,10 @@ def _articles() -> list[Article]:
     return [Article(each.title, each.permanent_url, each.text, slugs[each.id]) for each in stored]
 
 
-def _digest(tree: TypeTree, articles: list[Article], examples: Examples) -> str:
+def _digest(tree: TypeTree, articles: list[Article], examples: Examples, ontology: Ontology) -> str:
     """Changes when a new model would differ. Trust drifts with every vote, so it is rounded."""
     texts = [[asdict(node) for node in tree], [vars(a) for a in articles], examples.captions]
+    texts += [[*examples.terms.items()], ontology.lessons]
     digest = hashlib.sha256(json.dumps([encoding.encoder_key(), snapshots.FORMAT, texts]).encode())
     for array in (examples.image_ids, examples.allowed, examples.trust.round(1)):
         digest.update(array.tobytes())

@@ -143,6 +143,8 @@ class QueueEntry(models.Model):
     prediction = models.JSONField(null=True)
     suggestions = models.JSONField(null=True)
     predicted = models.ForeignKey(ShipType, models.SET_NULL, null=True, related_name="+")
+    terms = models.JSONField(null=True)  # Keywords of similar images, to offer as free terms,
+    terms_stamp = models.BigIntegerField(db_default=0)  # and a digest of what they were made from.
     look = models.IntegerField(db_default=0)  # Images that look alike have near values.
 
     class Meta:

@@ -24,7 +24,7 @@ IMAGES = (
     "SELECT e.image_id, i.name, i.sha256, {} FROM tagging_queueentry e"
     " JOIN kb_image i ON i.id = e.image_id"
 )
-CANDIDATES = IMAGES.format("e.suggestions, e.asks_blind")
+CANDIDATES = IMAGES.format("e.suggestions, e.asks_blind, e.terms")
 UNANSWERED = (
     "NOT EXISTS (SELECT 1 FROM tagging_vote v WHERE v.image_id = e.image_id"
     " AND v.annotator_id = %s AND v.verdict <> 'withdrawn')"
@@ -52,6 +52,7 @@ class Offer:
     sha256: str
     shown: list[tuple[int, float]]
     via: str
+    terms: str | None = None  # As JSON.
 
 
 def lease_next(user: User, count: int = 1, resume: bool = False) -> dict[str, Any]:
@@ -65,12 +66,12 @@ def lease_next(user: User, count: int = 1, resume: bool = False) -> dict[str, An
             " ORDER BY e.priority DESC, e.image_id LIMIT %s",
             *(voter.id, voter.id, count - len(offers)),
         )
-        for id, name, sha256, suggestions, asks_blind in _with_gold(fresh, voter):
+        for id, name, sha256, suggestions, asks_blind, terms in _with_gold(fresh, voter):
             shown = json.loads(suggestions or "[]")
             if shown and (asks_blind or random.random() < BLIND_SHARE):
                 offers.append(Offer(id, name, sha256, [], Via.BLIND))
             else:
-                offers.append(Offer(id, name, sha256, shown, Via.QUEUE))
+                offers.append(Offer(id, name, sha256, shown, Via.QUEUE, terms))
         return _hand_over(voter, offers)
 
 
@@ -93,7 +94,7 @@ def lease_grid(user: User, type_id: int, count: int) -> dict[str, Any]:
         )
         offers = [
             Offer(id, name, sha256, json.loads(suggestions)[:1], Via.GRID)
-            for id, name, sha256, suggestions, _ in rows
+            for id, name, sha256, suggestions, *_ in rows
         ]
         return _hand_over(voter, offers)
 
@@ -149,13 +150,15 @@ def _end_leases(which: str, *parameters: Any) -> None:
 
 def _held(voter: Voter, count: int) -> list[Offer]:
     rows = sql.run(
-        IMAGES.format("l.shown, l.via") + " JOIN tagging_lease l ON l.image_id = e.image_id"
+        IMAGES.format("l.shown, l.via, e.terms")
+        + " JOIN tagging_lease l ON l.image_id = e.image_id"
         " WHERE l.annotator_id = %s AND l.expires_at IS NOT NULL AND l.via <> 'grid'"
         " ORDER BY l.id LIMIT %s",
         *(voter.id, count),
     )
     return [
-        Offer(id, name, sha256, json.loads(shown), via) for id, name, sha256, shown, via in rows
+        Offer(id, name, sha256, json.loads(shown), via, None if via == Via.BLIND else terms)
+        for id, name, sha256, shown, via, terms in rows
     ]
 
 
@@ -196,6 +199,7 @@ def _hand_over(voter: Voter, offers: list[Offer]) -> dict[str, Any]:
             "image_url": file_url(offer.sha256, "picture"),
             "thumbnail_url": file_url(offer.sha256, "thumbnail"),
             "suggestions": [types[id] | {"confidence": p} for id, p in offer.shown if id in types],
+            "terms": json.loads(offer.terms or "[]"),
             "blind": offer.via == Via.BLIND,
         }
         for offer in offers

@@ -1,6 +1,6 @@
 """Find the tagset: what becomes of the free terms that annotators propose."""
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from core.errors import InputError
 from kb import wordnet
@@ -14,8 +14,10 @@ ACTIONS = ("accept", "merge", "reject")
 
 
 def by_frequency(rejected: bool = False) -> QuerySet[Term]:
+    proposes = Q(votes__verdict__in=[Verdict.TAGS, Verdict.PROPOSAL])
     counted = Term.objects.filter(is_rejected=rejected).annotate(
-        uses=Count("votes"), people=Count("votes__annotator", distinct=True)
+        uses=Count("votes", filter=proposes),
+        people=Count("votes__annotator", distinct=True, filter=proposes),
     )
     return counted.filter(uses__gt=0).order_by("-people", "-uses", "id")
 
@@ -69,11 +71,13 @@ def merge(term: Term, into: ShipType) -> None:
     """The term becomes a synonym, and each proposal of it a vote for the type."""
     with sql.queue_lock():
         add_synonyms(into, [term.text])
-        for batch in sql.batches(list(term.votes.values_list("id", "image_id"))):
+        proposals = term.votes.exclude(verdict=Verdict.NOT_A_SHIP)
+        for batch in sql.batches(list(proposals.values_list("id", "image_id"))):
             ids = [id for id, _ in batch]
             tags = [VoteTag(vote_id=id, type=into) for id in ids]
             VoteTag.objects.bulk_create(tags, ignore_conflicts=True)
             Vote.objects.filter(id__in=ids).update(verdict=Verdict.TAGS)
             entries.recount(image_id for _, image_id in batch)
-        Term.objects.filter(id=term.id).delete()
+            term.votes.remove(*ids)
+        Term.objects.filter(id=term.id, votes=None).delete()
         entries.votes_changed()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from django.http import Http404
 
 from core.errors import InputError
-from core.jobs import enqueue
+from core.jobs import enqueue, request_training
 from core.models import User
 from kb.types import TypeNames, name_key
 from tagging import entries, sql
@@ -55,6 +55,8 @@ def cast(
             raise Http404(f"No image has the id {image_id}.")
         slugs = dict(sql.run("SELECT id, slug FROM kb_shiptype"))
         types, new_terms = _read_names(tags, terms, slugs)
+        if verdict == Verdict.NOT_A_SHIP:  # Its terms say what the thing is instead.
+            types, new_terms = frozenset(), [*terms]
         if verdict == Verdict.TAGS and not types:
             verdict = Verdict.PROPOSAL
         old = stored([key]).get(key)
@@ -78,6 +80,8 @@ def cast(
             _set_terms(vote_id, new_terms)
         if not old or (old.verdict, old.types) != (answer.verdict, answer.types):
             entries.votes_changed()
+        elif new_terms:
+            request_training()
     return _receipt(image_id, answer, slugs, accepted=True)
 
 

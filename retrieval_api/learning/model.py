@@ -1,6 +1,6 @@
 """A model: all that a search needs besides the embeddings, and how it is trained."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -8,15 +8,21 @@ import numpy as np
 
 import lsa_engine
 from kb.tree import TypeNode, TypeTree
+from retrieval_api.keywords.lexicon import Lexicon
+from retrieval_api.keywords.relations import LookUp
 from retrieval_api.learning import calibration, classifier, passages
 from retrieval_api.learning.classifier import Classifier
+from retrieval_api.learning.cues import introduction, telling_words
 from retrieval_api.learning.descriptions import Reader
 from retrieval_api.learning.passages import Passage
 from retrieval_api.learning.prior import EmbedTexts, Prior
 from retrieval_api.learning.probabilities import shares, softmax
+from retrieval_api.recognition.ontology import OTHER, Ontology, default_ontology
+from retrieval_api.recognition.recognizer import Recognizer
 
 FACTORS = 200
 MOST_TRAINING_CAPTIONS = 20_000
+LEAST_TAG_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,7 @@ class Examples:
     trust: np.ndarray  # P(the label is right).
     is_blind: np.ndarray
     captions: Sequence[str] | None = None
+    terms: Mapping[int, Sequence[str]] = field(default_factory=dict)  # Of votes, by image id.
 
     @classmethod
     def none(cls, types: int, dimensions: int) -> "Examples":
@@ -57,6 +64,8 @@ class Model:
     classifier: Classifier
     space: lsa_engine.Space
     passages: list[Passage]
+    lexicon: Lexicon
+    recognizer: Recognizer
     tags_in_use: np.ndarray  # Which types people have named.
     # The images that it was trained on, by rising id:
     image_ids: np.ndarray
@@ -107,6 +116,8 @@ def train(
     embed_texts: EmbedTexts,
     device: str = "cpu",
     announce: Callable[[str], None] = lambda step: None,
+    ontology: Ontology | None = None,
+    look_up: LookUp | None = None,
 ) -> Model:
     """With no examples and no articles, this gives the model that a new installation has."""
     announce("Reading the types")
@@ -120,18 +131,21 @@ def train(
         for article in articles
         for text in passages.split(article.text)
     ]
-    quotes += [Passage(node.label, "", _introduction(node), [node.slug]) for node in tree]
+    quotes += [Passage(node.label, "", introduction(node), [node.slug]) for node in tree]
     linked = {slug: article.text for article in articles for slug in article.slugs}
     space = lsa_engine.fit_tagged(
-        [f"{_introduction(node)}\n{linked.get(node.slug, '')}" for node in tree],
+        [_tag_text(node, linked.get(node.slug, "")) for node in tree],
         examples.named,
         _sample(examples.captions),
         [quote.text for quote in quotes],
         k=FACTORS,
         device=device,
     )
+    announce("Learning keywords and kinds")
+    recognizer = _recognizer(ontology or default_ontology(), examples, embed_texts)
+    lexicon = _lexicon(tree, examples, look_up, [k for k in recognizer.kinds if k != OTHER])
     model = Model(
-        tree, fitted, space, quotes, (examples.named > 0.5).any(axis=0),
+        tree, fitted, space, quotes, lexicon, recognizer, (examples.named > 0.5).any(axis=0),
         examples.image_ids, examples.allowed, predictions, semantics=np.zeros(0),
     )  # fmt: skip
     voted = examples.allowed.any(axis=1, keepdims=True)
@@ -154,9 +168,32 @@ def _classify(prior: Prior, examples: Examples) -> tuple[Classifier, np.ndarray]
     return replace(fitted, temperature=temperature), softmax(logits / temperature)
 
 
-def _introduction(node: TypeNode) -> str:
-    also = f" ({', '.join(node.synonyms)})" if node.synonyms else ""
-    return f"{node.label}{also}. {node.definition}".strip()
+def _recognizer(ontology: Ontology, examples: Examples, embed_texts: EmbedTexts) -> Recognizer:
+    """A term such as "buoy" teaches its kind, unless people agree that the image shows a ship."""
+    rows = np.flatnonzero(np.isin(examples.image_ids, [*examples.terms]))
+    named = {
+        row: kind
+        for row in rows[~examples.allowed[rows, :-1].any(axis=1)].tolist()
+        if (kind := ontology.kind_voted(examples.terms[examples.image_ids[row]]))
+    }
+    return Recognizer.fit(ontology, embed_texts, examples.embeddings[[*named]], [*named.values()])
+
+
+def _lexicon(
+    tree: TypeTree, examples: Examples, look_up: LookUp | None, kinds: Sequence[str]
+) -> Lexicon:
+    ids = examples.image_ids.tolist()
+    tags = {id: [*terms] for id, terms in examples.terms.items()}
+    # A type counts if it has at least half the share of the image's likeliest.
+    least = np.maximum(examples.named.max(axis=1, keepdims=True, initial=0) / 2, LEAST_TAG_SHARE)
+    for row, position in np.argwhere(examples.named >= least).tolist():
+        tags.setdefault(ids[row], []).append(tree.nodes[position].label)
+    captions = dict(zip(ids, examples.captions, strict=True)) if examples.captions else {}
+    return Lexicon.of(tree, captions, tags, look_up, kinds)
+
+
+def _tag_text(node: TypeNode, article: str) -> str:
+    return f"{introduction(node)} {telling_words(node)}\n{article}"
 
 
 def _sample(captions: Sequence[str] | None) -> Sequence[str] | None:

@@ -38,6 +38,7 @@ async function show(item, said = "") {
   zoom.reset();
   finder.clear();
   offer(item);
+  offerTerms(item.terms ?? []);
   chosen = [...(item.vote?.tags ?? []).map((slug) => types.get(slug)), ...(item.vote?.terms ?? []).map(termType)];
   showChosen();
   const keys = offered.slice(0, 3).map((type, place) => `${place + 1} ${type.label}`).join(", ");
@@ -82,6 +83,16 @@ function offer(item) {
     add.ariaLabel = add.title = `Add ${type.label} as one of several`;
   });
   explain(suggested[0]);
+}
+
+function offerTerms(terms) {
+  $("terms").hidden = !terms.length;
+  $("terms").replaceChildren(...terms.map((term) => {
+    const button = Object.assign(document.createElement("button"), { className: "small", ariaLabel: `Add the term ${term}` });
+    button.append(`+ ${term}`);
+    onClick(button, () => choose({ term }, true));
+    return button;
+  }));
 }
 
 function explain(type) {
@@ -171,7 +182,8 @@ const actions = {
   "undo-last": undo,
   save: () => save(chosen),
   skip: () => vote({ verdict: "skip" }, "Skipped"),
-  "not-a-ship": () => vote({ verdict: "not-a-ship" }, "Not a ship"),
+  // Terms that are already chosen say what it is instead.
+  "not-a-ship": () => vote({ verdict: "not-a-ship", terms: chosen.map((type) => type.term).filter(Boolean) }, "Not a ship"),
   "zoom-in": () => zoom.by(1.6),
   "zoom-out": () => zoom.by(1 / 1.6),
 };

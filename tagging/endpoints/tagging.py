@@ -66,6 +66,9 @@ class ExampleSerializer(serializers.Serializer[Any]):
 
 class LeasedImageSerializer(ExampleSerializer):
     suggestions = SuggestionSerializer(many=True)
+    terms = serializers.ListField(
+        child=serializers.CharField(), help_text="Keywords of similar images, which name no type."
+    )
     blind = serializers.BooleanField(help_text="The suggestions are held back on purpose.")
 
 
@@ -98,14 +101,15 @@ class CastSerializer(SequenceSerializer):
         child=serializers.CharField(max_length=80),
         max_length=MOST_TAGS,
         required=False,
-        help_text="Words to propose, where the tagset lacks the type.",
+        help_text="Words for a type that the tagset lacks. With `not-a-ship`: what it is.",
     )
     verdict = serializers.ChoiceField(
         [Verdict.SKIP.value, Verdict.NOT_A_SHIP.value], required=False, allow_null=True
     )
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if bool(attrs.get("verdict")) == bool(attrs.get("tags") or attrs.get("terms")):
+        proposes = attrs.get("terms") and attrs.get("verdict") != Verdict.NOT_A_SHIP
+        if bool(attrs.get("verdict")) == bool(attrs.get("tags") or proposes):
             raise serializers.ValidationError("Give either tags or a verdict.")
         return attrs | {"verdict": attrs.get("verdict") or Verdict.TAGS}
 

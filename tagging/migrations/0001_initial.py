@@ -381,6 +381,8 @@ class Migration(migrations.Migration):
                 ("is_compared", models.BooleanField(db_default=False)),
                 ("prediction", models.JSONField(null=True)),
                 ("suggestions", models.JSONField(null=True)),
+                ("terms", models.JSONField(null=True)),
+                ("terms_stamp", models.BigIntegerField(db_default=0)),
                 ("look", models.IntegerField(db_default=0)),
                 (
                     "predicted",

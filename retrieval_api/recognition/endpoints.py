@@ -1,0 +1,80 @@
+"""`recognize/` and `ontology/` in the REST API."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from core.access import signed_in
+from core.models import Role
+from kb.types import load_tree
+from retrieval_api.photo_query import PhotoSerializer
+from retrieval_api.recognition.forms import read_document
+from retrieval_api.recognition.revisions import current_ontology, revising
+
+
+class RecognitionSerializer(serializers.Serializer[Any]):
+    kind = serializers.CharField(help_text="`water` where there is no object.")
+    confidence = serializers.FloatField()
+    memberships = serializers.DictField(child=serializers.FloatField())
+    advice = serializers.CharField()
+    rule = serializers.CharField(help_text="The name of the rule that fired.")
+    condition = serializers.CharField(help_text="That rule's condition.")
+    kinds = serializers.DictField(child=serializers.FloatField(), help_text="Probabilities.")
+    model = serializers.IntegerField(allow_null=True)
+
+
+class Recognize(APIView):
+    role = Role.ANALYST
+
+    @extend_schema(request=PhotoSerializer, responses=RecognitionSerializer)
+    def post(self, request: Request) -> Response:
+        """What kind of thing a photo shows, how long, hard and dangerous it is, and advice."""
+        from retrieval_api import catalogue
+        from retrieval_api.recognition.recognizing import recognize
+        from retrieval_api.search import picture_subject
+
+        asked, now = PhotoSerializer.read(request), catalogue.current()
+        photo = picture_subject(now, asked["image"], asked["image_id"])
+        assert photo is not None
+        return Response(vars(recognize(now, photo)) | {"model": now.model_id})
+
+
+class OntologyAsJson(APIView):
+    role, write_role = Role.ANALYST, Role.ADMIN
+
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request) -> Response:
+        """The ontology's kinds, classes and rules, and the properties of the types."""
+        document, tree = asdict(current_ontology()), load_tree()
+        types = {slug: stated for slug, stated in document["types"].items() if slug in tree}
+        return Response(document | {"types": types})
+
+    @extend_schema(request=OpenApiTypes.OBJECT, responses=OpenApiTypes.OBJECT)
+    def put(self, request: Request) -> Response:
+        """Replace the ontology with a document of the same shape."""
+        sent = read_document(request.data)
+        with revising(signed_in(request), "Replaced through the API") as document:
+            document.update(sent)
+        return self.get(request)
+
+
+class OntologyAsOwl(APIView):
+    role = Role.ANALYST
+
+    @extend_schema(responses={(200, "application/rdf+xml"): str})
+    def get(self, request: Request) -> HttpResponse:
+        """The ontology and the tagset as OWL 2, with Fuzzy OWL 2 annotations."""
+        from retrieval_api.recognition.owl import as_owl
+
+        return HttpResponse(
+            as_owl(current_ontology(), load_tree()),
+            content_type="application/rdf+xml; charset=utf-8",
+            headers={"Content-Disposition": 'attachment; filename="shipsight.owl"'},
+        )

@@ -1,0 +1,40 @@
+"""What the analyst's pages add to a search's answer: keywords, recognition and chips.
+
+Each tag takes the Answer, and draws nothing where it does not apply.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from django import template
+
+if TYPE_CHECKING:
+    from retrieval_api.search import Answer
+
+register = template.Library()
+
+
+@register.inclusion_tag("keywords/keywords.html")
+def photo_keywords(answer: "Answer") -> dict[str, Any]:
+    from retrieval_api.keywords.annotating import keywords_of
+
+    if answer.picture is None:
+        return {}
+    return {"keywords": keywords_of(answer.catalogue, answer.picture, answer.query.image_id)}
+
+
+@register.inclusion_tag("recognition/recognition.html")
+def photo_recognition(answer: "Answer", can_vote: bool = False) -> dict[str, Any]:
+    """`can_vote` adds a form, so it must stand outside any other."""
+    from retrieval_api.recognition.recognizing import recognize
+
+    if answer.picture is None:
+        return {}
+    recognition = recognize(answer.catalogue, answer.picture)
+    return {"recognition": recognition, "image_id": can_vote and answer.query.image_id}
+
+
+@register.inclusion_tag("reranking/chips.html")
+def reference_classes(answer: "Answer") -> dict[str, Any]:
+    from retrieval_api.reranking.chips import chips_for
+
+    return {"chips": chips_for(answer)}
