@@ -4,20 +4,28 @@
 the classifier are the product's own; only the database is left out.
 """
 
+import argparse
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
+from benchmarks.common import DATA, print_table
 from kb.tree import default_tree
 from retrieval_api.learning import calibration, classifier
+from retrieval_api.learning.prior import Prior
 from retrieval_api.learning.probabilities import softmax
 from tagging import priority
 from tagging.ballots import BLIND, Ballots
 from tagging.consensus import infer
+from vision.decode import decode
+from vision.encoder import Encoder
 
 TREE = default_tree()
+ENCODER = "google/siglip2-base-patch16-224"
 TARGET = 0.98
-BLIND_SHARE = 0.1
+BLIND_SHARE = 0.1  # As in tagging.queue, which needs Django.
+CHECKPOINTS = (0, 200, 400, 600, 800, 1200, 2000, 3000, 4000)
 VOTES_A_CONSENSUS = 20
 VOTES_A_TRAINING = 100
 ORDERS = {
@@ -31,7 +39,7 @@ ORDERS = {
 class Catalogue:
     embeddings: np.ndarray
     truth: np.ndarray  # Each image's folder, as a position in the tree.
-    prior: object
+    prior: Prior
 
     def __post_init__(self):
         self.classes = np.unique(self.truth)
@@ -65,11 +73,12 @@ def predict(catalogue, voted, consensus, is_blind):
     prior, embeddings = catalogue.prior, catalogue.embeddings[voted]
     allowed, trust = consensus.allowed, consensus.confidence
     logits = classifier.fit(prior, embeddings, allowed, trust).logits(catalogue.embeddings)
-    logits[voted] = classifier.out_of_fold_logits(prior, embeddings, allowed, trust)
+    folds = voted % classifier.FOLDS
+    logits[voted] = classifier.out_of_fold_logits(prior, embeddings, allowed, trust, folds)
     return softmax(logits / calibration.fit_temperature(logits[voted], allowed, is_blind))
 
 
-def simulate(catalogue, order, people, seed, most_votes, stop=True):
+def simulate(catalogue, order, people, seed, most_votes):
     """The share of right labels after every batch of votes, as (votes, share) pairs."""
     random = np.random.default_rng(seed)
     crowd, images = Crowd(people, catalogue, random), len(catalogue.truth)
@@ -100,7 +109,7 @@ def simulate(catalogue, order, people, seed, most_votes, stop=True):
             is_open[voted] = need.wants_vote
         if order != "queue":  # Pass after pass, which needs fewer votes than drawing freely.
             worth = random.random(images) - counts
-        if (stop and curve[-1][1] >= TARGET) or len(votes) >= most_votes or not is_open.any():
+        if curve[-1][1] >= TARGET or len(votes) >= most_votes or not is_open.any():
             return curve
 
         blind = random.random(images) < BLIND_SHARE
@@ -111,3 +120,47 @@ def simulate(catalogue, order, people, seed, most_votes, stop=True):
             has_voted[image, person] = True
             votes.append((image, person, crowd.answer(person, image, suggestions[image])))
             shown.append(suggestions[image])
+
+
+def load(name, cache):
+    """`cache` may hold the photos' `embeddings`, with their `names` below the photos' folder."""
+    encoder = Encoder(ENCODER, "cpu")
+    paths = sorted((DATA / "photos" / name / "catalogue").glob("*/*"))
+    if cache:
+        with np.load(cache) as stored:
+            known = dict(zip(stored["names"], stored["embeddings"], strict=True))
+        embeddings = np.array([known[p.relative_to(DATA / "photos").as_posix()] for p in paths])
+    else:
+        embeddings = np.vstack([encoder.embed_images([decode(p.read_bytes())]) for p in paths])
+    truth = np.array([TREE.position[path.parent.name] for path in paths])
+    return Catalogue(embeddings, truth, Prior.of(TREE, encoder.embed_texts))
+
+
+def report(catalogue, people, seeds):
+    """A run ends at the target, so a curve ends where the first of its runs got there."""
+    rows = []
+    for order, title in ORDERS.items():
+        most = 8 * len(catalogue.truth)
+        curves = [simulate(catalogue, order, people, seed, most) for seed in range(seeds)]
+        needed = [curve[-1][0] for curve in curves]
+        runs = ", ".join(
+            f"{votes}{'' if share >= TARGET else '+'}" for *_, (votes, share) in curves
+        )
+        shares = [
+            f"{np.mean([np.interp(votes, *np.transpose(curve)) for curve in curves]):.3f}"
+            if votes <= min(needed)
+            else ""
+            for votes in CHECKPOINTS
+        ]
+        rows.append([title, f"{np.mean(needed):,.0f}", runs, *shares])
+    print_table(["order", "votes to 98%", "each run", *map(str, CHECKPOINTS)], rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--photos", default="av_ships5")
+    parser.add_argument("--embeddings", type=Path, help="an .npz that saves embedding them again")
+    parser.add_argument("--people", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    report(load(arguments.photos, arguments.embeddings), arguments.people, arguments.seeds)

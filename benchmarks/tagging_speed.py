@@ -68,7 +68,7 @@ class Shipsight:
 
 
 class LabelStudio:
-    photo, keys = ".lsf-main-view img", ["1", "Control+Enter"]
+    photo, keys = ".lsf-image img", ["1", "Control+Enter"]
 
     def __init__(self, work, stack, program):
         home, port = work / "label-studio", free_port()

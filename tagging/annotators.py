@@ -1,5 +1,6 @@
 """Find or add whoever is voting."""
 
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -31,12 +32,16 @@ def annotator_ids(names: Iterable[str]) -> dict[str, int]:
     """Names match in any case, as accounts do. New ones are added."""
     names = list(dict.fromkeys(names))
     with sql.queue_lock():
-        known = {name.casefold(): id for name, id in Annotator.objects.values_list("name", "id")}
+        known = {_key(name): id for name, id in Annotator.objects.values_list("name", "id")}
         new: dict[str, Annotator] = {}
         for name in names:
             limits.check_length("An annotator's name", name, NAME_CHARACTERS)
-            if name.casefold() not in known:
-                new.setdefault(name.casefold(), Annotator(name=name))
+            if _key(name) not in known:
+                new.setdefault(_key(name), Annotator(name=name))
         Annotator.objects.bulk_create(new.values())
     known |= {key: annotator.id for key, annotator in new.items()}
-    return {name: known[name.casefold()] for name in names}
+    return {name: known[_key(name)] for name in names}
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()

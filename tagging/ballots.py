@@ -118,5 +118,5 @@ def class_labels(named: sparse.csr_array, image: Indexes, tree: TypeTree) -> spa
 
 
 def _rows(labels: Sequence[Sequence[int]], width: int) -> sparse.csr_array:
-    rows = np.repeat(np.arange(len(labels)), [len(row) for row in labels]) if labels else []
+    rows = [number for number, row in enumerate(labels) for _ in row]
     return marks(rows, [label for row in labels for label in row], (len(labels), width))

@@ -7,7 +7,13 @@ from django.db.models import Count
 from kb.models import Image, ShipType
 from tagging.models import Annotator, QueueEntry, Status, Summary, Verdict
 
-NO_VOTES = {"votes": 0, "alpha": None, "votes_by_type": [], "votes_by_day": {}, "annotators": []}
+NO_VOTES: dict[str, Any] = {
+    "votes": 0,
+    "alpha": None,
+    "votes_by_type": [],
+    "votes_by_day": {},
+    "annotators": [],
+}
 NO_SHIP = {"slug": Verdict.NOT_A_SHIP.value, "label": Verdict.NOT_A_SHIP.label}
 COPIES_ABOVE = 0.5
 DAYS = 30

@@ -163,7 +163,7 @@ class _Model:
         return (self.ruled[images].toarray() > 0) | ~self.is_ruled[images, None]
 
     def per_annotator(self, values: Floats) -> Floats:
-        return np.bincount(self.rows.annotator, values, self.ballots.annotators)
+        return np.bincount(self.rows.annotator, values, self.ballots.annotators).astype(float)
 
     def likelihood(self, rows: Indexes, total: sparse.csr_array) -> Floats:
         """The E step, for the images that these mentions belong to."""

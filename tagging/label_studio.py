@@ -53,7 +53,7 @@ def read_record(record: Mapping[str, Any], place: str) -> Iterator[Annotation]:
             for field, value in record.items()
             if field not in BOOKKEEPING and field != image_field
         }
-        order = str(record.get("annotation_id", ""))
+        order = str(record.get("annotation_id", "")).removesuffix(".0")
         yield Annotation(
             place,
             int(order) if order.isdecimal() else 0,
@@ -114,7 +114,8 @@ def _image_field(data: Mapping[str, Any], place: str) -> str:
 def _annotator(who: Any) -> str:
     """A bare number gets a prefix, or it would be taken for worker 2 of some other table."""
     name = str(who.get("email") or who["id"] if isinstance(who, dict) else who)
-    return f"label-studio-{name}" if name.isdecimal() else name
+    number = name.removesuffix(".0")  # As pandas saves a column with gaps.
+    return f"label-studio-{number}" if number.isdecimal() else name
 
 
 def _parsed(value: Any) -> Any:

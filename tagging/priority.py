@@ -58,7 +58,7 @@ def of_voted(
     consensus: Consensus, prediction: Floats, people: Indexes, vocabulary: Vocabulary
 ) -> Need:
     """`prediction` is images x outcomes, all zeros where there is none; `people` counts votes."""
-    is_predicted = prediction.any(axis=1)
+    is_predicted = prediction.sum(axis=1) > 0
     tags = consensus.tags.toarray() > 0
     classes = tags & ~label_conditions(vocabulary.tree)
     classes = np.where(classes.any(axis=1, keepdims=True), classes, tags)

@@ -119,7 +119,7 @@ def _store_standings(tally: Tally, consensus: Consensus) -> None:
     for image_id, risk in zip(others, risks.tolist(), strict=True):
         standings[image_id] = (Status.UNTAGGED.value, 1, False, False, risk)
     for (image_id,) in sql.run(
-        "SELECT image_id FROM tagging_vote WHERE verdict = 'skip'"
+        "SELECT image_id FROM tagging_vote WHERE verdict IN ('skip', 'proposal')"
         f" GROUP BY image_id HAVING COUNT(*) >= {MOST_SKIPS}"
     ):
         if image_id in standings and standings[image_id][1]:

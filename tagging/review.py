@@ -39,7 +39,7 @@ KINDS = {
     ),
     "unclear": Kind(
         "Often skipped",
-        "Three people skipped these, so the queue no longer offers them.",
+        "Three people skipped these or found no type for them, so the queue has let them go.",
         Q(status=Status.UNCLEAR),
     ),
     "settled": Kind(

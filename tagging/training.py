@@ -11,12 +11,12 @@ from scipy import sparse
 from kb.tree import TypeTree
 from tagging import entries, priority, sql
 from tagging.ballots import Flags, Floats, Indexes
-from tagging.consensus import Consensus
 from tagging.dashboard import stored_figures
 from tagging.models import QueueEntry
 from tagging.refresh import read_predictions, refresh
 from tagging.tally import NO_SHIP_ID, type_ids
 
+PREDICTED = ("prediction", "suggestions", "predicted_id", "look", "priority")
 STORED_OUTCOMES = 12
 SMALLEST_STORED = 0.002
 WORTH_A_WRITE = 0.02
@@ -40,26 +40,22 @@ class Labels:
     not_a_ship: Flags
     is_blind: Flags  # Ruled, or voted on by someone who saw no suggestion: fit for calibration.
 
-    @classmethod
-    def of(cls, consensus: Consensus, tree: TypeTree, image_ids: Indexes, blind: Flags) -> "Labels":
-        return cls(
-            tree=tree,
-            image_ids=image_ids,
-            allowed=consensus.allowed[:, :-1],
-            mixture=consensus.mixture[:, :-1],
-            label=consensus.label,
-            weight=consensus.confidence,
-            not_a_ship=consensus.label == len(tree),
-            is_blind=blind | consensus.is_ruled,
-        )
-
 
 def training_labels() -> Labels:
     """Bring the consensus up to date and return it."""
     tally, consensus = refresh()
     ballots = tally.ballots
     blind = np.isin(np.arange(ballots.images), ballots.image[ballots.suggested < 0])
-    return Labels.of(consensus, tally.tree, tally.image_ids, blind)
+    return Labels(
+        tree=tally.tree,
+        image_ids=tally.image_ids,
+        allowed=consensus.allowed[:, :-1],
+        mixture=consensus.mixture[:, :-1],
+        label=consensus.label,
+        weight=consensus.confidence,
+        not_a_ship=consensus.label == len(tally.tree),
+        is_blind=blind | consensus.is_ruled,
+    )
 
 
 def store_predictions(
@@ -75,6 +71,7 @@ def store_predictions(
     uses = dict(stored_figures()["votes_by_type"])
     vocabulary = priority.Vocabulary(np.array([uses.get(id, 0) for id in type_ids(tree)]), tree)
     axes = None if embeddings is None or not len(image_ids) else _look_axes(embeddings)
+    has_moved = False
     for first in range(0, len(image_ids), CHUNK_IMAGES):
         rows = slice(first, first + CHUNK_IMAGES)
         prediction = np.zeros((len(image_ids[rows]), len(tree) + 1), np.float32)
@@ -83,12 +80,12 @@ def store_predictions(
         if embeddings is not None and axes is not None:
             bits = (np.asarray(embeddings[rows], np.float32) - axes[0]) @ axes[1] > 0
             looks = bits @ (1 << np.arange(bits.shape[1])[::-1])
-        sql.update(
-            QueueEntry,
-            ("prediction", "suggestions", "predicted_id", "look", "priority"),
-            list(_changes(vocabulary, np.asarray(image_ids[rows]).tolist(), prediction, looks)),
-        )
-    refresh()
+        ids = np.asarray(image_ids[rows]).tolist()
+        changes = list(_changes(vocabulary, ids, prediction, looks))
+        sql.update(QueueEntry, PREDICTED, changes)
+        has_moved |= bool(changes)
+    if has_moved:
+        refresh()
 
 
 def _changes(

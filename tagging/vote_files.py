@@ -1,4 +1,4 @@
-"""Import a file of votes: a table, or an export of Label Studio. It goes in whole or not at all."""
+"""Import a table of votes or a Label Studio export. The whole file is checked first."""
 
 import json
 import re
@@ -35,6 +35,7 @@ VERDICTS = {
     **dict.fromkeys(("skip", "skipped"), Verdict.SKIP),
 }
 SHOWN_PROBLEMS = 5
+NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")  # JSON can spell what no database will store.
 
 
 @dataclass
@@ -109,14 +110,10 @@ def _read(file: IO[bytes], names: TypeNames, fields: list[str]) -> Sheet:
 
 
 def _is_json(file: IO[bytes]) -> bool:
-    """The bytes that UTF-8 and UTF-16 put before a bracket are all skipped."""
     file.seek(0)
-    return bool(
-        re.match(
-            rb'(\[\s*[{\]]|\{\s*")',
-            file.read(4096).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n"),
-        )
-    )
+    # Without byte-order marks and nulls, a bracket is the same in UTF-8 and UTF-16.
+    start = file.read(4096).translate(None, b"\0\xef\xbb\xbf\xfe\xff")
+    return bool(re.match(rb'\s*(\[\s*[{\]]|\{\s*")', start))
 
 
 def _from_table(file: IO[bytes], names: TypeNames) -> Sheet:
@@ -161,6 +158,8 @@ def _from_annotations(read: Iterator[Annotation], names: TypeNames, fields: list
     sheet.groups = {p[-1]: p[-2] for paths in chosen for p in paths if len(p) > 1}
     for annotation, paths in zip(annotations, chosen, strict=True):
         key, tags = (annotation.image, annotation.annotator), {path[-1] for path in paths}
+        if NOT_TEXT.search("".join([*key, *tags])):
+            raise InputError(f"{annotation.place} has a name with a broken or null character.")
         sheet.places.setdefault(annotation.image, annotation.place)
         if annotation.is_skipped:
             sheet.votes.setdefault(key, {Verdict.SKIP.value})

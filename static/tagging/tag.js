@@ -7,6 +7,7 @@ import { Zoom } from "./zoom.js";
 
 const UNDO_DEPTH = 50;
 const EXAMPLES_AFTER_MS = 150;
+const PANS = { ArrowLeft: [120, 0], ArrowRight: [-120, 0], ArrowUp: [0, 120], ArrowDown: [0, -120] };
 
 const types = new Map(setup.types.map((type) => [type.slug, type]));
 const examples = new Map();
@@ -233,6 +234,7 @@ addEventListener("keydown", (event) => {
   const digit = /^(Digit|Numpad)\d$/.test(event.code) ? Number(event.code.at(-1)) : null;
   let action = keys[event.key];
   if (event.ctrlKey || event.metaKey) action = event.key === "z" && undo;
+  else if (event.shiftKey && event.key in PANS) action = () => zoom.pan(...PANS[event.key]);
   else if (digit === 0) action = actions["not-a-ship"];
   else if (digit) action = () => choose(offered[digit - 1], event.shiftKey);
   else if (event.key === "Enter" && !event.target.matches("a, button, summary")) action = actions.save;

@@ -42,6 +42,12 @@ export class Zoom {
     this.#draw(box.width, box.height);
   }
 
+  pan(x, y) {
+    this.#x += x;
+    this.#y += y;
+    this.by(1);
+  }
+
   #move(event) {
     const before = this.#pointers.get(event.pointerId);
     if (!before) return;
@@ -50,11 +56,7 @@ export class Zoom {
     if (other) {
       const gap = (a) => Math.hypot(a.clientX - other.clientX, a.clientY - other.clientY) || 1;
       this.by(gap(event) / gap(before), other);
-    } else {
-      this.#x += event.clientX - before.clientX;
-      this.#y += event.clientY - before.clientY;
-      this.by(1);
-    }
+    } else this.pan(event.clientX - before.clientX, event.clientY - before.clientY);
   }
 
   #draw(width, height) {

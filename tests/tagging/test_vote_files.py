@@ -120,7 +120,7 @@ def test_label_studio_keeps_each_persons_last_word_and_only_their_types(images):
         [
             task(
                 annotation(2, 7, kind={"choices": ["Ferry", "Tugboat"]}, weather=weather),
-                annotation(1, 7, kind={"choices": ["Tanker"]}),
+                annotation(1, 7.0, kind={"choices": ["Tanker"]}),
                 annotation(3, 8, {"was_cancelled": True}),
                 annotation(
                     4,
@@ -167,7 +167,7 @@ keys = st.sampled_from(
         "id",
     ]
 )
-leaves = st.sampled_from(["a.jpg", "Tanker", "", "[", 1, None, True])
+leaves = st.sampled_from(["a.jpg", "Tanker", "", "[", "\0\ud800", 1, None, True])
 trees = st.recursive(leaves, lambda t: st.lists(t, max_size=3) | st.dictionaries(keys, t))
 shapes = st.one_of(
     trees,
