@@ -5,8 +5,11 @@
     python -m benchmarks.lsa_speed images
 
 Each contender runs in a process of its own, so that its peak memory is its own. All use TF-IDF,
-the same terms and the same cache of stems. Imports are not timed. The first run finds that cache
-empty; later ones find it full, as a worker's retraining does.
+the same terms and the same stemmer. Three times are given:
+
+    first     the first fit, after the imports, with an empty cache of stems
+    process   from starting Python to the end of that fit, imports included
+    again     later fits, which find the cache full, as a worker's retraining does
 """
 
 import argparse
@@ -26,12 +29,12 @@ import numpy as np
 import lsa_engine
 from benchmarks import lsa_corpora
 from benchmarks.common import median_seconds, print_table
-from lsa_engine.tokens import STOP_WORDS
+from lsa_engine.tokens import STOP_WORDS, WORD_LENGTHS
 
 PAPER_IMAGES = 1261
 PAPER_K = 50
 SECONDS_OF_REPEATS = 2
-TOO_SLOW_TO_REPEAT = 25  # Seconds. A full cache of stems would save a run this long under 4%.
+TOO_SLOW_TO_REPEAT = 5  # Seconds.
 ASCII_BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 
 # A contender returns its singular values, and a function for the rest of the comparison: the
@@ -42,6 +45,7 @@ Trained = tuple[np.ndarray, Callable[[], float]]
 @dataclass
 class Result:
     first_seconds: float
+    process_seconds: float
     seconds: float
     megabytes: int
     megabytes_before: int
@@ -51,7 +55,11 @@ class Result:
 
 @cache
 def chunk_terms(chunk: bytes) -> tuple[str, ...]:
-    return tuple(map(lsa_engine.stem, lsa_engine.words(chunk.decode())))
+    word = chunk.decode()
+    if word.isascii():  # The same short cut as the engine takes.
+        is_word = WORD_LENGTHS[0] <= len(word) <= WORD_LENGTHS[1] and word not in STOP_WORDS
+        return (lsa_engine.stem(word),) if is_word else ()
+    return tuple(map(lsa_engine.stem, lsa_engine.words(word)))
 
 
 def terms(text: str) -> list[str]:
@@ -124,26 +132,33 @@ def peak_megabytes() -> int:
     return int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) // 1000
 
 
-def measure(train: Callable[..., Trained], corpus: object, k: int) -> Result:
+def measure(train: Callable[..., Trained], corpus: object, k: int, launched: float) -> Result:
     tiny = ["tug boat", "oil tanker", "oil barge"]
     train((tiny, np.eye(3)) if isinstance(corpus, tuple) else tiny, 1)  # Does the imports.
     before = peak_megabytes()
     start = time.perf_counter()
     trained = deque([train(corpus, k)], maxlen=1)
     first_seconds = time.perf_counter() - start
+    process_seconds = time.time() - launched
     megabytes = peak_megabytes()
 
     repeats = min(15, 1 + 2 * int(SECONDS_OF_REPEATS / first_seconds))
-    seconds = first_seconds
+    seconds = np.nan
     if first_seconds < TOO_SLOW_TO_REPEAT:
         seconds = median_seconds(lambda: trained.append(train(corpus, k)), repeats)
     singular_values, captured = trained[-1]
-    return Result(first_seconds, seconds, megabytes, before, singular_values, captured())
+    return Result(
+        first_seconds, process_seconds, seconds, megabytes, before, singular_values, captured()
+    )
 
 
 def measure_apart(train: Callable[..., Trained], corpus: object, k: int) -> Result:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(measure, train, corpus, k).result()
+        return process.submit(measure, train, corpus, k, time.time()).result()
+
+
+def timing(seconds: float, yardstick: float) -> str:
+    return "-" if np.isnan(seconds) else f"{seconds:.3g} s, {seconds / yardstick:.1f}x"
 
 
 def compare(
@@ -161,14 +176,13 @@ def compare(
         return f"{abs(values / first.singular_values - 1).max():.0e}"
 
     print_table(
-        ["", "seconds", "ratio", "first run", "ratio", "peak MB", "added MB", last_column],
+        ["", "first", "process", "again", "peak MB", "added MB", last_column],
         (
             [
                 name,
-                result.seconds,
-                result.seconds / first.seconds,
-                result.first_seconds,
-                result.first_seconds / first.first_seconds,
+                timing(result.first_seconds, first.first_seconds),
+                timing(result.process_seconds, first.process_seconds),
+                timing(result.seconds, first.seconds),
                 result.megabytes,
                 result.megabytes - result.megabytes_before,
                 quality(result),
@@ -215,7 +229,7 @@ def images(options: argparse.Namespace) -> None:
             measure_apart(default, (articles, votes, None, passages), 100),
             measure_apart(default, (articles, votes, captions, passages), 100),
         ]
-        return [f"{count:,}", *(f"{r.seconds:.3f} s, {r.megabytes} MB" for r in results)]
+        return [f"{count:,}", *(f"{r.first_seconds:.3f} s, {r.megabytes} MB" for r in results)]
 
     print_table(
         ["images", "tags, TF-IDF", "tags and passages, log-entropy", "and a tenth captioned"],

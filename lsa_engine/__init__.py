@@ -3,7 +3,7 @@
     space = lsa_engine.fit(texts, k=100)
     space.search("crude oil carrier", top=10)
 
-Loading and querying a space needs NumPy alone. SciPy and Polars load when one is trained.
+Loading and querying a space does not need SciPy, which loads when one is trained.
 """
 
 from importlib import import_module
@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from lsa_engine.errors import DeviceError, NoGpuError, OutOfGpuMemoryError
 from lsa_engine.space import Space
-from lsa_engine.tokens import stem, words
+from lsa_engine.stemming import stem
+from lsa_engine.tokens import words
 
 if TYPE_CHECKING:
     from lsa_engine.plain import fit

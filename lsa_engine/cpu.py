@@ -1,34 +1,29 @@
 """Sparse and dense products on all cores, from one pool of threads."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import ThreadpoolController
 
-from lsa_engine.threads import CORES, in_parallel
+from lsa_engine.threads import CORES, all_cores, in_parallel, release_freed_memory
 
 # What a thread must be given to repay the hand-over.
 BAND_ENTRIES = 50_000
 BAND_MULTIPLICATIONS = 5_000_000
 
+LARGE_ENTRIES = 1_000_000  # Preparing such a matrix leaves tens of megabytes of freed memory.
 PANEL_COLUMNS = 32  # A wider block is multiplied in panels, which stay in the cache.
-
-_BLAS = ThreadpoolController()
 
 
 class Cpu:
     name = "cpu"
     xp: Any = np
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        # BLAS's own threads spin after each call, on the cores that the next product needs.
-        with _BLAS.limit(limits=1, user_api="blas"):
-            yield
+    def running(self) -> AbstractContextManager[None]:
+        return all_cores()
 
     def load(self, matrix: sparse.csr_array) -> sparse.csr_array:
         return matrix
@@ -58,6 +53,8 @@ class Cpu:
         never waits for the sum it has just written: that is up to twice as fast.
         """
         bands = in_parallel(lambda rows: (rows, matrix[rows].tocsc()), _cut(matrix))
+        if matrix.nnz > LARGE_ENTRIES:
+            release_freed_memory()
 
         def fill(product: np.ndarray, panel: np.ndarray) -> None:
             in_parallel(lambda band: np.copyto(product[band[0]], band[1] @ panel), bands)

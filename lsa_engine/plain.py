@@ -1,20 +1,20 @@
 """Train a space on any texts."""
 
-from collections.abc import Sequence
-from numbers import Integral
+from collections.abc import Iterable
 
 import numpy as np
 from scipy import sparse
 
+from lsa_engine.arguments import check_settings, text_list, whole_number
 from lsa_engine.counting import Vocabulary, count_terms
 from lsa_engine.devices import Device, choose_device
 from lsa_engine.space import Space, unit
 from lsa_engine.svd import EFFORT, Product, truncated_svd
-from lsa_engine.weighting import WEIGHTINGS, global_weights, normalise_rows, weigh
+from lsa_engine.weighting import global_weights, normalise_rows, weigh
 
 
 def fit(
-    texts: Sequence[str],
+    texts: Iterable[str],
     k: int = 100,
     weighting: str = "log-entropy",
     device: str = "auto",
@@ -27,8 +27,9 @@ def fit(
     GPU if there is one and the problem is large enough to gain. `effort` is the solver's
     basis size for each factor: more is slower, and brings the last factors closer to exact.
     """
-    check_settings(k, weighting, effort)
-    counts, vocabulary = count_terms(texts)
+    k = whole_number("k", k, 1)
+    check_settings(weighting, effort)
+    counts, vocabulary = count_terms(text_list("texts", texts))
     chosen = choose_device(device, work=counts.nnz * k)
     with chosen.running():
         return fit_counts(counts, vocabulary, k, weighting, chosen, effort)
@@ -60,14 +61,3 @@ def fit_counts(
         document_vectors=device.to_host(unit(matrix.times(term_vectors))),
         tag_vectors=np.zeros((0, len(singular_values)), np.float32),
     )
-
-
-def check_settings(k: int, weighting: str, effort: float) -> None:
-    if not isinstance(k, Integral) or k < 1:
-        raise ValueError(f"k must be a whole number from 1 up, not {k!r}.")
-    if not effort >= 2:
-        raise ValueError(f"The effort must be at least 2, not {effort!r}.")
-    if weighting not in WEIGHTINGS:
-        raise ValueError(
-            f"The weighting must be one of {', '.join(WEIGHTINGS)}, not {weighting!r}."
-        )

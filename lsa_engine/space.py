@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from lsa_engine.tokens import stem, words
+from lsa_engine.arguments import caption_list, mixture_shape_error, whole_number
+from lsa_engine.stemming import stem
+from lsa_engine.tokens import words
 from lsa_engine.weighting import local_weights
 
 FORMAT = 1
@@ -47,10 +49,8 @@ class Space:
 
         A query that says nothing the space knows finds nothing.
         """
-        if top < 0:
-            raise ValueError(f"top must not be negative, but is {top}.")
         vector = self.fold_in(query)
-        top = min(top, len(self.document_vectors))
+        top = min(whole_number("top", top, 0), len(self.document_vectors))
         if not top or not vector.any():
             return []
         # BLAS rounds a row differently by its position, which would split equal documents.
@@ -65,11 +65,14 @@ class Space:
 
     def fold_in_mixtures(self, mixtures: Any, captions: Sequence[str] | None = None) -> np.ndarray:
         """The vectors of images, from a dense or sparse matrix of images x tags."""
+        if np.shape(mixtures)[-1:] != (len(self.tag_vectors),):
+            raise mixture_shape_error(np.shape(mixtures), len(self.tag_vectors))
         vectors = np.asarray(mixtures @ self.tag_vectors, np.float32)
-        if captions is not None:
-            for vector, caption in zip(vectors, captions, strict=True):
-                if caption:
-                    vector += self.caption_vector(caption)
+        if not np.isfinite(vectors).all():
+            raise ValueError("Mixtures must be finite.")
+        for image, caption in enumerate(caption_list(captions, len(vectors))):
+            if caption:
+                vectors[image] += self.caption_vector(caption)
         return unit(vectors)
 
     def caption_vector(self, caption: str) -> np.ndarray:

@@ -9,15 +9,21 @@ Only A' A decides the term vectors, so the rows M of all uncaptioned images can 
 R with R' R = M' M. Such an R needs at most one row a tag, however many images there are.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from lsa_engine.arguments import (
+    caption_list,
+    check_settings,
+    mixture_shape_error,
+    text_list,
+    whole_number,
+)
 from lsa_engine.counting import count_terms
 from lsa_engine.devices import Device, choose_device
-from lsa_engine.plain import check_settings
 from lsa_engine.space import Space, unit
 from lsa_engine.svd import EFFORT, Product, truncated_svd
 from lsa_engine.weighting import global_weights, inverse_document_frequency, normalise_rows, weigh
@@ -26,10 +32,10 @@ SLICE_ENTRIES = 2**22  # Bounds the temporary arrays of a pass over the images.
 
 
 def fit_tagged(
-    tag_texts: Sequence[str],
+    tag_texts: Iterable[str],
     mixtures: Any,
-    captions: Sequence[str] | None = None,
-    passages: Sequence[str] = (),
+    captions: Iterable[str] | None = None,
+    passages: Iterable[str] = (),
     k: int = 100,
     weighting: str = "log-entropy",
     device: str = "auto",
@@ -45,9 +51,11 @@ def fit_tagged(
     once a vote. Log-entropy is not linear in the counts, so it weights each text on its own, scales
     it to length one, and mixes those rows. A caption then weighs as much as a mixture entry of 1.
     """
-    check_settings(k, weighting, effort)
-    mixtures = _checked(mixtures, len(tag_texts), captions)
-    captions = [] if captions is None else list(captions)
+    k = whole_number("k", k, 1)
+    check_settings(weighting, effort)
+    tag_texts, passages = text_list("tag_texts", tag_texts), text_list("passages", passages)
+    mixtures = _checked(mixtures, len(tag_texts))
+    captions = caption_list(captions, mixtures.shape[0])
     captioned = np.flatnonzero(np.fromiter(map(bool, captions), bool))
     texts, vocabulary = count_terms([*tag_texts, *passages, *filter(None, captions)])
 
@@ -94,12 +102,12 @@ def _solve(
     return list(map(device.to_host, truncated_svd(matrix, k, effort)))
 
 
-def _checked(mixtures: Any, tags: int, captions: Sequence[str] | None) -> sparse.csr_array:
+def _checked(mixtures: Any, tags: int) -> sparse.csr_array:
+    if not sparse.issparse(mixtures):
+        mixtures = np.asarray(mixtures)  # SciPy would read a tuple as a shape or as indices.
     mixtures = sparse.csr_array(mixtures, dtype=np.float32, copy=True)
     if mixtures.shape[1:] != (tags,):
-        raise ValueError(f"Mixtures need one column for each of {tags} tags: {mixtures.shape}.")
-    if captions is not None and len(captions) != mixtures.shape[0]:
-        raise ValueError(f"There are {len(captions)} captions for {mixtures.shape[0]} images.")
+        raise mixture_shape_error(mixtures.shape, tags)
     if not (np.isfinite(mixtures.data) & (mixtures.data >= 0)).all():
         raise ValueError("Mixtures must be finite and not negative.")
     mixtures.sum_duplicates()

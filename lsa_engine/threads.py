@@ -1,27 +1,55 @@
-"""Work on all cores. SciPy's sparse products, NumPy and Polars release the GIL."""
+"""Work on all cores. SciPy's sparse products and NumPy release the GIL."""
 
+import ctypes
 import os
-from collections.abc import Callable, Sequence
+import platform
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from contextlib import contextmanager
 from typing import TypeVar
 
-from polars import thread_pool_size
+import numpy  # noqa: F401 - loads the BLAS that the controller looks for
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Polars counts the cores that affinity and container quotas leave, and obeys POLARS_MAX_THREADS.
-CORES = thread_pool_size()
+_BLAS = ThreadpoolController().select(user_api="blas")
+# As many as BLAS takes, which obeys the process's affinity and OMP_NUM_THREADS.
+CORES: int = max((each["num_threads"] for each in _BLAS.info()), default=os.cpu_count() or 1)
+
+
+def _start() -> None:
+    global _pool, _turn
+    _pool, _turn = ThreadPoolExecutor(CORES, thread_name_prefix="lsa"), threading.RLock()
+
+
+_pool: ThreadPoolExecutor
+_turn: "threading.RLock"
+_start()
+if hasattr(os, "register_at_fork"):  # A forked child inherits no threads. Windows has no fork.
+    os.register_at_fork(after_in_child=_start)
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     if len(items) == 1 or CORES == 1:
         return list(map(work, items))
-    return list(_pool(os.getpid()).map(work, items))
+    return list(_pool.map(work, items))
 
 
-@cache
-def _pool(process_id: int) -> ThreadPoolExecutor:
-    """One pool for each process, because a forked child inherits no threads."""
-    return ThreadPoolExecutor(CORES, thread_name_prefix="lsa")
+@contextmanager
+def all_cores() -> Iterator[None]:
+    """Keep the cores for `in_parallel`: BLAS's own threads would spin on them after each call.
+
+    The limit is the whole process's, so callers take turns. Otherwise the last to leave could
+    restore the limit that the first had set.
+    """
+    with _turn, _BLAS.limit(limits=1):
+        yield
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what each thread has freed, where the solver's large arrays cannot reuse it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -1,8 +1,6 @@
-"""What a word is, and which term it counts as."""
+"""What a word is."""
 
 import unicodedata
-from collections.abc import Callable
-from functools import cache, lru_cache
 
 import regex
 
@@ -26,27 +24,32 @@ STOP_WORDS = frozenset(
 )
 WORD_LENGTHS = (2, 64)  # Shorter runs are initials or debris; longer ones are encoded data.
 
-_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
-_ACCENT_OR_SOFT_HYPHEN = regex.compile(r"[\u0300-\u036f\u00ad]")
+# Scripts that put no spaces between words, with the mark that lengthens a Japanese vowel.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_LETTER = r"[\p{L}\p{M}\p{N}]"
+_RUN = regex.compile(rf"(?V1)([{_LETTER}--{_UNSPACED}]+)|([{_LETTER}&&{_UNSPACED}]+)")
+# Normalising would spell out a trade mark sign, and join it to the name before it.
+_BREAK = regex.compile(r"[\p{So}\u200b]")
+_ACCENT_OR_INVISIBLE = regex.compile(r"[\u0300-\u036f\p{Default_Ignorable_Code_Point}]")
 
 
 def words(text: str) -> list[str]:
-    """The words of a text that carry meaning, in order, without case or accents."""
-    folded = unicodedata.normalize("NFKD", text).casefold()
-    plain = unicodedata.normalize("NFC", _ACCENT_OR_SOFT_HYPHEN.sub("", folded))
+    """The words of a text that carry meaning, in order, without case or accents.
+
+    In a script without spaces, each two neighbouring characters count as a word.
+    """
+    if not isinstance(text, str):
+        raise TypeError(f"A text must be a string, not {type(text).__name__}.")
+    if text.isascii():
+        plain = text.lower()
+    else:
+        folded = unicodedata.normalize("NFKD", _BREAK.sub(" ", text)).casefold()
+        plain = unicodedata.normalize("NFC", _ACCENT_OR_INVISIBLE.sub("", folded))
     shortest, longest = WORD_LENGTHS
-    runs = _WORD.findall(plain)
-    return [run for run in runs if shortest <= len(run) <= longest and run not in STOP_WORDS]
-
-
-@lru_cache(maxsize=2**19)
-def stem(word: str) -> str:
-    """The term that one of `words` counts as: its English Snowball stem."""
-    return _snowball()(word)
-
-
-@cache
-def _snowball() -> Callable[[str], str]:
-    from nltk.stem.snowball import EnglishStemmer  # Importing NLTK takes about a second.
-
-    return EnglishStemmer().stem
+    found = []
+    for word, unspaced in _RUN.findall(plain):
+        if unspaced:
+            found += [unspaced[at : at + 2] for at in range(max(1, len(unspaced) - 1))]
+        elif shortest <= len(word) <= longest and word not in STOP_WORDS:
+            found.append(word)
+    return found

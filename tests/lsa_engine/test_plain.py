@@ -76,13 +76,36 @@ def test_copies_of_one_text_give_one_factor(copies):
         ({"effort": 1}, ValueError, "effort must be"),
         ({"weighting": "bm25"}, ValueError, "log-entropy, tfidf"),
         ({"device": "tpu"}, ValueError, "auto, cpu, cuda"),
-        ({"texts": "oil tanker"}, TypeError, "not one string"),
-        ({"texts": ["tug", None]}, TypeError, "Text 1 is NoneType"),
+        ({"effort": "high"}, ValueError, "effort must be"),
+        ({"texts": "oil tanker"}, TypeError, "texts must be a list of strings, not one str"),
+        ({"texts": b"oil tanker"}, TypeError, "not one bytes"),
+        ({"texts": {"d1": "oil tanker"}}, TypeError, "not one dict"),
+        ({"texts": {"oil", "tanker"}}, TypeError, "not one set"),
+        ({"texts": None}, TypeError, "not one NoneType"),
+        ({"texts": ["tug", None]}, TypeError, r"texts\[1\] is NoneType"),
     ],
 )
 def test_bad_arguments_are_named(arguments, error, message):
     with pytest.raises(error, match=message):
         lsa_engine.fit(**{"texts": ["tug"], **arguments})
+
+
+@pytest.mark.parametrize("kind", [iter, tuple, np.array])
+def test_texts_and_numbers_may_be_of_other_kinds(kind):
+    space = lsa_engine.fit(kind(["oil tanker", "navy frigate", "oil barge"]), np.uint8(200))
+    assert [index for index, _ in space.search("frigate", np.uint8(1))] == [1]
+
+
+@pytest.mark.parametrize(
+    ("texts", "query"),
+    [
+        (["军舰是战斗船只", "大型油轮运输原油" * 20], "油轮"),
+        (["軍艦は戦う", "原油を運ぶタンカーです"], "タンカー"),
+        (["เรือรบ", "เรือบรรทุกน้ำมัน"], "น้ำมัน"),
+    ],
+)
+def test_text_without_spaces_can_be_searched(texts, query):
+    assert lsa_engine.fit(texts).search(query)[0][0] == 1
 
 
 def no_driver():

@@ -59,8 +59,18 @@ def test_results_are_best_first_and_equal_ones_by_index(corpus):
 
 def test_top_is_a_limit(space):
     assert [len(space.search("oil", top)) for top in (0, 3, 99)] == [0, 3, 4]
-    with pytest.raises(ValueError, match="top"):
-        space.search("oil", -1)
+
+
+@pytest.mark.parametrize("top", [-1, 2.5, None])
+def test_a_bad_top_is_named(space, top):
+    with pytest.raises(ValueError, match="top must be a whole number"):
+        space.search("oil", top)
+
+
+@pytest.mark.parametrize("query", [None, b"oil", ["oil"]])
+def test_a_query_must_be_a_string(space, query):
+    with pytest.raises(TypeError, match="must be a string"):
+        space.search(query)
 
 
 def test_matching_words_are_the_querys_own_with_the_rarest_first(space):
@@ -88,8 +98,8 @@ import json, pathlib, sys, numpy, lsa_engine
 folder = pathlib.Path(sys.argv[1])
 arrays = {path.stem: numpy.load(path) for path in folder.glob("*.npy")}
 manifest = json.loads((folder / "manifest.json").read_text())
-assert lsa_engine.Space.from_arrays(arrays, manifest).search("crude oil")
-assert not {"scipy", "polars", "nltk", "cupy"} & set(sys.modules)
+assert lsa_engine.Space.from_arrays(arrays, manifest).search("crude oils")
+assert not {"scipy", "sklearn", "nltk", "cupy"} & set(sys.modules)
 """
     root = Path(lsa_engine.__file__).parent.parent
     assert subprocess.run([sys.executable, "-c", script, saved], cwd=root).returncode == 0

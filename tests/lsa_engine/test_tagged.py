@@ -109,3 +109,31 @@ def test_the_callers_mixtures_are_left_alone():
 def test_bad_mixtures_are_named(mixtures, captions, message):
     with pytest.raises(ValueError, match=message):
         lsa_engine.fit_tagged(TAGS, mixtures, captions)
+
+
+@pytest.mark.parametrize("name", ["tag_texts", "captions", "passages"])
+def test_one_string_is_not_taken_for_a_list_of_letters(name):
+    arguments = {"tag_texts": ["oil", "tug"], "mixtures": np.eye(2), name: "ab"}
+    with pytest.raises(TypeError, match=f"{name} must be a list of strings"):
+        lsa_engine.fit_tagged(**arguments)
+
+
+def test_generators_tuples_and_missing_captions_are_taken():
+    tags, passages = ["oil tanker", "tug"], ["crude oil"]
+    expected = lsa_engine.fit_tagged(tags, np.eye(2), ["", "red"], passages)
+    space = lsa_engine.fit_tagged(iter(tags), ((1, 0), (0, 1)), iter([None, "red"]), iter(passages))
+    np.testing.assert_equal(space.to_arrays(), expected.to_arrays())
+
+
+@pytest.mark.parametrize(
+    ("mixtures", "captions", "message"),
+    [
+        ([[1, 0, 0]], None, "one column for each of 2 tags"),
+        ([[np.nan, 0]], None, "finite"),
+        ([[1, 0]], ["red", "grey"], "2 captions for 1 images"),
+    ],
+)
+def test_bad_mixtures_are_not_folded_in(mixtures, captions, message):
+    space = lsa_engine.fit_tagged(["oil tanker", "tug"], np.eye(2))
+    with pytest.raises(ValueError, match=message):
+        space.fold_in_mixtures(mixtures, captions)
