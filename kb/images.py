@@ -76,6 +76,16 @@ def content_hash(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def is_intact(image: Image, read: bool = True) -> bool:
+    """Whether all its files are there and, if it is `read`, the original is unaltered."""
+    if not all(map(default_storage.exists, set(map(image.stored_name, KINDS)))):
+        return False
+    if not read:
+        return True
+    with default_storage.open(image.stored_name("original")) as file:
+        return content_hash(file.read()) == image.sha256
+
+
 def store_files(data: bytes, sha256: str) -> Image:
     """Check a photo and write its files. It leaves the database alone, so threads may call it."""
     from vision.decode import BadPicture, read_photo

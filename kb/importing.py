@@ -6,11 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
 
-from django.core.files.storage import default_storage
-
 from core import limits
 from core.errors import InputError
-from kb.images import KINDS, Arrival, checked_name, content_hash, store_files
+from kb.images import Arrival, checked_name, content_hash, is_intact, store_files
 from kb.models import Image
 from kb.sources import Entry
 
@@ -70,7 +68,5 @@ def _store_next(entries: Iterator[Entry], pool: ThreadPoolExecutor) -> Batch:
 
 
 def _store(data: bytes, sha256: str, known: Image | None) -> Image | None:
-    """A known photo costs no decoding, unless it is being imported again to mend a lost file."""
-    if known and all(map(default_storage.exists, set(map(known.stored_name, KINDS)))):
-        return None
-    return store_files(data, sha256)
+    """A known photo costs no decoding, unless it is being imported again to mend its files."""
+    return None if known and is_intact(known) else store_files(data, sha256)

@@ -4,31 +4,63 @@ import tarfile
 import tempfile
 import uuid
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import IO, Any
 
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
+from django.utils import timezone
 
+from core.errors import InputError
 from core.jobs import enqueue
+from core.jobs.queue import KEEP_FINISHED
 from core.models import Job, User
-from kb.containers import archive_stem
+from core.storage import stored_names
+from kb.containers import Member, archive_stem
+from kb.sources import Source, open_archive
 
 
 def start_import(files: Sequence[UploadedFile], user: User, **options: Any) -> Job:
+    return enqueue("import_images", {"archives": park(files), **options}, user=user)
+
+
+def park(files: Sequence[UploadedFile]) -> list[dict[str, Any]]:
     """Each archive is parked as it is, and the loose files together as one more."""
     archives = [file for file in files if archive_stem(file.name or "") is not None]
     loose = [file for file in files if file not in archives]
-    parked = [{"name": file.name, "path": _park(file)} for file in archives]
+    parked = [{"name": file.name, "path": _store(file)} for file in archives]
     if loose:
         with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as bundle:
             _bundle(loose, bundle)
-            parked.append({"name": "upload.tar", "path": _park(File(bundle))})
-    return enqueue("import_images", {"archives": parked, **options}, user=user)
+            parked.append({"name": "upload.tar", "path": _store(File(bundle))})
+    _remove_abandoned()
+    return parked
 
 
-def _park(file: File[bytes]) -> str:
+def open_parked(parked: dict[str, str], opened: ExitStack) -> Source:
+    if not default_storage.exists(parked["path"]):
+        raise InputError("The uploaded files are no longer kept. Upload them again.")
+    reopen = partial(default_storage.open, parked["path"])
+    return open_archive(Member(parked["name"], 0, reopen), opened)
+
+
+def remove(archives: Sequence[dict[str, str]]) -> None:
+    for parked in archives:
+        default_storage.delete(parked["path"])
+
+
+def _remove_abandoned() -> None:
+    """A cancelled job's files stay for as long as the job may be tried again."""
+    for name in stored_names("uploads"):
+        with suppress(FileNotFoundError):  # Its job has just finished.
+            if default_storage.get_modified_time(name) < timezone.now() - KEEP_FINISHED:
+                default_storage.delete(name)
+
+
+def _store(file: File[bytes]) -> str:
     return default_storage.save(f"uploads/{uuid.uuid4().hex}", file)
 
 

@@ -2,7 +2,8 @@
 
 import os
 import socket
-from contextlib import nullcontext
+from contextlib import ExitStack
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from django.conf import settings
@@ -45,8 +46,12 @@ def serve(host: str, port: int, processes: int) -> None:
         log_level=LogLevels.error,
         log_dictconfig=settings.LOGGING,
     )
-    # The web processes add up their metrics in this folder.
-    with TemporaryDirectory(dir=settings.HOME / "tmp", prefix="metrics-") as counters:
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
-        with nullcontext() if settings.REDIS_URL else embedded_worker():
-            server.serve()
+    with ExitStack() as running:
+        if processes > 1:
+            # They add up their metrics in mapped files, which a full data disk would make fatal.
+            memory = "/dev/shm" if Path("/dev/shm").is_dir() else None
+            counters = running.enter_context(TemporaryDirectory(prefix="shipsight-", dir=memory))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
+        if not settings.REDIS_URL:
+            running.enter_context(embedded_worker())
+        server.serve()

@@ -5,20 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from time import monotonic
 from typing import Any
 
-from django.core.files.storage import default_storage
 from django.urls import reverse
 
 from core.errors import InputError
 from core.jobs import Run
-from kb import images
-from kb.containers import Member
+from kb import images, uploads
 from kb.importing import stored_batches
 from kb.models import ShipType
-from kb.sources import Entry, Source, open_archive
+from kb.sources import Entry, Source
 from kb.types import TypeNames
 from tagging.imports import cast_source_votes
 from tagging.sql import queue_lock
@@ -105,10 +103,10 @@ def import_uploads(run: Run) -> dict[str, Any]:
         try:
             _import_chunk(run)
         except InputError:
-            _remove_uploads(run)
+            uploads.remove(run.args["archives"])
             raise
     if run.args.get("is_imported"):
-        _remove_uploads(run)
+        uploads.remove(run.args["archives"])
     return run.args["tally"] | {"url": reverse("images")}
 
 
@@ -119,10 +117,7 @@ def _import_chunk(run: Run) -> None:
     with ExitStack() as opened:
         entries, types, notes = [], {}, []
         for parked in run.args["archives"]:
-            if not default_storage.exists(parked["path"]):
-                raise InputError("The uploaded files are no longer kept. Upload them again.")
-            reopen = partial(default_storage.open, parked["path"])
-            source = open_archive(Member(parked["name"], 0, reopen), opened)
+            source = uploads.open_parked(parked, opened)
             more_entries, more_types = tagged_entries(
                 source, run.args["tag_by_folder"], run.args["create_types"], tuple(run.args["tags"])
             )
@@ -140,8 +135,3 @@ def _import_chunk(run: Run) -> None:
                 return
     tally.problems += notes
     run.checkpoint(tally=asdict(tally), is_imported=True)
-
-
-def _remove_uploads(run: Run) -> None:
-    for parked in run.args["archives"]:
-        default_storage.delete(parked["path"])

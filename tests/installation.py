@@ -5,8 +5,10 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -31,12 +33,22 @@ def wait_for(condition, seconds=120, what="the condition"):
     raise AssertionError(f"Gave up waiting for {what} after {seconds} s")
 
 
+@cache
+def prompt_cache():
+    """One for all installations, so that the types' prompts are embedded once in a test run."""
+    folder = Path(os.environ.get("SHIPSIGHT_HOME") or tempfile.mkdtemp()) / "cache"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 class Installation:
     """Use it as a context manager, which stops every process that it started."""
 
     def __init__(self, home, program=MANAGE, **environment):
         self.home = Path(home)
         self.home.mkdir(parents=True, exist_ok=True)
+        if not (self.home / "cache").exists():
+            (self.home / "cache").symlink_to(prompt_cache())
         self.program = program
         ours = ("SHIPSIGHT_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "PYTHONPATH")
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith(ours)}

@@ -19,6 +19,7 @@ from core.models import Job, JobStatus, User
 log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 10
+FINISHED = (JobStatus.DONE, JobStatus.FAILED, JobStatus.CANCELLED)
 KEEP_FINISHED = timedelta(days=30)
 
 
@@ -86,7 +87,7 @@ def sweep() -> None:
         stale = now - timedelta(seconds=settings.JOB_LEASE_SECONDS)
         for job in due().filter(Q(sent_at=None) | Q(sent_at__lt=stale)):
             announce(job)
-    old = Job.objects.filter(status=JobStatus.DONE, run_after__lt=now - KEEP_FINISHED)
+    old = Job.objects.filter(status__in=FINISHED, run_after__lt=now - KEEP_FINISHED)
     if old.exists():
         old.delete()
 

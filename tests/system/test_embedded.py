@@ -103,7 +103,7 @@ def test_no_acknowledged_vote_is_lost_to_a_kill_or_missing_from_a_backup(
     site = site_without_encoder
     site.run("import_images", drawn_archive(tmp_path, 300))
     tokens = [site.token(f"voter{number}", "annotator") for number in range(3)]
-    server = site.serve(ready="/login/")
+    server = site.serve("--processes", "2", ready="/login/")
     acknowledged, backed_up = set(), threading.Event()
 
     def vote(number):

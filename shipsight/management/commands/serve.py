@@ -5,6 +5,8 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from core import accounts, address, commands
+from core.jobs import request_training
+from kb.models import Image
 from shipsight import server
 
 
@@ -25,6 +27,8 @@ class Command(commands.Command):
             call_command("fetch_encoder", stdout=self.stderr)
         except CommandError as error:
             self.stderr.write(f"{error}\nTagging and imports work meanwhile; searches do not.")
+        if Image.objects.exists():
+            request_training()  # The encoder may have changed. If nothing has, it does nothing.
         self.stdout.write(f"Shipsight is at {address.public_url()}/")
         if link := accounts.first_admin_link():
             self.stdout.write(f"Create the first admin: {address.public_url()}{link}")

@@ -1,0 +1,134 @@
+"""Look for what is wrong with an installation, and say what to do about it."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import connection
+from django.utils import timezone
+
+from core import limits
+from core.errors import InputError
+from core.jobs.queue import due
+from core.models import Job, JobStatus
+from core.progress import Progress
+from kb.images import is_intact
+from kb.models import Image
+
+NAMED_AT_MOST = 10
+LOW_DISK = limits.GIGABYTE
+LONG_WAIT = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Finding:
+    what: str
+    remedy: str
+    is_fault: bool = True  # Otherwise it is advice.
+
+
+def examine(verify: bool, progress: Progress) -> Iterator[Finding]:
+    yield from _database()
+    yield from _redis()
+    yield from _disk()
+    yield from _device()
+    yield from _jobs()
+    try:
+        default_storage.delete(default_storage.save("doctor", ContentFile(b"probe")))
+    except Exception as error:  # Each storage has errors of its own.
+        remedy = "Check the data folder's permissions, or SHIPSIGHT_S3_URL and the AWS_ settings."
+        yield Finding(f"Files cannot be stored: {error}", remedy)
+        return
+    yield from _images(verify, progress)
+    yield from _encoder_and_model()
+
+
+def _database() -> Iterator[Finding]:
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA quick_check(1)")
+            if (verdict := cursor.fetchone()[0]) != "ok":
+                yield Finding(f"The database is damaged: {verdict}", "Restore a backup.")
+
+
+def _redis() -> Iterator[Finding]:
+    if not settings.REDIS_URL:
+        return
+    import redis
+
+    try:
+        redis.Redis.from_url(settings.REDIS_URL, socket_timeout=3).ping()
+    except (redis.RedisError, ValueError) as error:
+        yield Finding(f"Redis does not answer: {error}", "Start it, or correct REDIS_URL.")
+
+
+def _disk() -> Iterator[Finding]:
+    if (free := shutil.disk_usage(settings.HOME).free) < LOW_DISK:
+        what = f"Only {free // limits.MEGABYTE} MB are free in {settings.HOME}."
+        yield Finding(what, "Make room before uploads and training fail.", is_fault=False)
+
+
+def _device() -> Iterator[Finding]:
+    if settings.DEVICE != "cuda":
+        return
+    import lsa_engine
+
+    try:
+        lsa_engine.fit(["a ship", "a boat"], k=1, device="cuda")
+    except lsa_engine.DeviceError as error:
+        yield Finding(str(error), "Or set SHIPSIGHT_DEVICE=auto.")
+
+
+def _jobs() -> Iterator[Finding]:
+    now = timezone.now()
+    is_worked_on = Job.objects.filter(status=JobStatus.RUNNING, lease_ends_at__gt=now).exists()
+    if not is_worked_on and (job := due().filter(run_after__lt=now - LONG_WAIT).first()):
+        runner = "`worker`, on every queue, and `beat`" if settings.REDIS_URL else "`serve`"
+        what = f"Job {job.id} ({job}) has waited since {job.run_after:%Y-%m-%d %H:%M} UTC."
+        yield Finding(what, f"Jobs run only while {runner} runs.", is_fault=False)
+    failed = Job.objects.filter(status=JobStatus.FAILED, finished_at__gt=now - timedelta(days=1))
+    for job in failed.order_by("-id")[:NAMED_AT_MOST]:
+        what = f"Job {job.id} ({job}) failed: {job.error}"
+        yield Finding(what, "Mend the cause and retry it on the Jobs page.", is_fault=False)
+
+
+def _images(verify: bool, progress: Progress) -> Iterator[Finding]:
+    total, hurt = Image.objects.count(), []
+    images = Image.objects.only("name", "sha256", "has_picture_file", "has_thumbnail_file")
+    for done, image in enumerate(images.iterator(), start=1):
+        if not is_intact(image, read=verify):
+            hurt.append(image.name)
+        progress(done, total, "Checking images")
+    if hurt:
+        more = f" and {len(hurt) - NAMED_AT_MOST:,} more" if len(hurt) > NAMED_AT_MOST else ""
+        yield Finding(
+            f"Files are missing or damaged for {', '.join(hurt[:NAMED_AT_MOST])}{more}.",
+            "Import the same photos again, which keeps their votes, or restore a backup.",
+        )
+
+
+def _encoder_and_model() -> Iterator[Finding]:
+    from retrieval_api import embeddings, publishing, snapshots
+    from vision import encoder_files
+
+    try:
+        if encoder_files.find(settings.ENCODER) is None:
+            what = f"The encoder {settings.ENCODER} has not been fetched."
+            yield Finding(what, "Run `fetch_encoder`, or correct SHIPSIGHT_ENCODER.")
+            return
+        record = publishing.published()
+    except (encoder_files.EncoderError, InputError) as error:
+        yield Finding(str(error), "Correct SHIPSIGHT_ENCODER.")
+        return
+    if record:
+        try:
+            snapshots.read(record.folder, record.checksum)
+        except snapshots.DamagedSnapshot as damage:
+            yield Finding(f"{record} is damaged. {damage}", "Run `train`.")
+    if count := embeddings.unembedded().count():
+        what = f"Search cannot find {count:,} images yet, as this encoder has not embedded them."
+        yield Finding(what, "Run `train`, or leave it to a running server.", is_fault=False)

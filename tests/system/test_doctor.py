@@ -1,0 +1,30 @@
+import pytest
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.core.management import CommandError, call_command
+
+from tests.installation import free_port
+
+
+def test_a_sound_installation_has_no_faults(make_image, capsys):
+    make_image()
+    assert call_command("doctor") == "No faults found."
+    assert "cannot find 1 images yet" in capsys.readouterr().out
+
+
+def test_missing_and_altered_photos_are_named(make_image, capsys):
+    lost, altered, _ = (make_image(name) for name in ("lost.jpg", "altered.jpg", "sound.jpg"))
+    default_storage.delete(lost.stored_name("original"))
+    default_storage.save(altered.stored_name("original"), ContentFile(b"other bytes"))
+    with pytest.raises(CommandError, match="Faults found: 1"):
+        call_command("doctor")
+    assert "for lost.jpg, altered.jpg.\n  Import the same photos again" in capsys.readouterr().out
+
+
+def test_bad_settings_are_named(db, settings, tmp_path, capsys):
+    settings.REDIS_URL = f"redis://127.0.0.1:{free_port()}"
+    settings.ENCODER = str(tmp_path)
+    with pytest.raises(CommandError, match="Faults found: 2"):
+        call_command("doctor")
+    report = capsys.readouterr().out
+    assert "REDIS_URL" in report and "SHIPSIGHT_ENCODER" in report
