@@ -1,0 +1,67 @@
+"""Classify many photos: upload them, wait, and read the table."""
+
+from collections import Counter
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from core import charts, limits
+from core.access import role_required, signed_in
+from core.jobs.queue import visible_to
+from core.models import Job, JobStatus, Role
+from kb.types import load_tree
+from retrieval_api.batch import table
+
+RECENT = 10
+ROWS = 100
+
+
+@role_required(Role.ANALYST)
+def new_batch(request: HttpRequest) -> HttpResponse:
+    own = Job.objects.filter(name="classify", user=signed_in(request))
+    context = {
+        "jobs": own.order_by("-id")[:RECENT],
+        "outline": [(min(depth, 3), node) for depth, node in load_tree().outline()],
+        "most_bytes": limits.UPLOAD_BYTES,
+    }
+    return render(request, "retrieval_api/new_batch.html", context)
+
+
+@role_required(Role.ANALYST)
+def batch(request: HttpRequest, job_id: int) -> HttpResponse:
+    job = get_object_or_404(visible_to(signed_in(request)), name="classify", id=job_id)
+    context = {"job": job} | (_table(request, job) if job.status == JobStatus.DONE else {})
+    return render(request, "retrieval_api/batch.html", context)
+
+
+def _table(request: HttpRequest, job: Job) -> dict[str, Any]:
+    labels = {node.slug: node.label for node in load_tree()} | {"": "No class"}
+    rows = list(table(job))
+    marks = [
+        charts.Mark(
+            labels.get(slug, slug), count, f"?class={slug}", tone="accent" if slug else "dark"
+        )
+        for slug, count in Counter(row[1] for row in rows).most_common()
+    ]
+    if (chosen := request.GET.get("class")) is not None:
+        rows = [row for row in rows if row[1] == chosen]
+    if request.GET.get("order") == "doubt":
+        rows.sort(key=lambda row: row[2] or 0)
+    page = Paginator(rows, ROWS).get_page(request.GET.get("page"))
+    return {
+        "chart": charts.bars("Photos by class", marks),
+        "chosen": None if chosen is None else labels.get(chosen, chosen),
+        "page": page,
+        "rows": [
+            (
+                name,
+                best and labels.get(best, best),
+                confidence,
+                other and labels.get(other, other),
+                *rest,
+            )
+            for name, best, confidence, other, *rest in page
+        ],
+    }

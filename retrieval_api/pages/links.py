@@ -1,0 +1,53 @@
+"""Addresses of searches that differ a little from the one shown."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from django.urls import reverse
+from django.utils.http import urlencode
+
+from retrieval_api.query import Query
+
+PAGE_SIZE = 24
+
+
+def search_url(**parameters: Any) -> str:
+    return f"{reverse('search')}?{urlencode(parameters)}"
+
+
+@dataclass(frozen=True)
+class Links:
+    """An address with `photo=1` is one that the page's script sends the uploaded photo to."""
+
+    query: Query
+
+    def to(self, **changes: Any) -> str:
+        """From the first page, unless `offset` is among the changes."""
+        return f"{self._path}?{self.parameters(**changes)}"
+
+    def parameters(self, **changes: Any) -> str:
+        query = replace(self.query, **{"k": Query.k, "offset": 0} | changes)
+        return "&".join(filter(None, [query.as_url_query(), "photo=1" if query.image else ""]))
+
+    def by_picture(self, image_id: int) -> str:
+        """With a text, the picture re-ranks its results; without, it starts a search afresh."""
+        if not self.query.text:
+            return self.to(image=None, image_id=image_id, like=(), unlike=())
+        return self.to(image=None, image_id=image_id)
+
+    def liking(self, image_id: int) -> str:
+        like = toggled(self.query.like, image_id)
+        return self.to(like=like, unlike=tuple(i for i in self.query.unlike if i != image_id))
+
+    def unliking(self, image_id: int) -> str:
+        unlike = toggled(self.query.unlike, image_id)
+        return self.to(unlike=unlike, like=tuple(i for i in self.query.like if i != image_id))
+
+    @cached_property
+    def _path(self) -> str:
+        return reverse("search")
+
+
+def toggled(items: tuple[Any, ...], item: Any) -> tuple[Any, ...]:
+    return tuple(each for each in items if each != item) if item in items else (*items, item)

@@ -1,0 +1,63 @@
+"""An answer's class and its explanation, ready for a template."""
+
+import re
+from typing import Any
+
+import lsa_engine
+from core import charts
+from core.charts import Mark
+from retrieval_api.explanations import explain
+from retrieval_api.pages.cards import plain_card
+from retrieval_api.search import Answer
+from retrieval_api.templatetags.analyst import chance, percent
+
+SPACES = {"visual": ("Look", "accent"), "lsa": ("LSA", "warn"), "type": ("Type", "good")}
+SURE, UNSURE = 0.8, 0.5
+
+
+def class_context(answer: Answer) -> dict[str, Any]:
+    best, now = answer.predicted_class, answer.catalogue
+    if best is None:
+        return {}
+    marks = [
+        Mark(each.label, each.confidence, f"/types/{each.slug}/", chance(each.confidence), "soft")
+        for each in answer.classes
+        if each.slug != best.slug
+    ]
+    row = now.embeddings.rows_of([answer.query.image_id or 0])[0]
+    return {
+        "ancestors": [now.tree[slug] for slug in best.path[:-1]],
+        "definition": now.tree[best.slug].definition,
+        "tone": "good"
+        if best.confidence >= SURE
+        else "warn"
+        if best.confidence >= UNSURE
+        else "bad",
+        "alternatives": charts.bars("Alternatives", marks, top=1),
+        "is_voted": row >= 0 and now.is_voted[row],
+    }
+
+
+def why_context(answer: Answer) -> dict[str, Any]:
+    why = explain(answer)
+    marks = [
+        Mark(label, why.shares[space], text=percent(why.shares[space]), tone=tone)
+        for space, (label, tone) in SPACES.items()
+    ]
+    return {
+        "why": why,
+        "neighbours": [plain_card(each, answer.catalogue.tree) for each in why.neighbours],
+        "passage": marked(why.passage.text, why.words) if why.passage else [],
+        "shares": charts.parts("Each space's share of the scores", marks),
+    }
+
+
+def marked(text: str, phrases: list[str]) -> list[tuple[str, bool]]:
+    """The text in pieces, each with whether it is a form of one of the phrases' words."""
+    if not (wanted := _stems(" ".join(phrases))):
+        return [(text, False)]
+    return [(piece, bool(_stems(piece) & wanted)) for piece in re.split(r"(\w+)", text)]
+
+
+def _stems(text: str) -> set[str]:
+    return set(map(lsa_engine.stem, lsa_engine.words(text)))

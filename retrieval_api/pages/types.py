@@ -1,0 +1,42 @@
+"""One type: its article, its place in the tree and its photos."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from core.access import role_required, signed_in
+from core.models import Role
+from core.paging import page_of
+from kb.models import Image, ShipType
+from kb.types import load_tree
+from retrieval_api.pages.links import search_url
+from tagging.models import ConsensusTag
+from tagging.reading import examples
+
+PHOTOS = 20
+OPENING_PARAGRAPHS = 2
+
+
+@role_required(Role.ANNOTATOR)
+def ship_type(request: HttpRequest, slug: str) -> HttpResponse:
+    found = get_object_or_404(ShipType.objects.select_related("article"), slug=slug)
+    tree = load_tree()
+    paragraphs = found.article.text.splitlines() if found.article else []
+    context: dict[str, Any] = {
+        "type": found,
+        "ancestors": [tree[above] for above in tree.path(slug)[:-1]],
+        "siblings": [tree[beside] for beside in tree.children(tree[slug].parent) if beside != slug],
+        "children": [tree[below] for below in tree.children(slug)],
+        "opening": paragraphs[:OPENING_PARAGRAPHS],
+        "rest": paragraphs[OPENING_PARAGRAPHS:],
+    }
+    if signed_in(request).is_analyst:
+        tags = ConsensusTag.objects.filter(type__in=[tree[each].id for each in tree.subtree(slug)])
+        tagged = Image.objects.filter(id__in=tags.values("image")).only("name", "sha256")
+        page = page_of(request, tagged, PHOTOS)
+        context |= {"page": page, "photos": page.rows, "count": tagged.count()}
+        context["search_url"] = search_url(text=found.label, types=slug)
+    else:
+        context["photos"] = examples(found)  # None of them is gold or still open.
+    return render(request, "retrieval_api/type.html", context)

@@ -1,0 +1,17 @@
+from django import template
+
+register = template.Library()
+
+
+@register.filter
+def percent(share: float | None, decimals: int = 0) -> str:
+    """A dash where nothing was measured."""
+    return "\N{EN DASH}" if share is None else f"{share:.{decimals}%}"
+
+
+@register.filter
+def chance(probability: float) -> str:
+    """Rounding must not claim a certainty that no model has."""
+    if probability >= 0.995:
+        return ">99%"
+    return "<1%" if probability < 0.005 else percent(probability)

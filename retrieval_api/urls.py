@@ -1,0 +1,17 @@
+from django.urls import path
+
+from retrieval_api.pages import batches, images, models, search, types
+from retrieval_api.pages.map import catalogue_map
+
+urlpatterns = [
+    path("search/", search.search, name="search"),
+    path("search/csv/", search.export, name="search-csv"),
+    path("search/map/", catalogue_map, name="map"),
+    path("search/batch/", batches.new_batch, name="new-batch"),
+    path("search/batch/<int:job_id>/", batches.batch, name="batch"),
+    path("images/<int:image_id>/", images.image, name="image"),
+    path("types/<slug:slug>/", types.ship_type, name="type"),
+    path("models/", models.history, name="models"),
+    path("models/<int:model_id>/", models.model, name="model"),
+    path("models/<int:model_id>/publish/", models.publish, name="publish-model"),
+]

@@ -1,0 +1,121 @@
+// Searches in place. The server stores no uploaded photo, so this page keeps it with each entry
+// of the browser's history, and sends it again to every address that has `photo` in it.
+
+import { csrfToken } from "../core/page.js";
+import { onPhoto } from "./photo.js";
+
+const byId = (id) => document.getElementById(id);
+let underWay = null;
+
+const currentPhoto = () => history.state?.photo;
+
+function fail(message) {
+  Object.assign(byId("failure"), { textContent: message, hidden: false });
+}
+
+function request(url, photo, signal) {
+  if (!photo || !url.searchParams.has("photo")) return fetch(url, { signal });
+  const body = new FormData();
+  body.append("image", photo);
+  return fetch(url, { method: "POST", body, signal, headers: { "X-CSRFToken": csrfToken() } });
+}
+
+const parsed = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
+
+function refusal(page, response) {
+  const message = page.querySelector("#failure, main p")?.textContent;
+  return new Error(message || `The server answered ${response.status}.`);
+}
+
+/** Runs the work unless a newer one overtakes it, and shows what went wrong. */
+async function attempt(work) {
+  underWay?.abort();
+  const { signal } = (underWay = new AbortController());
+  byId("search").ariaBusy = "true";
+  try {
+    await work(signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    fail(error instanceof TypeError ? "The search could not be sent. Check the connection, or choose the photo again." : error.message);
+  }
+  byId("search").ariaBusy = "false";
+}
+
+function show(url, photo, { isNew = true } = {}) {
+  const typed = byId("text").value;
+  return attempt(async (signal) => {
+    const response = await request(url, photo, signal);
+    if (response.redirected) return location.assign(url); // The session has ended.
+    const page = await parsed(response);
+    // A refused photo or text leaves the last answer in place.
+    if (!page.getElementById("search") || (isNew && !response.ok)) throw refusal(page, response);
+    if (isNew) {
+      const state = { photo: url.searchParams.has("photo") ? photo : undefined };
+      history[url.href === location.href && photo === currentPhoto() ? "replaceState" : "pushState"](state, "", url);
+    }
+    swap(page, typed);
+    if (isNew) scrollTo(0, 0);
+  });
+}
+
+function swap(page, typed) {
+  const focused = document.activeElement.id;
+  const text = byId("text").value;
+  byId("search").replaceWith(page.getElementById("search"));
+  document.title = page.title;
+  window.htmx?.process(byId("search"));
+  if (text !== typed) byId("text").value = text; // Typed while the answer was on its way.
+  // On a phone, focus would keep the keyboard over the answer.
+  const keepsFocus = focused !== "text" || matchMedia("(pointer: fine)").matches;
+  byId("search").tabIndex = -1;
+  ((keepsFocus && byId(focused)) || byId("search")).focus({ preventScroll: true });
+  byId("text").setSelectionRange(byId("text").value.length, byId("text").value.length);
+  byId("announcement").textContent = byId("class")?.textContent ?? "";
+}
+
+function download(url) {
+  return attempt(async (signal) => {
+    const response = await request(url, currentPhoto(), signal);
+    if (response.redirected) return location.reload();
+    if (!response.ok) throw refusal(await parsed(response), response);
+    const href = URL.createObjectURL(await response.blob());
+    Object.assign(document.createElement("a"), { href, download: "search.csv" }).click();
+    URL.revokeObjectURL(href);
+  });
+}
+
+document.addEventListener("click", (event) => {
+  if (event.target.closest("#choose")) return byId("photo").click();
+  const link = event.target.closest("#search a[href]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  const url = new URL(link.href);
+  if (link.hasAttribute("download")) download(url);
+  else if (url.origin === location.origin && url.pathname === location.pathname) show(url, currentPhoto());
+  else return;
+  event.preventDefault();
+});
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.matches("#search form")) return;
+  event.preventDefault();
+  const url = new URL(form.action);
+  for (const [name, value] of new FormData(form)) {
+    if (value) url.searchParams.append(name, value);
+  }
+  show(url, currentPhoto());
+});
+
+onPhoto(byId("photo"), byId("drop"), fail, (photo) => show(new URL("?photo=1", location.href), photo));
+
+const restore = () => show(new URL(location.href), currentPhoto(), { isNew: false });
+addEventListener("popstate", restore);
+// The link that skips the header would add an entry to the history, and one without the photo.
+document.querySelector(".skip").addEventListener("click", (event) => {
+  event.preventDefault();
+  byId("text").focus();
+});
+if (currentPhoto()) {
+  byId("lacks-photo").hidden = true;
+  restore();
+}
