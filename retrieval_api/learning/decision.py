@@ -10,7 +10,8 @@ from retrieval_api.learning.probabilities import shares
 
 NO_VESSEL_CHANCE = 0.5
 CLEAR_LEAD = 1.2  # A child must be this much likelier than its next sibling,
-LEAST_SHARE = 0.3  # and hold this much of its parent, or the answer is the parent.
+LEAST_SHARE = 0.3  # hold this much of its parent,
+LEAST_CHANCE = 0.15  # and be this likely in itself, or the answer is the parent.
 ALTERNATIVES = 5
 LEAST_LISTED = 0.001
 
@@ -75,7 +76,7 @@ class Decider:
         if not ranked:
             return None
         best, next_best = mass[ranked[0]], mass[ranked[1:2]].sum()
-        needed = max(own[parent], CLEAR_LEAD * next_best, LEAST_SHARE * mass[parent])
+        needed = max(own[parent], CLEAR_LEAD * next_best, LEAST_SHARE * mass[parent], LEAST_CHANCE)
         return ranked[0] if best > needed else None
 
     def _finest(self, parent: int | None, own: np.ndarray, mass: np.ndarray) -> list[int]:

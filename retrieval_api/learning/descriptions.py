@@ -1,4 +1,8 @@
-"""The class of a description, from the names in it, the LSA space and the encoder's text tower."""
+"""The class of a description.
+
+Where it names types, they share the probability, and the other evidence chooses below them. That
+evidence is a weighted sum of the LSA space, the types' telling words and the encoder's text tower.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,9 +12,16 @@ import numpy as np
 from kb.tree import TypeTree
 from lsa_engine import Space
 from lsa_engine.space import unit
+from retrieval_api.learning.cues import Cues
 from retrieval_api.learning.mentions import Mention, TypeFinder
 from retrieval_api.learning.prior import Prior
 from retrieval_api.learning.probabilities import shares, softmax
+
+LSA_WEIGHT, CUE_WEIGHT, TOWER_WEIGHT, HULL_NUMBER_LOGIT = 1.5, 20.0, 16.0, 4.0
+NAMED_ITSELF_LOGIT = 3.5  # "Cargo ship" means just that, unless other words say which kind.
+# A long text mostly names other ships than its subject, except in its first words or after "is a".
+SHORT_TEXT_WORDS, FIRST_WORDS, LAST_DEFINING_WORD = 30, 5, 80
+NAMED, NAMED_UNSURELY, NAMED_IN_PASSING = 0.98, 0.9, 0.15
 
 
 @dataclass(frozen=True)
@@ -26,14 +37,73 @@ class Reader:
     space: Space
     prior: Prior
 
+    def read(self, text: str, embedding: np.ndarray) -> Reading:
+        if not len(self.tree):
+            return Reading(np.ones(1, np.float32), [], 0)
+        mentions = self._finder.find(text)
+        lsa, cues = self._tag_directions @ self.space.fold_in(text), self._cues.scores(text)
+        tower = self.prior.type_vectors @ embedding
+        logits = LSA_WEIGHT * lsa + CUE_WEIGHT * cues + TOWER_WEIGHT * tower
+        if (numbered := self._cues.hull_number(text)) is not None:
+            logits[numbered] += HULL_NUMBER_LOGIT
+        for denied in (mention for mention in mentions if mention.is_denied):
+            logits[self.tree.covers[denied.position]] -= 30
+
+        named = [mention for mention in mentions if not mention.is_denied]
+        is_short = len(text.split()) <= SHORT_TEXT_WORDS
+        naming = max((_trust(mention, is_short) for mention in named), default=0.0)
+        chances = (1 - naming) * softmax(logits)
+        for mention, share in zip(named, self._shares(named), strict=True):
+            below = np.where(self.tree.covers[mention.position], logits, -np.inf)
+            below[mention.position] += NAMED_ITSELF_LOGIT
+            chances += naming * share * softmax(below)
+
+        # The odds that the text is about a vessel at all.
+        log_odds = (
+            50 * (tower.max() - (self.prior.no_vessel_vectors @ embedding).max())
+            + 25 * (cues.max() - 0.13)
+            + 5 * (lsa.max() - 0.4)
+            + 3 * min(self._cues.nautical_words(text), 3)
+            + 14 * naming
+            + 5 * (numbered is not None)
+        )
+        vessel, no_vessel = softmax(np.array([log_odds, 0]))
+        return Reading(np.append(vessel * chances, no_vessel).astype(np.float32), mentions, naming)
+
+    def _shares(self, named: list[Mention]) -> np.ndarray:
+        """The first name is most likely the subject's, and all the more after "is a"."""
+        weights = [
+            0.5 ** min((mention.start - named[0].start) / 12, 8)
+            * (5 if mention.is_predicate else 1)
+            * (0.05 if mention.is_modifier or mention.is_quoted else 1)
+            * (0.2 if mention.is_mistyped else 1)
+            * (0.1 if self.tree.conditions[mention.position] else 1)
+            * (0.3 if self._is_refined(mention, named[order + 1 : order + 3]) else 1)
+            for order, mention in enumerate(named)
+        ]
+        return shares(np.array(weights))
+
+    def _is_refined(self, mention: Mention, following: list[Mention]) -> bool:
+        """As in "a warship, probably a frigate"."""
+        below = self.tree.covers[mention.position]
+        near = (other for other in following if other.start - mention.end < 6)
+        return any(below[other.position] and other.position != mention.position for other in near)
+
     @cached_property
-    def finder(self) -> TypeFinder:
+    def _finder(self) -> TypeFinder:
         return TypeFinder(self.tree, self.space.columns)
 
-    def read(self, text: str, embedding: np.ndarray) -> Reading:
-        mentions = self.finder.find(text)
-        lsa = unit(self.space.tag_vectors.copy()) @ self.space.fold_in(text)
-        chances = softmax(8 * lsa + 30 * self.prior.type_vectors @ embedding)
-        for mention in mentions[:1]:
-            chances[mention.position] += 20
-        return Reading(np.append(shares(chances), 0), mentions, float(bool(mentions)))
+    @cached_property
+    def _cues(self) -> Cues:
+        return Cues(self.tree)
+
+    @cached_property
+    def _tag_directions(self) -> np.ndarray:
+        return unit(self.space.tag_vectors.copy())
+
+
+def _trust(mention: Mention, is_short: bool) -> float:
+    is_defining = mention.start < (LAST_DEFINING_WORD if mention.is_predicate else FIRST_WORDS)
+    if mention.is_quoted or not (is_short or is_defining):
+        return NAMED_IN_PASSING
+    return NAMED_UNSURELY if mention.is_mistyped else NAMED

@@ -10,6 +10,10 @@ from rapidfuzz.distance import OSA
 from kb.tree import TypeTree
 
 WORD = re.compile(r"[^\W_]+")
+# "Is a", and then only adjectives.
+IS_A = re.compile(
+    r"(?:\b(?:is|was|are|were) (?:an?|the)|, an?) (?!.*\b(?:of|in|for|by|as|to|that)\b)"
+)
 SHORTEST_MISTYPED = 5
 TWO_SLIPS_FROM = 11
 MOST_WORDS_FOR_TYPOS = 80
@@ -26,6 +30,7 @@ class Mention:
     is_mistyped: bool
     is_denied: bool  # "not a tanker"
     is_modifier: bool  # "cargo" in "cargo submarine"
+    is_predicate: bool  # "was a Fletcher-class destroyer"
     is_quoted: bool  # A ship's own name, as in USS "Frigate Bird".
 
 
@@ -63,7 +68,10 @@ class TypeFinder:
                     is_mistyped,
                     is_denied=bool(before) and before[-1] in DENIALS,
                     is_modifier=runs_on,
-                    is_quoted=text[first].isupper() and text.count('"', 0, first) % 2 == 1,
+                    is_predicate=bool(IS_A.search(text, max(0, first - 100), first)),
+                    is_quoted=text[first].isupper()
+                    and text.count('"', 0, first) % 2 == 1
+                    and len(words) > 8,
                 )
             )
         return mentions

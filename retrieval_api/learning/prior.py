@@ -15,9 +15,9 @@ from retrieval_api.learning.probabilities import log_softmax, log_sum_exp
 
 EmbedTexts = Callable[[Sequence[str]], np.ndarray]
 
-SHARPNESS = 130.0  # Logits for a cosine of one.
-UNCOMMON_LOGIT = -1.5
-COLLECTIVE_LOGIT = -3.0
+SHARPNESS = 150.0  # Logits for a cosine of one.
+COMMON_LOGIT, UNCOMMON_LOGIT = 1.5, -0.75
+COLLECTIVE_LOGIT = -2.5
 NO_VESSEL_LOGIT = 0.0
 MOST_NAMES = 8
 
@@ -70,4 +70,6 @@ def _prompts(node: TypeNode) -> list[str]:
 def _commonness(tree: TypeTree, node: TypeNode) -> float:
     if node.slug in _wording()["collective"] and tree.children(node.slug):
         return COLLECTIVE_LOGIT
+    if node.slug in _wording()["common"]:
+        return COMMON_LOGIT
     return UNCOMMON_LOGIT if node.slug in _wording()["uncommon"] else 0.0

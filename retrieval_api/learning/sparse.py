@@ -1,0 +1,64 @@
+"""A row for every image, kept sparse or as a product. A million dense rows would take a gigabyte."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+ROWS_AT_ONCE = 16_384
+
+
+@dataclass(frozen=True, eq=False)
+class SparseRows:
+    """The matrix `weights @ basis`, or `weights` alone. Indexing it gives dense rows."""
+
+    weights: sparse.csr_array
+    basis: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, dense: np.ndarray, least: float = 0) -> "SparseRows":
+        """Entries up to `least` are dropped."""
+        return cls(sparse.csr_array(np.where(dense > least, dense, dense.dtype.type(0))))
+
+    @classmethod
+    def joined(cls, parts: Sequence["SparseRows"]) -> "SparseRows":
+        """The parts must have one basis."""
+        return cls(sparse.vstack([part.weights for part in parts], format="csr"), parts[0].basis)
+
+    def __len__(self) -> int:
+        return self.weights.shape[0]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), (self.weights if self.basis is None else self.basis).shape[1]
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        if isinstance(rows, int | np.integer):
+            return self[[rows]][0]
+        chosen = self.weights[rows]
+        return chosen.toarray() if self.basis is None else chosen @ self.basis
+
+    def take(self, rows: np.ndarray) -> "SparseRows":
+        """Those rows, still sparse."""
+        return SparseRows(self.weights[rows], self.basis)
+
+    def by_column(self, vector: np.ndarray) -> np.ndarray:
+        """What each column of `weights` adds to a row's inner product with the vector."""
+        return (vector if self.basis is None else self.basis @ vector).astype(np.float32)
+
+    def __matmul__(self, vector: np.ndarray) -> np.ndarray:
+        """Equal rows give equal products, wherever they lie."""
+        return self._by_columns @ self.by_column(vector)
+
+    @cached_property
+    def _by_columns(self) -> sparse.csc_array:
+        """Short rows of uneven length make a pass by rows several times slower."""
+        return self.weights.tocsc()
+
+
+def chunks(count: int) -> list[slice]:
+    """At least one, so that there is always something to join."""
+    return [slice(first, first + ROWS_AT_ONCE) for first in range(0, max(count, 1), ROWS_AT_ONCE)]
