@@ -18,7 +18,7 @@ from retrieval_api.learning.corrections import Kernel, fit_weights
 from retrieval_api.learning.prior import Prior
 from retrieval_api.learning.probabilities import log_softmax, log_sum_exp, shares, softmax
 
-BETWEEN_GROUPS = Kernel(variance=120, decay=7)
+BETWEEN_GROUPS = Kernel(variance=200, decay=7)
 AGAINST_UNVOTED = Kernel(variance=30, decay=9)
 MOST_LANDMARKS = 1536
 MOST_EXAMPLES = 12_000

@@ -18,7 +18,7 @@ EmbedTexts = Callable[[Sequence[str]], np.ndarray]
 SHARPNESS = 150.0  # Logits for a cosine of one.
 COMMON_LOGIT, UNCOMMON_LOGIT = 1.5, -0.75
 COLLECTIVE_LOGIT = -2.5
-NO_VESSEL_LOGIT = 0.0
+NO_VESSEL_LOGIT = -1.25
 MOST_NAMES = 8
 
 

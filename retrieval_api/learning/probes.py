@@ -13,7 +13,7 @@ PHOTO_WEIGHTS = (0.6, 0.1, 0.3)  # Visual, LSA, type.
 # A text's cosine with a photo is at best 0.2, where a photo's is 0.95.
 NAMING_TEXT_WEIGHTS = (3.0, 0.1, 0.35)
 OTHER_TEXT_WEIGHTS = (4.0, 0.15, 0.05)
-KINSHIP = 0.3  # What two outcomes with one parent are worth, beside one and the same.
+SAME_TAG = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +43,10 @@ class Prober:
 
     @cached_property
     def _affinity(self) -> np.ndarray:
-        """Outcomes x outcomes: 1 for the same, less within one family, and 0 across families."""
-        covers = self.model.tree.covers.astype(np.float32)
-        affinity = np.eye(len(covers) + 1, dtype=np.float32)
-        affinity[:-1, :-1] = np.maximum(affinity[:-1, :-1], KINSHIP * (covers.T @ covers > 0))
+        """Outcomes x outcomes: 1 for the same, nearly that under the same tag, and else 0."""
+        tags = self.model.usual_tags
+        affinity = np.where(tags[:, None] == tags, SAME_TAG, 0).astype(np.float32)
+        np.fill_diagonal(affinity, 1)
         return affinity
 
 

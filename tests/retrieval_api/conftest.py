@@ -63,9 +63,8 @@ def train(run_jobs):
 
     def run():
         request_training()
-        return [job for job in run_jobs("embed", "train", "suggest") if job.name == "train"][
-            -1
-        ].result
+        jobs = run_jobs("embed", "train", "suggest")
+        return [job for job in jobs if job.name == "train"][-1].result
 
     return run
 

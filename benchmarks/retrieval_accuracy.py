@@ -1,0 +1,216 @@
+"""How right, calibrated and choosy the classifier and the search are, beside simple baselines.
+
+    python -m benchmarks.retrieval_accuracy
+
+The defaults were chosen on the two catalogue folders, and on the even-numbered rows of
+pixabay_boats, not_ship and ship_descriptions. Everything here is scored on the rest.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.svm import SVC
+
+import lsa_engine
+from benchmarks.common import DATA, print_table
+from benchmarks.embedded import TREE, embed_texts, embedded_photos, trained
+from kb.cleaning import clean_article
+from retrieval_api.learning import classifier, scoring
+from retrieval_api.learning import model as learning
+from retrieval_api.learning.decision import Decider, nearest_listed, shows_no_vessel
+from retrieval_api.learning.index import Index
+
+DRAWS = 10
+HELD_OUT = slice(1, None, 2)
+Row = tuple[str, object, object]
+
+
+@dataclass(frozen=True)
+class Photos:
+    embeddings: np.ndarray
+    slugs: np.ndarray
+
+    @classmethod
+    def of(cls, folder: str) -> "Photos":
+        paths, embeddings = embedded_photos(f"photos/{folder.partition('/')[0]}")
+        everything = cls(embeddings, np.array([path.parent.name for path in paths]))
+        return everything[[path.is_relative_to(DATA / "photos" / folder) for path in paths]]
+
+    def __getitem__(self, rows: Any) -> "Photos":
+        return Photos(self.embeddings[rows], self.slugs[rows])
+
+    @property
+    def types(self) -> list[str]:
+        return sorted(set(self.slugs.tolist()))
+
+    def draw(self, counts: Sequence[int], seed: int) -> "Photos":
+        """So many photos of each type."""
+        random = np.random.default_rng(seed)
+        members = (np.flatnonzero(self.slugs == slug) for slug in self.types)
+        chosen = [random.choice(m, count, False) for m, count in zip(members, counts, strict=True)]
+        return self[np.concatenate(chosen)]
+
+
+def scores(model: learning.Model, index: Index, labels: np.ndarray, test: Photos) -> dict[str, Any]:
+    truth = np.searchsorted(test.types, test.slugs)
+    chances = model.classifier.predict(test.embeddings)
+    trial = scoring.Trial(test.types, truth, test.embeddings, chances, np.full(len(truth), -1))
+    return scoring.score(model, trial, index, np.searchsorted(test.types, labels), embed_texts)
+
+
+def accuracy(chances: np.ndarray, test: Photos) -> float:
+    chosen = (chances @ nearest_listed(TREE, test.types)).argmax(axis=1)
+    return float(np.mean(np.array(test.types)[chosen] == test.slugs))
+
+
+def right_among_all(model: learning.Model, test: Photos, folders: list[str]) -> np.ndarray:
+    """A type below the true one counts, unless it has a folder of its own."""
+    listed, decider = nearest_listed(TREE, folders), Decider(TREE)
+    answers = (decider.decide(row).predicted for row in model.classifier.predict(test.embeddings))
+    return np.array(
+        [
+            bool(answer and listed[TREE.position[answer.slug], folders.index(slug)])
+            for answer, slug in zip(answers, test.slugs, strict=True)
+        ]
+    )
+
+
+def with_few_tags(model: learning.Model, few: Photos, test: Photos) -> float:
+    allowed = nearest_listed(TREE, few.types).T[np.searchsorted(few.types, few.slugs)]
+    fitted = classifier.fit(model.classifier.prior, few.embeddings, allowed)
+    return accuracy(fitted.predict(test.embeddings), test)
+
+
+def one_prompt_a_type(test: Photos) -> float:
+    """The best of several wordings, chosen on the test photos themselves."""
+    wordings = ("a photo of a {}.", "this is a photo of a {}, a type of ship.", "a {} at sea.")
+    names = [TREE[slug].label.replace("Car carrier", "Car carrier ship") for slug in test.types]
+    prompts = (embed_texts([each.format(name.lower()) for name in names]) for each in wordings)
+    chosen = (np.array(test.types)[(test.embeddings @ p.T).argmax(axis=1)] for p in prompts)
+    return max(float(np.mean(each == test.slugs)) for each in chosen)
+
+
+def regression_or_svm(train: Photos, test: Photos) -> float:
+    regression = LogisticRegressionCV(
+        Cs=[10, 100, 1000], cv=3, l1_ratios=[0], scoring="accuracy", use_legacy_attributes=False
+    )
+    fitted = (each.fit(train.embeddings, train.slugs) for each in (regression, SVC(C=10)))
+    return max(each.score(test.embeddings, test.slugs) for each in fitted)
+
+
+def nearest_neighbours(train: Photos, test: Photos) -> float:
+    nearest = np.argsort(-test.embeddings @ train.embeddings.T, axis=1)[:, :5]
+    return float(np.mean(train.slugs[nearest] == test.slugs[:, None]))
+
+
+def photo_rows(train: Photos, test: Photos, fresh: learning.Model) -> Iterator[Row]:
+    result = scores(*trained(train.embeddings, train.slugs.tolist()), train.slugs, test)
+    untagged = accuracy(fresh.classifier.predict(test.embeddings), test)
+    types = len(train.types)
+    fives = [train.draw([5] * types, seed) for seed in range(DRAWS)]
+    # One tag of every type; three of one type only; ten of one type and one of the others.
+    uneven = [[1] * types, *(3 * np.eye(types, dtype=int)), *(1 + 9 * np.eye(types, dtype=int))]
+    changes = [with_few_tags(fresh, train.draw(c, s), test) for s, c in enumerate(uneven)]
+    yield "accuracy among its types", result["accuracy"], regression_or_svm(train, test)
+    yield "with no tags", untagged, one_prompt_a_type(test)
+    yield (
+        "with 5 tags a type",
+        np.mean([with_few_tags(fresh, few, test) for few in fives]),
+        np.mean([regression_or_svm(few, test) for few in fives]),
+    )
+    yield "worst change from a few uneven tags", min(changes) - untagged, ""
+    yield "among all types", result["accuracy_among_all"], ""
+    yield "among all types, with no tags", right_among_all(fresh, test, test.types).mean(), ""
+    yield "precision@5", result["precision"], nearest_neighbours(train, test)
+    yield "expected calibration error", result["calibration_error"], ""
+    yield "ships refused", result["refused"], ""
+
+
+def lacking_rows(model: learning.Model, known: list[str], test: Photos) -> Iterator[Row]:
+    lacking = test[~np.isin(test.slugs, known)]
+    is_right = right_among_all(model, lacking, test.types)
+    yield "all of them", is_right.mean(), ""
+    yield from ((slug, is_right[lacking.slugs == slug].mean(), "") for slug in lacking.types)
+
+
+def refusal_rows(models: dict[str, learning.Model]) -> Iterator[Row]:
+    others = Photos.of("not_ship")
+    for name, model in models.items():
+        refused = shows_no_vessel(model.classifier.predict(others.embeddings))
+        yield f"{name}: held-out half", refused[HELD_OUT].mean(), ""
+        yield f"{name}: all", refused.mean(), ""
+
+
+def linked_articles() -> list[learning.Article]:
+    lines = (DATA / "wikipedia" / "articles.jsonl").read_text("utf-8").splitlines()
+    texts = {row["title"]: clean_article(row["text"]) for row in map(json.loads, lines)}
+    titles = {title.lower(): title for title, text in texts.items() if text}
+    slugs: dict[str | None, list[str]] = {}
+    for node in TREE:
+        names = (name.lower() for name in (node.wikipedia_title, node.label, *node.synonyms))
+        slugs.setdefault(next(filter(None, map(titles.get, names)), None), []).append(node.slug)
+    return [learning.Article(t, "", texts[t], slugs.get(t, [])) for t in titles.values()]
+
+
+def description_rows() -> Iterator[Row]:
+    lines = (DATA / "ship_descriptions" / "ships.jsonl").read_text("utf-8").splitlines()
+    ships = [json.loads(line) for line in lines]
+    types = sorted({ship["label"].replace(" ", "-") for ship in ships})
+    articles = linked_articles()
+    nothing = learning.Examples.none(len(TREE), embed_texts(["a ship"]).shape[1])
+    reader, decider = learning.train(TREE, articles, nothing, embed_texts).reader, Decider(TREE)
+    linked = {slug: article.text for article in articles for slug in article.slugs}
+    documents = [linked.get(slug, TREE[slug].definition) for slug in types]
+    spaces = [lsa_engine.fit(documents, weighting=each) for each in ("log-entropy", "tfidf")]
+
+    def ours(texts: list[str], among: Sequence[str]) -> np.ndarray:
+        readings = map(reader.read, texts, embed_texts(texts))
+        answers = (decider.decide(each.probabilities, among).predicted for each in readings)
+        return np.array([answer.slug if answer else "" for answer in answers])
+
+    def plain(texts: list[str], space: lsa_engine.Space) -> np.ndarray:
+        return np.array(
+            [types[np.argmax(space.document_vectors @ space.fold_in(t))] for t in texts]
+        )
+
+    def over_types(answers: np.ndarray, truth: np.ndarray) -> float:
+        return float(np.mean([np.mean(answers[truth == slug] == slug) for slug in set(truth)]))
+
+    def columns(rows: list[dict[str, Any]], field: str) -> tuple[list[str], np.ndarray]:
+        return [row[field] for row in rows], np.array([r["label"].replace(" ", "-") for r in rows])
+
+    texts, truth = columns(ships[HELD_OUT], "text")
+    baseline = max(np.mean(plain(texts, space) == truth) for space in spaces)
+    yield "`text`, among its 23 types", np.mean(ours(texts, types) == truth), baseline
+    yield "`text`, among all types", np.mean(ours(texts, ()) == truth), ""
+    unnamed = [ship for ship in ships if not ship["rest_names_type"]]
+    for name, rows in (("held-out half", unnamed[HELD_OUT]), ("all", unnamed)):
+        texts, truth = columns(rows, "rest")
+        baseline = max(over_types(plain(texts, space), truth) for space in spaces)
+        yield f"`rest`, mean over types: {name}", over_types(ours(texts, types), truth), baseline
+
+
+def show(title: str, rows: Iterator[Row]) -> None:
+    print_table([title, "Shipsight", "baseline"], rows)
+    print()
+
+
+def main() -> None:
+    ships, kaggle = Photos.of("av_ships5/catalogue"), Photos.of("kaggle_ships10/test")
+    boats = Photos.of("pixabay_boats")
+    fresh = trained(ships.embeddings)[0]
+    tagged = trained(ships.embeddings, ships.slugs.tolist())[0]
+    show("av_ships5", photo_rows(ships, Photos.of("av_ships5/test"), fresh))
+    show("kaggle_ships10", photo_rows(Photos.of("kaggle_ships10/catalogue"), kaggle, fresh))
+    show("pixabay_boats", photo_rows(boats[::2], boats[HELD_OUT], fresh))
+    show("types of kaggle_ships10 that av_ships5 lacks", lacking_rows(tagged, ships.types, kaggle))
+    show("not_ship refused", refusal_rows({"no tags": fresh, "after av_ships5": tagged}))
+    show("ship_descriptions", description_rows())
+
+
+if __name__ == "__main__":
+    main()
