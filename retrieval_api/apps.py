@@ -8,4 +8,5 @@ class RetrievalApiConfig(AppConfig):
     navigation = [
         Entry("Search", "search", "analyst", order=10),
         Entry("Models", "models", "admin", order=63, menu="Manage"),
+        Entry("Ontology", "ontology", "admin", order=64, menu="Manage"),
     ]

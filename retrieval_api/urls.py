@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 
 from retrieval_api.pages import batches, images, models, search, types
 from retrieval_api.pages.map import catalogue_map
@@ -14,4 +14,5 @@ urlpatterns = [
     path("models/", models.history, name="models"),
     path("models/<int:model_id>/", models.model, name="model"),
     path("models/<int:model_id>/publish/", models.publish, name="publish-model"),
+    path("", include("retrieval_api.recognition.urls")),
 ]

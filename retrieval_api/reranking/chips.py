@@ -1,11 +1,10 @@
 """A text's reference classes, each as the narrower query that it stands for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from core import limits
 from retrieval_api.keywords.words import CaptionReader, singular, spelled
-from retrieval_api.query import Query
 from retrieval_api.reranking.expansion import ReferenceClass
 from retrieval_api.search import Answer, pool_of
 
@@ -17,7 +16,9 @@ class Chip:
     keyword: str
     slug: str | None
     images: int  # Among the text's best results.
-    query: Query
+    # The narrower query:
+    text: str
+    types: tuple[str, ...]
 
 
 def chips_for(answer: Answer) -> list[Chip]:
@@ -27,8 +28,7 @@ def chips_for(answer: Answer) -> list[Chip]:
 
 
 def _narrowing(answer: Answer, classes: list[ReferenceClass]) -> Iterator[Chip]:
-    now = answer.catalogue
-    query = replace(answer.query, image=None, image_id=None, offset=0)
+    now, query = answer.catalogue, answer.query
     asked = {*spelled(query.text).split(), *CaptionReader(now.tree).read(query.text)}
     asked |= {singular(word, now.model.lexicon.column) for word in asked}
     for each in classes:
@@ -38,9 +38,9 @@ def _narrowing(answer: Answer, classes: list[ReferenceClass]) -> Iterator[Chip]:
         if each.slug is None:
             text = f"{query.text} {each.keyword}"
             if each.keyword not in asked and len(text) <= limits.TEXT_CHARACTERS:
-                yield Chip(each.keyword, None, images, replace(query, text=text))
+                yield Chip(each.keyword, None, images, text, query.types)
         # The model's type may since have been renamed or deleted.
         elif (place := now.tree.position_of_id.get(now.model.tree[each.slug].id)) is not None:
             node = now.tree.nodes[place]
             if query.types != (node.slug,):
-                yield Chip(node.label, node.slug, images, replace(query, types=(node.slug,)))
+                yield Chip(node.label, node.slug, images, query.text, (node.slug,))

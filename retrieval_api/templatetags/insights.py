@@ -7,8 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from django import template
 
+from retrieval_api.pages.links import Links
+
 if TYPE_CHECKING:
     from retrieval_api.search import Answer
+
+SHOWN_TYPES, SHOWN_WORDS = 8, 6
 
 register = template.Library()
 
@@ -37,4 +41,7 @@ def photo_recognition(answer: "Answer", can_vote: bool = False) -> dict[str, Any
 def reference_classes(answer: "Answer") -> dict[str, Any]:
     from retrieval_api.reranking.chips import chips_for
 
-    return {"chips": chips_for(answer)}
+    chips, links = chips_for(answer), Links(answer.query)
+    types = [chip for chip in chips if chip.slug][:SHOWN_TYPES]
+    words = [chip for chip in chips if not chip.slug][:SHOWN_WORDS]
+    return {"chips": [(c, links.to(text=c.text, types=c.types)) for c in types + words]}

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kb.tree import default_tree
+from lsa_engine.space import unit
+from retrieval_api.keywords import ranking, relations
+from retrieval_api.keywords.lexicon import Lexicon
+from retrieval_api.keywords.rows import Rows
+from retrieval_api.keywords.words import CaptionReader
+
+TREE = default_tree()
+READER = CaptionReader(TREE)
+quick = settings(max_examples=40, derandomize=True, deadline=None)
+
+
+def lexicon_of(*captions, look_up=None):
+    return Lexicon.of(TREE, dict(enumerate(captions, 1)), {}, look_up)
+
+
+def chances_of(lexicon, given):
+    chances = np.zeros(len(lexicon.counts))
+    chances[[lexicon.find(word) for word in given]] = list(given.values())
+    return chances
+
+
+@pytest.mark.parametrize(
+    ("caption", "words"),
+    [
+        ("Two CRUISE SHIPS in the fog", ["two", "cruise ship", "fog"]),
+        ("an oil_tanker, close-up, 2019", ["tanker", "close-up"]),
+        ("A ship of the line at Tromsø", ["ship of the line", "tromsø"]),
+        ("cafe\u0301 https://example.org/a.jpg", ["café"]),
+        ("the ... 42", []),
+    ],
+)
+def test_a_caption_gives_its_words_and_whole_type_names(caption, words):
+    assert list(READER.read(caption)) == words
+
+
+@quick
+@given(st.lists(st.text(max_size=40), max_size=5))
+def test_any_captions_make_a_lexicon_that_survives_storage(captions):
+    lexicon = lexicon_of(*captions)
+    again = Lexicon.from_arrays(*lexicon.to_arrays())
+    assert again.words == lexicon.words
+    assert len(set(again.words)) == len(again.words)
+    assert again.counts.sum() == len(again.of_images.columns)
+
+
+@quick
+@given(st.integers(0, 2**32))
+def test_sparse_rows_sum_as_dense_ones_do(seed):
+    rng = np.random.default_rng(seed)
+    dense = rng.random((6, 9)) * (rng.random((6, 9)) < 0.3)
+    rows = Rows.of({column: row[column] for column in np.flatnonzero(row)} for row in dense)
+    chosen = rng.integers(6, size=rng.integers(5))
+    weights = rng.normal(size=len(chosen))
+    assert np.allclose(rows.weighted_sum(chosen, weights, 9), weights @ dense[chosen], atol=1e-6)
+
+
+def test_a_plural_joins_its_singular_only_where_both_are_used():
+    lexicon = lexicon_of("cranes glass", "crane clouds", "ferries")
+    counts = {word: count for word, count in zip(lexicon.words, lexicon.counts, strict=False) if count}
+    assert counts == {"crane": 2, "glass": 1, "clouds": 1, "ferry": 1}
+
+
+def test_ten_copies_of_a_neighbour_count_hardly_more_than_one():
+    photo, one, other = unit(np.array([[1.0, 1, 0], [1, 0, 0], [0, 1, 0]]))
+    weights = ranking.neighbour_weights(photo, np.array([*[one] * 10, other]))
+    assert weights[:10].sum() == pytest.approx(weights[10], rel=0.25)
+
+
+def test_a_rare_word_goes_before_a_common_one_as_likely_but_not_before_a_certain_one():
+    lexicon = lexicon_of(*["sea sky"] * 300, "fog")
+    chances = chances_of(lexicon, {"sea": 0.5, "fog": 0.5, "sky": 1})
+    assert [k.word for k in ranking.best(lexicon, chances, 5)] == ["sky", "fog", "sea"]
+
+
+def test_without_wordnet_the_walk_climbs_the_tagset():
+    lexicon = lexicon_of("fog")
+    scores = ranking.concept_rank(lexicon, chances_of(lexicon, {"tanker": 0.8, "fog": 0.5}), 0.3)
+    assert 0 < scores[lexicon.find("cargo ship")] < scores[lexicon.find("tanker")]
+    assert scores[lexicon.find("warship")] == 0
+    assert scores[lexicon.find("fog")] == pytest.approx(0.5)
+
+
+@quick
+@given(st.integers(0, 2**32), st.floats(0, 0.9))
+def test_the_walk_neither_makes_nor_loses_walkers(seed, walk):
+    lexicon = lexicon_of("freighter oiler fog")
+    chances = np.random.default_rng(seed).random(len(lexicon.counts)) ** 8
+    scores = ranking.concept_rank(lexicon, chances, walk)
+    assert scores.min() >= 0
+    assert scores.sum() == pytest.approx(chances.sum())
+
+
+def test_wordnet_lets_synonyms_hypernyms_and_parts_speak_for_candidates(wordnet):
+    lexicon = lexicon_of("harbour whales", look_up=relations.from_wordnet(TREE))
+    chances = chances_of(lexicon, {"harbour": 0.9, "whales": 0.9})
+    found = ranking.among(lexicon, chances, ["banana", "Harbor", "cetacean", "dock", "whale"])
+    scores = {keyword.word: keyword.score for keyword in found}
+    assert scores["whale"] > scores["Harbor"] > scores["dock"] > scores["banana"] == 0
+    assert scores["cetacean"] > 0
+    assert {k.word for k in ranking.best(lexicon, chances, 10)} == {"harbour", "whales"}
+
+
+def test_a_type_keeps_its_own_sense_in_wordnet(wordnet):
+    related = relations.from_wordnet(TREE)("cruiser")
+    assert "warship" in related
+    assert "police car" not in related
