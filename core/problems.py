@@ -29,21 +29,21 @@ def exception_handler(error: Exception, context: dict[str, Any]) -> JsonResponse
     if (plain := default_handler(error, context)) is None:
         return None
     members = {"errors": plain.data} if isinstance(error, exceptions.ValidationError) else {}
-    response = problem(plain.status_code, " ".join(_sentences(plain.data)), **members)
+    response = problem(plain.status_code, " ".join(sentences(plain.data)), **members)
     for header in ("WWW-Authenticate", "Retry-After"):
         if header in plain:
             response[header] = plain[header]
     return response
 
 
-def _sentences(errors: Any, field: str = "") -> Iterator[str]:
+def sentences(errors: Any, field: str = "") -> Iterator[str]:
     if isinstance(errors, dict):
         for key, inner in errors.items():
             is_field = isinstance(key, str) and key not in ("detail", "non_field_errors", "__all__")
-            yield from _sentences(inner, key if is_field else field)
+            yield from sentences(inner, key if is_field else field)
     elif isinstance(errors, list):
         for inner in errors:
-            yield from _sentences(inner, field)
+            yield from sentences(inner, field)
     else:
         yield f"{field}: {errors}" if field else str(errors)
 

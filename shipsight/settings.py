@@ -34,8 +34,7 @@ STORAGES = {
 FILE_UPLOAD_TEMP_DIR = HOME / "tmp"  # The system's may be held in memory.
 TIME_ZONE = "UTC"
 USE_I18N = False
-DATETIME_FORMAT = "j M Y, H:i \\U\\T\\C"
-DATE_FORMAT = "j M Y"
+FORMAT_MODULE_PATH = "shipsight.formats"
 
 OWN_APPS = ("core", "kb", "tagging", "retrieval_api", "surveillance")
 INSTALLED_APPS = [

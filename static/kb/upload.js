@@ -92,7 +92,7 @@ form.addEventListener("submit", async (event) => {
   byId("sending").hidden = false;
   try {
     const job = await send(form.action, body, byId("sending"));
-    location.assign(`/jobs/${job.id}/`);
+    location.assign(`${form.dataset.next ?? "/jobs/"}${job.id}/`);
   } catch (error) {
     fail(error.message);
   }
