@@ -64,11 +64,12 @@ def measure(home, database_url):
     shipsight, tokens = installation(home, IMAGES, PEOPLE, **environment)
     with shipsight:
         shipsight.serve()
+        warm_up = len(shipsight.log.read_text())  # Health checks fail until then.
         record, start = Record(shipsight.url), time.perf_counter()
         asyncio.run(everyone(record, tokens))
         seconds = time.perf_counter() - start
         rows = csv.reader(io.StringIO(shipsight.run("export_tags").stdout))
-        record.errors += shipsight.log.read_text().count(" ERROR ")
+        record.errors += shipsight.log.read_text()[warm_up:].count(" ERROR ")
     stored = Counter(tuple(row) for row in rows if row[1].startswith("person-"))
     sent = Counter(record.sent)
     row = {

@@ -31,8 +31,9 @@ WATCH = """selector => {
     const before = shown();
     let pressed;
     addEventListener("keydown", (event) => { pressed = event.timeStamp; }, true);
-    window.changed = new Promise((resolve) => requestAnimationFrame(function look() {
+    window.changed = new Promise((resolve, reject) => requestAnimationFrame(function look() {
         if (shown() && shown() !== before) setTimeout(() => resolve(performance.now() - pressed));
+        else if (performance.now() - pressed > 30000) reject(new Error("No next photo"));
         else requestAnimationFrame(look);
     }));
 }"""
@@ -46,7 +47,7 @@ class Shipsight:
 
     def __init__(self, work, stack):
         self.clients = {}
-        for size in reversed(SIZES):
+        for size in reversed(SIZES):  # The browser uses the last.
             server, [token] = installation(work / f"shipsight-{size}", size, people=1)
             stack.enter_context(server).serve()
             self.url, self.clients[size] = server.url, server.client(token)

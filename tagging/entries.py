@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
+from django.db import connection
 
 from core.jobs import enqueue, request_training
 from tagging import sql
@@ -47,5 +48,14 @@ def recount(image_ids: Iterable[int]) -> None:
 
 
 def votes_changed() -> None:
-    enqueue("consensus", delay=CONSENSUS_DELAY_SECONDS)
-    request_training()
+    """Both jobs are usually waiting already, and `enqueue` takes a third of a vote's time."""
+    waiting = sql.run(
+        "SELECT name FROM core_job WHERE status = 'waiting' AND key IS NOT NULL"
+        " AND name IN ('consensus', 'train')"
+        # As in `enqueue`, the lock keeps a job from starting before it can see this vote.
+        + (" FOR UPDATE" if connection.features.has_select_for_update else "")
+    )
+    if ("consensus",) not in waiting:
+        enqueue("consensus", delay=CONSENSUS_DELAY_SECONDS)
+    if ("train",) not in waiting:
+        request_training()

@@ -35,6 +35,13 @@ def test_a_vote_needs_no_lease_and_asks_for_consensus_and_training(send, image, 
     assert consensus_tags([image.id]) == {image.id: ["tanker", "shipwreck"]}
 
 
+def test_a_vote_during_a_running_job_asks_for_another(send):
+    send(tags=["tanker"])
+    Job.objects.update(status="running", key=None)
+    send(tags=["ferry"])
+    assert {"consensus", "train"} <= {job.name for job in Job.objects.filter(status="waiting")}
+
+
 def test_each_vote_is_kept_with_its_author(image, vote):
     vote(image, "tanker", "not-a-ship", "skip")
     votes = image_tagging(image.id).votes
