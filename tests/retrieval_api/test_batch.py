@@ -1,0 +1,57 @@
+import csv
+import io
+import zipfile
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import CommandError, call_command
+
+from core.storage import stored_names
+from kb.models import Image
+from retrieval_api import batch
+
+
+@pytest.fixture
+def files(photo):
+    return {"a.jpg": photo("container-ship"), "b.jpg": b"not a picture", "c.jpg": photo("dog")}
+
+
+def assert_is_the_table(text):
+    ship, broken, dog = csv.DictReader(io.StringIO(text))
+    assert (ship["image"], ship["class"], ship["reason"]) == ("a.jpg", "container-ship", "")
+    assert float(ship["confidence"]) > 0.5
+    assert (broken["class"], dog["class"]) == ("", "")
+    assert "not a JPEG" in broken["reason"]
+    assert "no vessel" in dog["reason"]
+    assert not Image.objects.exists()
+
+
+def test_the_command_prints_a_row_for_every_file(db, files, tmp_path):
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+    call_command("classify", tmp_path, stdout=(out := io.StringIO()))
+    assert_is_the_table(out.getvalue())
+    call_command("classify", tmp_path / "c.jpg", among="ferry", stdout=(out := io.StringIO()))
+    assert out.getvalue().splitlines()[1].startswith("c.jpg,ferry,1.0")
+    with pytest.raises(CommandError, match="spaceship"):
+        call_command("classify", tmp_path, among="spaceship")
+
+
+def test_the_job_works_in_turns_for_its_owner_and_keeps_no_photo(
+    api, analyst, make_user, files, run_jobs, monkeypatch
+):
+    monkeypatch.setattr(batch, "TURN_SECONDS", 0)
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for name, data in files.items():
+            zipped.writestr(name, data)
+    upload = SimpleUploadedFile("photos.zip", archive.getvalue())
+    job = api(analyst).post("/api/v1/classifications/", {"file": upload}).json()
+    url = f"/api/v1/classifications/{job['id']}/"
+    assert api(analyst).get(url).status_code == 409
+    turns = run_jobs("classify")
+    assert len(turns) > 1
+    assert turns[-1].counts == {"classified": 1, "without class": 2}
+    assert_is_the_table(api(analyst).get(url).getvalue().decode())
+    assert api(make_user("other", "analyst")).get(url).status_code == 404
+    assert list(stored_names("uploads")) == []

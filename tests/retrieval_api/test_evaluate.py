@@ -1,0 +1,56 @@
+import io
+import json
+
+import pytest
+from django.core.management import CommandError, call_command
+
+
+def evaluate(*arguments):
+    return call_command("evaluate", *arguments, stdout=io.StringIO(), stderr=io.StringIO())
+
+
+def write(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(data)
+    return folder
+
+
+def test_scores_count_mistakes_and_leave_out_bad_and_seen_files(
+    fleet, fleet_files, photo, tmp_path
+):
+    files = {
+        "Warships/a.jpg": photo("destroyer", 0),
+        "Warships/b.jpg": photo("destroyer", 1),
+        "Warships/broken.jpg": b"not a picture",
+        "Warships/seen.jpg": fleet_files[-1][2],
+        "cruise_ship/a.jpg": photo("cruise-ship"),
+        "cruise_ship/misfiled.jpg": photo("destroyer", 2),
+    }
+    scores = json.loads(evaluate(write(tmp_path, files), "--json"))
+    assert (scores["accuracy"], scores["precision"]) == (0.75, 0.75)
+    assert scores["confusion"] == [[1, 1], [0, 2]]
+    assert [row["image_precision"] for row in scores["types"]] == [0.5, 1]
+    assert [row["text_recall"] for row in scores["types"]] == [1, 1]
+    assert "broken.jpg" in scores["problems"][0]
+    assert "Left out 1" in scores["problems"][1]
+    assert evaluate(tmp_path).splitlines()[:2] == ["accuracy: 0.750", "precision@5: 0.750"]
+
+
+def test_before_any_training_there_is_an_accuracy_but_no_precision(db, photo, tmp_path):
+    write(tmp_path, {"warship/a.jpg": photo("destroyer"), "ferry/b.jpg": photo("cruise-ship")})
+    assert evaluate(tmp_path).splitlines()[1] == "precision@5: -"
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({}, "no photos"),
+        ({"spaceship/a.jpg": b""}, "No type is called 'spaceship'"),
+        ({"tanker/a.jpg": b"text"}, "none can be read"),
+    ],
+)
+def test_a_folder_that_cannot_be_scored_is_refused_with_the_cause(db, tmp_path, files, cause):
+    with pytest.raises(CommandError, match=cause) as refusal:
+        evaluate(write(tmp_path, files))
+    assert "--create-types" not in str(refusal.value)

@@ -1,0 +1,115 @@
+import io
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.core.management import call_command
+
+from benchmarks.retrieval_encoder import write_random_encoder
+from core.storage import stored_names
+from retrieval_api import catalogue, publishing, snapshots
+from retrieval_api.models import Embedding, TrainedModel
+from retrieval_api.query import Query
+from retrieval_api.search import search
+from tagging.models import QueueEntry, Vote
+
+
+def statuses():
+    return list(TrainedModel.objects.order_by("id").values_list("status", flat=True))
+
+
+def test_the_command_embeds_trains_and_suggests_and_passes_over_a_lost_file(make_image, photo):
+    ship, lost = make_image("ship.jpg", photo("container-ship")), make_image("lost.jpg")
+    default_storage.delete(lost.stored_name("picture"))
+    errors = io.StringIO()
+    assert "is published: 1 images" in call_command("train", stderr=errors, stdout=io.StringIO())
+    assert "lost.jpg" in errors.getvalue()
+    assert QueueEntry.objects.get(image=ship).predicted.slug == "container-ship"
+    assert "Nothing has changed" in call_command("train", stderr=errors, stdout=io.StringIO())
+    assert statuses() == ["published"]
+
+
+def test_a_model_records_its_held_out_scores(fleet, api, admin, analyst):
+    (record,) = api(admin).get("/api/v1/models/").json()["results"]
+    scores = record["scores"]
+    assert (record["voted_images"], np.sum(scores["confusion"])) == (24, 24)
+    assert np.trace(scores["confusion"]) / 24 == scores["accuracy"] > 0.85
+    assert {row["slug"] for row in scores["types"] if row["text_precision"] == 1} == set(fleet)
+    assert api(analyst).post(f"/api/v1/models/{record['id']}/publish/").status_code == 403
+
+
+def test_a_worse_model_is_held_back_until_an_admin_accepts_it_and_can_be_rolled_back(
+    fleet, tag, train, api, admin
+):
+    good = TrainedModel.objects.get()
+    Vote.objects.all().delete()
+    slugs = list(fleet)
+    tag(dict(zip(slugs[1:] + slugs[:1], fleet.values(), strict=True)), "careless")
+    result = train()
+    assert statuses() == ["published", "held-back"]
+    assert "accuracy fell" in result["problems"][0]
+    assert search(Query("tanker")).model == good.id
+
+    api(admin).post(f"/api/v1/models/{result['model']}/publish/")
+    assert search(Query("tanker")).model == result["model"]
+    assert api(admin).post(f"/api/v1/models/{good.id}/publish/").json()["status"] == "published"
+    train()
+    assert statuses() == ["published", "rolled-back"]
+    assert search(Query("tanker")).model == good.id
+
+
+def test_making_labels_more_exact_is_not_held_back(fleet, tag, train):
+    warships = fleet["warship"]
+    tag({"minesweeper": warships[:3], "corvette": warships[3:]}, "expert")
+    assert train()["status"] == "published"
+
+
+@pytest.mark.parametrize("damage", ["truncated", "altered", "missing", "outdated"])
+def test_a_damaged_snapshot_is_refused_and_the_last_good_one_serves(
+    untagged_fleet, tag, train, damage, monkeypatch
+):
+    first = train()["model"]
+    tag(untagged_fleet)
+    with monkeypatch.context() as older_release:
+        if damage == "outdated":
+            older_release.setattr(snapshots, "FORMAT", 0)
+            older_release.setattr(publishing, "load_published", lambda *_: None)
+        # Stop before the suggestions: they would load the model while it is still whole.
+        older_release.setattr("retrieval_api.training.suggest", lambda: None)
+        record = TrainedModel.objects.get(id=train()["model"])
+    name = f"{record.folder}/{snapshots.ARRAYS}"
+    with default_storage.open(name) as file:
+        data = file.read()
+    if damage == "missing":
+        default_storage.delete(name)
+    elif damage != "outdated":
+        rest = b"" if damage == "truncated" else bytes([data[-1] ^ 1])
+        default_storage.save(name, ContentFile(data[:-1] + rest))
+    assert search(Query("tanker")).model == first
+    assert statuses() == ["published", "damaged"]
+    train()
+    assert statuses() == ["superseded", "damaged", "published"]
+
+
+def test_old_and_orphaned_snapshots_are_pruned(untagged_fleet, tag, train, monkeypatch):
+    monkeypatch.setattr(publishing, "KEPT_RECENT", 1)
+    monkeypatch.setattr(publishing, "ORPHAN_AGE", timedelta(0))
+    default_storage.save("models/abandoned/manifest.json", ContentFile(b"{"))
+    for slug in list(untagged_fleet)[:3]:
+        tag({slug: untagged_fleet[slug]})
+        train()
+    assert statuses() == ["superseded", "published"]
+    folders = {name.rpartition("/")[0] for name in stored_names("models")}
+    assert folders == set(TrainedModel.objects.values_list("folder", flat=True))
+
+
+def test_another_encoder_gets_embeddings_and_a_model_of_its_own(fleet, train, settings, tmp_path):
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    settings.ENCODER = str(write_random_encoder(tmp_path, num_hidden_layers=1, **sizes))
+    answer = search(Query("tanker"))
+    assert (answer.model, answer.results) == (None, [])
+    assert train()["images"] == 24
+    assert catalogue.current().index.visual.shape == (24, 32)
+    assert Embedding.objects.count() == 48
