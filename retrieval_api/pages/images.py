@@ -13,7 +13,7 @@ from retrieval_api.pages.cards import plain_card
 from retrieval_api.query import Query
 from tagging.reading import image_tagging
 
-SIMILAR = 10
+SIMILAR = 12
 MOST_ALIASES = 20
 
 

@@ -7,6 +7,7 @@ import lsa_engine
 from core import charts
 from core.charts import Mark
 from retrieval_api.explanations import explain
+from retrieval_api.learning.decision import ShipClass
 from retrieval_api.pages.cards import plain_card
 from retrieval_api.search import Answer
 from retrieval_api.templatetags.analyst import chance, percent
@@ -26,7 +27,7 @@ def class_context(answer: Answer) -> dict[str, Any]:
     ]
     row = now.embeddings.rows_of([answer.query.image_id or 0])[0]
     return {
-        "ancestors": [now.tree[slug] for slug in best.path[:-1]],
+        "ancestors": _ancestors(answer, best),
         "definition": now.tree[best.slug].definition,
         "tone": "good"
         if best.confidence >= SURE
@@ -57,6 +58,17 @@ def marked(text: str, phrases: list[str]) -> list[tuple[str, bool]]:
     if not (wanted := _stems(" ".join(phrases))):
         return [(text, False)]
     return [(piece, bool(_stems(piece) & wanted)) for piece in re.split(r"(\w+)", text)]
+
+
+def _ancestors(answer: Answer, best: ShipClass) -> list[ShipClass]:
+    """With their own confidence: an unsure frigate may be a sure warship."""
+    subject, tree = answer.picture or answer.text, answer.catalogue.tree
+    assert subject is not None, "A Query has one or the other."
+    mass = tree.covers @ answer.catalogue.in_current_types(subject.chances)[:-1]
+    return [
+        ShipClass(slug, tree[slug].label, float(mass[tree.position[slug]]), tree.path(slug))
+        for slug in best.path[:-1]
+    ]
 
 
 def _stems(text: str) -> set[str]:

@@ -14,7 +14,7 @@ from core import limits
 from core.access import role_required
 from core.errors import InputError
 from core.models import Role
-from core.problems import _sentences
+from core.problems import sentences
 from kb.models import Image
 from retrieval_api import answers
 from retrieval_api.pages.cards import Card, plain_card
@@ -104,7 +104,7 @@ def _query(request: HttpRequest) -> Query:
     try:
         return read_query(parameters)
     except ValidationError as error:
-        raise InputError(" ".join(_sentences(error.detail))) from error
+        raise InputError(" ".join(sentences(error.detail))) from error
 
 
 def _cards(answer: "Answer", links: Links) -> list[Card]:

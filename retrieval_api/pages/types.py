@@ -14,7 +14,7 @@ from retrieval_api.pages.links import search_url
 from tagging.models import ConsensusTag
 from tagging.reading import examples
 
-PHOTOS = 20
+PHOTOS = 24
 OPENING_PARAGRAPHS = 2
 
 

@@ -4,6 +4,11 @@ register = template.Library()
 
 
 @register.filter
+def file_name(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+@register.filter
 def percent(share: float | None, decimals: int = 0) -> str:
     """A dash where nothing was measured."""
     return "\N{EN DASH}" if share is None else f"{share:.{decimals}%}"

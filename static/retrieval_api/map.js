@@ -105,7 +105,7 @@ byId("legend").querySelectorAll("button").forEach((button, number) => {
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint);
 
 // Back from an image's page, the map is where it was left.
-addEventListener("pagehide", () => history.replaceState([viewport.x, viewport.y, viewport.scale], ""));
+addEventListener("beforeunload", () => history.replaceState([viewport.x, viewport.y, viewport.scale], ""));
 const asked = new URLSearchParams(location.search);
 const wanted = points.find(({ id }) => String(id) === asked.get("image"));
 const island = islands.find(({ slug }) => slug && slug === asked.get("type"));

@@ -1,29 +1,29 @@
-// Searches in place. The server stores no uploaded photo, so this page keeps it with each entry
-// of the browser's history, and sends it again to every address that has `photo` in it.
+// Searches in place. The server stores no uploaded photo, so this page keeps it, and sends it
+// again to every address that has `photo` in it.
 
 import { csrfToken } from "../core/page.js";
+import { currentKey, keep, photoOf, visit } from "./history.js";
 import { onPhoto } from "./photo.js";
 
 const byId = (id) => document.getElementById(id);
 let underWay = null;
 
-const currentPhoto = () => history.state?.photo;
-
 function fail(message) {
   Object.assign(byId("failure"), { textContent: message, hidden: false });
 }
 
-function request(url, photo, signal) {
+function request(url, key, signal) {
+  const photo = photoOf(key);
   if (!photo || !url.searchParams.has("photo")) return fetch(url, { signal });
   const body = new FormData();
-  body.append("image", photo);
+  body.append("image", photo, "photo");
   return fetch(url, { method: "POST", body, signal, headers: { "X-CSRFToken": csrfToken() } });
 }
 
 const parsed = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 
 function refusal(page, response) {
-  const message = page.querySelector("#failure, main p")?.textContent;
+  const message = (page.getElementById("failure") ?? page.querySelector("main p"))?.textContent;
   return new Error(message || `The server answered ${response.status}.`);
 }
 
@@ -36,25 +36,23 @@ async function attempt(work) {
     await work(signal);
   } catch (error) {
     if (signal.aborted) return;
-    fail(error instanceof TypeError ? "The search could not be sent. Check the connection, or choose the photo again." : error.message);
+    fail(error instanceof TypeError ? "The search could not be sent. Check the connection." : error.message);
   }
   byId("search").ariaBusy = "false";
 }
 
-function show(url, photo, { isNew = true } = {}) {
+function show(url, key, { isNew = true } = {}) {
   const typed = byId("text").value;
   return attempt(async (signal) => {
-    const response = await request(url, photo, signal);
+    const response = await request(url, key, signal);
     if (response.redirected) return location.assign(url); // The session has ended.
     const page = await parsed(response);
     // A refused photo or text leaves the last answer in place.
     if (!page.getElementById("search") || (isNew && !response.ok)) throw refusal(page, response);
-    if (isNew) {
-      const state = { photo: url.searchParams.has("photo") ? photo : undefined };
-      history[url.href === location.href && photo === currentPhoto() ? "replaceState" : "pushState"](state, "", url);
-    }
+    const before = byId("class")?.textContent;
+    if (isNew) visit(url, key);
     swap(page, typed);
-    if (isNew) scrollTo(0, 0);
+    if (isNew) reveal(before === byId("class")?.textContent);
   });
 }
 
@@ -73,9 +71,16 @@ function swap(page, typed) {
   byId("announcement").textContent = byId("class")?.textContent ?? "";
 }
 
+/** On a phone the class stands above the results, and need not be read twice. */
+function reveal(isSameClass) {
+  const found = document.querySelector(".found");
+  const isBelow = found?.offsetTop > document.querySelector(".verdict")?.offsetTop;
+  scrollTo(0, isSameClass && isBelow ? Math.min(scrollY, found.offsetTop - 8) : 0);
+}
+
 function download(url) {
   return attempt(async (signal) => {
-    const response = await request(url, currentPhoto(), signal);
+    const response = await request(url, currentKey(), signal);
     if (response.redirected) return location.reload();
     if (!response.ok) throw refusal(await parsed(response), response);
     const href = URL.createObjectURL(await response.blob());
@@ -90,7 +95,7 @@ document.addEventListener("click", (event) => {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   const url = new URL(link.href);
   if (link.hasAttribute("download")) download(url);
-  else if (url.origin === location.origin && url.pathname === location.pathname) show(url, currentPhoto());
+  else if (url.origin === location.origin && url.pathname === location.pathname) show(url, currentKey());
   else return;
   event.preventDefault();
 });
@@ -103,19 +108,22 @@ document.addEventListener("submit", (event) => {
   for (const [name, value] of new FormData(form)) {
     if (value) url.searchParams.append(name, value);
   }
-  show(url, currentPhoto());
+  show(url, currentKey());
 });
 
-onPhoto(byId("photo"), byId("drop"), fail, (photo) => show(new URL("?photo=1", location.href), photo));
+onPhoto(byId("photo"), byId("drop"), fail, (file) => {
+  const url = new URL("?photo=1", location.href);
+  keep(file).then((key) => show(url, key), () => fail("That cannot be read as a file. For a folder, use Classify many."));
+});
 
-const restore = () => show(new URL(location.href), currentPhoto(), { isNew: false });
+const restore = () => show(new URL(location.href), currentKey(), { isNew: false });
 addEventListener("popstate", restore);
 // The link that skips the header would add an entry to the history, and one without the photo.
 document.querySelector(".skip").addEventListener("click", (event) => {
   event.preventDefault();
   byId("text").focus();
 });
-if (currentPhoto()) {
+if (photoOf(currentKey())) {
   byId("lacks-photo").hidden = true;
   restore();
 }

@@ -1,0 +1,40 @@
+from playwright.sync_api import expect
+
+
+def test_the_map_leads_to_images_by_keyboard_mouse_and_touch(page, fleet, sign_in, analyst):
+    sign_in(analyst, "/search/map/")
+    preview, canvas = page.locator("#preview"), page.get_by_role("application")
+    expect(page.locator("#legend li")).to_have_count(len(fleet))
+    page.get_by_role("button", name="Warship").click()
+    canvas.press("+")
+    expect(preview).to_contain_text("warship/")
+    canvas.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("warship/")
+    opened = page.get_by_role("heading", level=1).inner_text()
+    page.go_back()
+    canvas.press("Shift")  # The map is where it was left, so the same image is at its centre.
+    expect(preview).to_contain_text(opened)
+
+    image = fleet["tanker"][0]
+    address = f"/search/map/?image={image.id}"  # It puts the image at the centre.
+    page.goto(address)
+    expect(preview).to_contain_text(image.name)
+    canvas.press("Escape")
+    expect(preview).to_be_hidden()
+    canvas.hover()
+    expect(preview).to_contain_text(image.name)
+    canvas.click()
+    page.wait_for_url(f"**/images/{image.id}/")
+
+    state = page.context.storage_state()
+    with page.context.browser.new_context(has_touch=True, storage_state=state) as phone:
+        tab = phone.new_page()
+        tab.goto(page.url.replace(image.get_absolute_url(), address))
+        tab.get_by_role("application").press("Escape")
+        tab.get_by_role("application").tap()
+        tab.locator("#preview").tap()
+        tab.wait_for_url(f"**/images/{image.id}/")
+
+
+def test_an_empty_map_says_how_to_fill_it(visit, analyst):
+    assert "Upload photos" in visit(analyst, "/search/map/")

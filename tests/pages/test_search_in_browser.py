@@ -1,0 +1,157 @@
+"""The search page, in Chromium and with the real encoder."""
+
+import base64
+import csv
+import re
+
+import pytest
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from playwright.sync_api import expect
+
+from core.storage import stored_names
+
+GIVE = """([name, base64]) => {
+  const files = new DataTransfer();
+  files.items.add(new File([Uint8Array.from(atob(base64), (c) => c.charCodeAt(0))], "a.jpg"));
+  const event = name === "paste"
+    ? new ClipboardEvent(name, { clipboardData: files, bubbles: true })
+    : new DragEvent(name, { dataTransfer: files, bubbles: true });
+  document.querySelector("header").dispatchEvent(event);
+}"""
+
+
+@pytest.fixture(autouse=True)
+def _patience(page):
+    expect.set_options(timeout=30_000)  # The first search loads the encoder.
+    yield
+    expect.set_options(timeout=None)
+
+
+def ask(page, text):
+    page.get_by_label("Describe a ship").fill(text)
+    page.keyboard.press("Enter")
+    expect(page).to_have_title(re.compile(re.escape(text)))
+
+
+def choose(page, data):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Photo").click()
+    chooser.value.set_files({"name": "a.jpg", "mimeType": "image/jpeg", "buffer": data})
+
+
+def cards(page):
+    return page.locator(".results > li")
+
+
+def names(page):
+    return page.locator(".results .picture img").evaluate_all("all => all.map((img) => img.alt)")
+
+
+def test_an_analyst_signs_in_tags_a_photo_and_finds_it(
+    page, untagged_fleet, train, sign_in, analyst
+):
+    image = untagged_fleet["tanker"][0]
+    sign_in(analyst, f"/tag/?image={image.id}")
+    page.get_by_alt_text(f"Image {image.id}, to be tagged").evaluate("photo => photo.decode()")
+    page.keyboard.type("tanker")
+    with page.expect_response("**/tagging/votes/"):
+        page.keyboard.press("Enter")
+    train()
+
+    page.get_by_role("link", name="Search", exact=True).click()
+    ask(page, "ship that carries crude oil")
+    expect(page.locator("#class")).to_contain_text("Tanker")
+    assert all(name.startswith("tanker/") for name in names(page)[:3])
+    expect(cards(page).locator(".tag:not(.predicted)")).to_have_text(["Tanker"])
+    expect(cards(page).locator(".tag.predicted")).to_have_count(23)
+
+    page.get_by_title(image.name).click()
+    expect(page.locator(".votes")).to_contain_text("analyst")
+
+
+def test_every_step_of_a_search_has_its_address(page, fleet, sign_in, analyst):
+    sign_in(analyst, "/search/")
+    ask(page, "big ship")
+    by_text = names(page)
+
+    clicked = fleet["cruise-ship"][0]
+    page.locator(".results").get_by_alt_text(clicked.name).click()
+    expect(page.locator("#class")).to_contain_text("Cruise ship")
+    assert page.url.endswith(f"?text=big+ship&image_id={clicked.id}")
+    assert names(page)[0].startswith("cruise-ship/")
+
+    page.get_by_label("Filter by type").select_option("warship")
+    expect(cards(page)).to_have_count(6)
+    unwanted, wanted = names(page)[0], names(page)[-1]
+    cards(page).first.get_by_label("Less like this").click()
+    expect(cards(page)).to_have_count(5)
+    cards(page).filter(has=page.get_by_title(wanted)).get_by_label("More like this").click()
+    expect(page.locator(".chip.on")).to_have_count(4)
+    refined = names(page)
+    assert unwanted not in refined and refined.index(wanted) < 4
+
+    page.reload()
+    assert names(page) == refined
+    page.evaluate("history.go(-4)")
+    expect(page.locator(".chip.on")).to_have_count(0)
+    assert names(page) == by_text
+
+    Session.objects.all().delete()
+    page.get_by_role("link", name="LSA", exact=True).click()
+    page.wait_for_url("**/login/**")
+
+
+def test_an_uploaded_photo_stays_in_the_browser_through_every_step(
+    page, fleet, photo, sign_in, analyst, monkeypatch
+):
+    monkeypatch.setattr("retrieval_api.pages.search.PAGE_SIZE", 10)
+    stored = set(stored_names(""))
+    choose(sign_in(analyst, "/search/"), photo("cruise-ship"))
+    expect(page.locator("#class")).to_contain_text("Cruise ship")
+    expect(page.locator(".neighbours li").first).to_contain_text("Cruise ship")
+    first_page = names(page)
+
+    page.get_by_role("link", name="Next").click()
+    expect(page.get_by_text("Results 11 to 20")).to_be_visible()
+    assert not set(first_page) & set(names(page))
+    page.get_by_label("Filter by type").select_option("tanker")
+    expect(cards(page)).to_have_count(6)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    rows = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert [row["image"] for row in rows] == names(page)
+
+    cards(page).first.locator(".foot a").first.click()
+    page.wait_for_url("**/images/*/")
+    page.go_back()
+    expect(page.get_by_alt_text("Your photo")).to_be_visible()
+    expect(cards(page)).to_have_count(6)
+    assert set(stored_names("")) == stored
+    assert not list(settings.FILE_UPLOAD_TEMP_DIR.iterdir())
+
+    colleague = page.context.new_page()
+    colleague.goto(page.url)
+    expect(colleague.get_by_text("Choose the photo again")).to_be_visible()
+
+
+def test_an_empty_catalogue_classifies_examples_and_dropped_and_pasted_photos(
+    page, photo, sign_in, analyst
+):
+    sign_in(analyst, "/search/").get_by_role("link", name="ship that carries crude oil").click()
+    expect(page.locator("#class")).to_contain_text("Tanker")
+    expect(page.get_by_role("link", name="Upload photos")).to_be_visible()
+
+    page.evaluate(GIVE, ["drop", base64.b64encode(photo("cruise-ship")).decode()])
+    expect(page.locator("#class")).to_contain_text("Cruise ship")
+    page.evaluate(GIVE, ["paste", base64.b64encode(photo("dog")).decode()])
+    expect(page.get_by_text("The picture shows no vessel.")).to_be_visible()
+    page.go_back()
+    expect(page.locator("#class")).to_contain_text("Cruise ship")
+
+    choose(page, b"not a photo")
+    expect(page.get_by_role("alert")).to_contain_text("The file cannot be used")
+    expect(page.locator("#class")).to_contain_text("Cruise ship")
+    page.context.set_offline(True)
+    page.get_by_role("button", name="Search").click()
+    expect(page.get_by_role("alert")).to_contain_text("could not be sent")
