@@ -36,8 +36,9 @@ NOTICE = re.compile(
     re.I | re.X,
 )
 ENDS_A_SENTENCE = re.compile(r"[.!?:;][\"'\u201d\u2019)]*$")
+DEFINES = re.compile(r"\w (?:is|are|was|were) \w")
 HEADING_WORDS = 5
-LABEL_WORDS = 8
+LABEL_WORDS = 20
 
 
 def clean_article(text: str) -> str:
@@ -70,7 +71,7 @@ def _paragraphs(text: str) -> Iterator[str]:
             skipping_below = None
         if title.casefold() in BACK_MATTER and has_begun:  # Not in a table of contents.
             skipping_below = level or 2
-        elif not (level or NOTICE.search(line)) and (len(lines) == 1 or _is_prose(line, has_begun)):
+        elif not (level or NOTICE.search(line)) and (len(lines) == 1 or _is_prose(line)):
             has_begun = True
             yield line
 
@@ -84,9 +85,7 @@ def _heading(line: str) -> tuple[str, int]:
     return line.rstrip(".:"), 0
 
 
-def _is_prose(line: str, has_begun: bool) -> bool:
-    words = len(line.split())
-    if not ENDS_A_SENTENCE.search(line):
-        return words > LABEL_WORDS
-    # Dumps write a heading as a short sentence.
-    return words > HEADING_WORDS or (not has_begun and words > 2)
+def _is_prose(line: str) -> bool:
+    """Not a caption, a row of an infobox, or a heading that a dump wrote as a short sentence."""
+    most_in_a_label = HEADING_WORDS if ENDS_A_SENTENCE.search(line) else LABEL_WORDS
+    return len(line.split()) > most_in_a_label or bool(DEFINES.search(line))

@@ -22,6 +22,7 @@ MORE = "The first of them were built late in the nineteenth century."
         f"{PROSE}\n== Gallery ==\nA photo of a tanker in the port at dusk.\n== History ==\n{MORE}",
         "{{Infobox|a={{b}}}}[[File:x.jpg|A [[ship]]]]A '''tanker''' is a [[vessel|ship]] that "
         f"carries <b>liquids</b> in&nbsp;bulk.<ref name=a>Book</ref><!-- hidden -->\n{MORE}",
+        f"Two tankers in port.\n(2) Crude or product tanker (by kind of cargo)\n{PROSE}\n{MORE}",
         f"This article contains too many quotations. Please help improve it.\n{PROSE}\n{MORE}",
     ],
 )
