@@ -11,7 +11,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from scipy.optimize import linear_sum_assignment
 
 from benchmarks.common import DATA, print_table
@@ -36,9 +35,7 @@ def share(name: str, part: int, whole: int) -> tuple[str, str, float]:
 
 def score_chips() -> list[tuple[str, str, float]]:
     chips = [chip for chip in read_chips(SATELLITE / "shipsnet" / "chips") if chip.split == "test"]
-    network = load_network()
-    pictures = torch.from_numpy(np.stack([chip.pixels for chip in chips])).permute(0, 3, 1, 2)
-    logits = chip_logits(network(pictures.to(network.head.weight)))
+    logits = chip_logits(load_network().look_at([chip.pixels for chip in chips]))
     right = (logits > 0).numpy() == [chip.is_ship for chip in chips]
     return [share("ShipsNet chips of unseen dates, accuracy", right.sum(), len(chips))]
 

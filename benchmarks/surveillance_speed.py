@@ -16,7 +16,6 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
-import torch
 from PIL import Image
 from rasterio.windows import Window
 from scipy import ndimage
@@ -42,9 +41,7 @@ def classify(pixels: np.ndarray, corners: list[tuple[int, int]]) -> int:
     ships = 0
     for start in range(0, len(corners), BATCH):
         chips = [pixels[y : y + CHIP, x : x + CHIP] for y, x in corners[start : start + BATCH]]
-        batch = torch.from_numpy(np.stack(chips)).permute(0, 3, 1, 2).to(NETWORK.head.weight)
-        with torch.inference_mode():
-            ships += int((chip_logits(NETWORK(batch)) > 0).sum())
+        ships += int((chip_logits(NETWORK.look_at(chips)) > 0).sum())
     return ships
 
 

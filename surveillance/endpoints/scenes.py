@@ -90,7 +90,7 @@ class Scenes(
         return geojson.download(PurePosixPath(scene.name).stem, features, [scene.notice])
 
     @fields.returns_jpeg
-    @action(detail=True, url_path=r"tiles/(?P<level>\d{1,2})/(?P<column>\d{1,3})/(?P<row>\d{1,3})")
+    @action(detail=True, url_path=r"tiles/(?P<level>\d{1,3})/(?P<column>\d{1,3})/(?P<row>\d{1,3})")
     def tile(self, request: Request, pk: str, level: str, column: str, row: str) -> HttpResponse:
         """512 pixels a side. Level 0 has every pixel of the scene, and each next level half."""
         name = tiles.tile_name(self.get_object(), int(level), int(column), int(row))

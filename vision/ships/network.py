@@ -1,7 +1,9 @@
 """The CNN. It is fully convolutional: it scores every 4 x 4 cell of a picture of any size."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
@@ -52,6 +54,12 @@ class ShipNetwork(nn.Module):
         middle = self.middle(fine)
         middle = self.mix_middle(middle + _doubled(self.from_coarse(self.coarse(middle))))
         return self.head(self.mix_fine(fine + _doubled(self.from_middle(middle))))
+
+    @torch.inference_mode()
+    def look_at(self, pictures: Sequence[np.ndarray]) -> Tensor:
+        """The outputs, in float32, for (H, W, 3) arrays of one shape."""
+        batch = torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2)
+        return self(batch.to(self.head.weight)).float()
 
 
 def _doubled(features: Tensor) -> Tensor:

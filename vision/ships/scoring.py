@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import cv2
 import numpy as np
-import torch
 
 from vision.ships.candidates import BLOCK, CONTEXT, Region
 from vision.ships.hull import Hull
 from vision.ships.network import ALIGN, ShipNetwork
+from vision.ships.open_water import with_chip_opinion
 from vision.ships.sightings import Sighting, mean_hull, read_sightings, without_overlaps
 
 # Long ships at berth often show better from farther off.
@@ -42,7 +42,11 @@ def score(network: ShipNetwork, pixels: np.ndarray, regions: Sequence[Region]) -
     for round_ in VIEWS:
         _look_again(network, pixels, doubtful, round_)
         doubtful = [v for v in doubtful if DOUBTFUL[0] < _mean(v).confidence < DOUBTFUL[1]]
-    return without_overlaps(map(_mean, seen))
+    return without_overlaps(
+        with_chip_opinion(network, pixels, found) if found.confidence < DOUBTFUL[1] else found
+        for found in map(_mean, seen)
+        if found.confidence > DOUBTFUL[0]
+    )
 
 
 def _scan(
@@ -113,7 +117,4 @@ def _run(network: ShipNetwork, crops: list[np.ndarray]) -> Iterator[list[Sightin
     """The sightings in each of some crops of one shape."""
     count = max(PIXELS_A_CALL // crops[0][..., 0].size, 1) if crops else 1
     for start in range(0, len(crops), count):
-        batch = torch.from_numpy(np.stack(crops[start : start + count])).permute(0, 3, 1, 2)
-        with torch.inference_mode():
-            outputs = network(batch.to(network.head.weight)).float().numpy()
-        yield from map(read_sightings, outputs)
+        yield from map(read_sightings, network.look_at(crops[start : start + count]).numpy())
