@@ -21,7 +21,7 @@ BATCH = 25
 
 
 def offer_terms(run: Run) -> dict[str, int]:
-    now = catalogue.current()
+    now = catalogue.latest()
     lexicon = now.model.lexicon
     # Types have the page's own suggestions, and the lead has turned the rejected terms down.
     barred = [name for node in now.tree for name in (node.label, *node.synonyms)]

@@ -8,10 +8,10 @@ import numpy as np
 from retrieval_api.keywords.lexicon import Lexicon
 
 NEIGHBOURS = 100
-DECAY = 4.0
-NOISE = 0.1
-RARITY = 0.3
-USUAL_COUNT = 5
+DECAY = 4.0  # The kernel is exp(DECAY (cosine - 1)).
+NOISE = 0.2
+RARITY = 0.25
+USUAL_COUNT, RAREST_COUNT = 30, 10
 WALK = 0.1  # The chance that the walker follows a link rather than starts again.
 STEPS = 3
 LEAST_CHANCE = 0.02
@@ -57,9 +57,11 @@ def concept_rank(lexicon: Lexicon, chances: np.ndarray, walk: float = WALK) -> n
 
 
 def best(lexicon: Lexicon, chances: np.ndarray, count: int) -> list[Keyword]:
-    """The most telling words: a rare one goes before a common one that is as likely."""
+    """The most telling words. A word's odds are divided by a root of how common it is."""
     likely = np.flatnonzero(chances >= LEAST_CHANCE)
-    scores = np.minimum(chances[likely], 1) * (1 + lexicon.counts[likely] / USUAL_COUNT) ** -RARITY
+    chance = np.minimum(chances[likely], 1)
+    commonness = ((lexicon.counts[likely] + RAREST_COUNT) / USUAL_COUNT) ** RARITY
+    scores = chance / (chance + (1 - chance) * commonness)
     order = np.argsort(-scores, kind="stable")[:count]
     return [Keyword(lexicon.words[likely[place]], float(scores[place])) for place in order]
 

@@ -14,6 +14,7 @@ LookUp = Callable[[str], Related]
 SYNONYM = 0.9
 HYPERNYM = 0.8  # For each step up.
 PART_OR_WHOLE = 0.3
+ANY_TYPE = ("vessel", "ship", "boat", "watercraft")
 SENSES = 3
 MOST_RELATED = 48
 # Such hypernyms as "entity" and "object" hold for everything, and say nothing.
@@ -23,7 +24,7 @@ LEAST_DEPTH = 5
 def from_tree(tree: TypeTree) -> dict[str, dict[str, float]]:
     related: dict[str, dict[str, float]] = defaultdict(dict)
     for node in tree:
-        meant = {
+        meant = dict.fromkeys(ANY_TYPE, SYNONYM * HYPERNYM) | {
             spelled(name): SYNONYM * HYPERNYM**steps
             for steps, slug in reversed(list(enumerate(reversed(tree.path(node.slug)))))
             for name in (tree[slug].label, *tree[slug].synonyms)

@@ -15,11 +15,11 @@ from retrieval_api.learning.probabilities import log_sum_exp, softmax
 from retrieval_api.recognition.ontology import VESSEL, WATER, Ontology
 from retrieval_api.recognition.svm import Svm, signs_of
 
-SHARPNESS = 60.0
+SHARPNESS = 60.0  # Logits for a cosine of one.
 TEXT_COST = 0.3
-TEXT_SHARE = 1.0
-LOGITS_A_MARGIN = 4.0
-VOTE_DECAY = 6.0
+TEXT_LOGITS = 8.0  # For a margin of one in the machine that is trained on the descriptions,
+LOGITS_A_MARGIN = 6.0  # and in the one that is trained on votes.
+VOTE_DECAY = 4.0
 MOST_VOTED = 1500
 
 
@@ -64,7 +64,7 @@ class Recognizer:
         """Water against the likeliest object, then each kind of object against its best rival."""
         cosines = SHARPNESS * embeddings @ self.looks.T
         each = [log_sum_exp(cosines[:, self.look_kinds == n]) for n in range(len(self.kinds))]
-        logits = np.hstack(each) + TEXT_SHARE * self.described.margins(embeddings)
+        logits = np.hstack(each) + TEXT_LOGITS * self.described.margins(embeddings)
         rivals = np.sort(np.hstack([logits[:, 1:], logits.min(axis=1, keepdims=True)]), axis=1)
         leads = logits - rivals[:, -1:]
         leads[:, 1:] += (leads[:, 1:] == 0) * (rivals[:, -1:] - rivals[:, -2:-1])

@@ -62,7 +62,9 @@ def test_sparse_rows_sum_as_dense_ones_do(seed):
 
 def test_a_plural_joins_its_singular_only_where_both_are_used():
     lexicon = lexicon_of("cranes glass", "crane clouds", "ferries")
-    counts = {word: count for word, count in zip(lexicon.words, lexicon.counts, strict=False) if count}
+    counts = {
+        word: count for word, count in zip(lexicon.words, lexicon.counts, strict=False) if count
+    }
     assert counts == {"crane": 2, "glass": 1, "clouds": 1, "ferry": 1}
 
 

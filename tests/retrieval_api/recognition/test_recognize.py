@@ -60,6 +60,7 @@ def test_a_new_rule_holds_at_once_and_a_new_kind_after_training(ask, photo, api,
     assert ask(photo("tanker"))["advice"] == "Report it."
     assert not Job.objects.filter(name="train")
 
+    document["kinds"][-1]["looks"].remove("an airplane")
     looks = ["an airliner", "a passenger jet", "an airplane on a runway", "a plane in flight"]
     document["kinds"].append({"name": "plane", "length": 40, "hardness": 1, "looks": looks})
     api(admin).put(ONTOLOGY, document, format="json")

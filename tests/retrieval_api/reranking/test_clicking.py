@@ -14,7 +14,7 @@ def folders(results):
 
 @pytest.mark.parametrize("mode", ["hybrid", "visual", "lsa"])
 def test_a_click_brings_its_type_to_the_top(mode, fleet, api, analyst):
-    for slug in ("tanker", "car-carrier"):
+    for slug in ("tanker", "cruise-ship"):
         clicked = fleet[slug][0].id
         asked = {"text": "cargo", "image_id": clicked, "k": 30, "mode": mode}
         answer = api(analyst).get(SEARCH, asked).json()

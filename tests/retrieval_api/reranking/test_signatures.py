@@ -53,7 +53,9 @@ def test_correlations_keep_a_type_together_across_its_classes():
 def test_words_that_repeat_another_class_or_say_nothing_are_dropped():
     outcomes = np.arange(60) % 2
     captions = {
-        id: " ".join(["sea", *["bulky"] * (id % 2), *["fog", "mist"] * (id <= 10), "once" * (id == 1)])
+        id: " ".join(
+            ["sea", *["bulky"] * (id % 2), *["fog", "mist"] * (id <= 10), "once" * (id == 1)]
+        )
         for id in range(1, 61)
     }
     space = SemanticSpace.of(results_of(outcomes), TREE, Lexicon.of(TREE, captions, {}))

@@ -1,0 +1,68 @@
+"""Embeddings of the test photos and of prompts, made by the product's encoder and kept on disk."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+from tqdm import tqdm
+
+from benchmarks.common import DATA
+from kb.tree import TypeTree, default_tree
+from retrieval_api.keywords.relations import LookUp
+from retrieval_api.learning import model as learning
+from retrieval_api.learning.index import Index
+from vision.decode import decode
+from vision.encoder import Encoder
+
+ENCODER = Encoder()
+TREE = TypeTree(replace(node, id=id) for id, node in enumerate(default_tree(), 1))
+
+
+def embedded_photos(folder: str) -> tuple[list[Path], np.ndarray]:
+    """Every photo below a folder of the test data, by name."""
+    paths = sorted(p for p in (DATA / folder).rglob("*") if p.suffix in (".jpg", ".jpeg"))
+    kept = _cache() / f"{folder.replace('/', '-')}.npy"
+    if not kept.exists():
+        pictures = (decode(path.read_bytes(), max_side=1600) for path in tqdm(paths, folder))
+        np.save(kept, ENCODER.embed_images(pictures))
+    return paths, np.load(kept)
+
+
+def embed_texts(texts: Sequence[str]) -> np.ndarray:
+    kept = _cache() / "texts.npz"
+    known = dict(zip(*np.load(kept).values(), strict=True)) if kept.exists() else {}
+    if new := sorted({*texts} - {*known}):
+        known |= zip(new, ENCODER.embed_texts(new), strict=True)
+        np.savez(kept, [*known], [*known.values()])
+    return np.array([known[text] for text in texts])
+
+
+def trained(
+    embeddings: np.ndarray,
+    slugs: Sequence[str | None] | None = None,
+    captions: Sequence[str] | None = None,
+    look_up: LookUp | None = None,
+) -> tuple[learning.Model, Index]:
+    """The product's model of these images, of which those with a slug have a vote for it."""
+    named = np.array(slugs or [None] * len(embeddings))[:, None] == np.array(TREE.slugs)
+    # A vote for a parent means those of its children that nobody names.
+    below = TREE.covers & ~np.eye(len(TREE), dtype=bool) & named.any(axis=0)
+    allowed = np.pad(named @ (TREE.covers & ~(below @ TREE.covers)), ((0, 0), (0, 1)))
+    ids, trust = np.arange(len(embeddings)) + 1, np.ones(len(embeddings), np.float32)
+    examples = learning.Examples(
+        ids, embeddings, allowed, named.astype(np.float32), trust, named.any(axis=1), captions
+    )
+    model = learning.train(TREE, [], examples, embed_texts, look_up=look_up)
+    return model, Index(ids, embeddings, model.places.semantics[:], model.places.beliefs[:])
+
+
+@cache
+def _cache() -> Path:
+    root = os.environ.get("SHIPSIGHT_BENCHMARK_CACHE") or user_cache_path("shipsight-benchmarks")
+    folder = Path(root) / ENCODER.key
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

@@ -1,0 +1,59 @@
+"""What keywords, re-ranking and recognition add to a query, once its picture or text is embedded.
+
+The catalogue is pixabay_boats with its captions, and then noisy copies of it.
+"""
+
+import csv
+
+import numpy as np
+
+from benchmarks.common import DATA, median_seconds, print_table
+from benchmarks.embedded import TREE, embed_texts, embedded_photos, trained
+from lsa_engine.space import unit
+from retrieval_api.keywords import ranking
+from retrieval_api.keywords.annotator import Annotator
+from retrieval_api.learning.probes import Prober
+from retrieval_api.recognition.ontology import default_ontology
+from retrieval_api.recognition.reasoning import Reasoner
+from retrieval_api.reranking.pool import Pools
+
+COPIES = (1, 100)
+
+
+def milliseconds(copies: int) -> list[object]:
+    paths, embeddings = embedded_photos("photos/pixabay_boats")
+    folder = DATA / "photos" / "pixabay_boats"
+    with (folder / "manifest.csv").open(newline="") as file:
+        captions = {folder / row["image"]: row["caption"] for row in csv.DictReader(file)}
+    vectors = np.tile(embeddings, (copies, 1))
+    vectors += 0.01 * np.random.default_rng(0).standard_normal(vectors.shape, np.float32)
+    model, index = trained(unit(vectors), captions=[captions[path] for path in paths] * copies)
+
+    photo, everything, [text] = embeddings[0], np.ones(len(index), bool), embed_texts(["boat"])
+    outcomes = model.classifier.predict(photo[None])[0]
+    probe = Prober(model).text("boat", text, model.reader.read("boat", text), "hybrid")
+    annotator, pools = Annotator(model, index), Pools(model, index)
+    reasoner = Reasoner(default_ontology(), TREE)
+
+    def annotate() -> None:
+        chances = annotator.chances(photo, outcomes, annotator.neighbours(photo, everything))
+        ranking.best(model.lexicon, chances, 10)
+
+    def click(kept: Pools) -> None:
+        pool = kept.for_text(probe, everything)
+        assert pool is not None
+        pool.parts(photo, outcomes)
+
+    works = (
+        lambda: index.rank(probe, 5, everything),
+        annotate,
+        lambda: click(Pools(model, index)),
+        lambda: click(pools),
+        lambda: reasoner.recognize(outcomes, model.recognizer.shares(photo)),
+    )
+    return [f"{len(index):,}", *(1000 * median_seconds(work, 31) for work in works)]
+
+
+if __name__ == "__main__":
+    header = ("images", "plain ranking", "keywords", "first click", "later click", "recognition")
+    print_table(header, map(milliseconds, COPIES))
