@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +48,13 @@ def embed_pictures(pictures: Iterable[Picture]) -> np.ndarray:
 @_explained()
 def embed_text(text: str) -> np.ndarray:
     """For what users type, which is never written to the disk."""
-    return encoder().embed_texts([text])[0]
+    return _remembered(encoder(), text).copy()
+
+
+@lru_cache(maxsize=256)
+def _remembered(encoder: Encoder, text: str) -> np.ndarray:
+    """Paging, filters and feedback all ask for the same text again."""
+    return encoder.embed_texts([text])[0]
 
 
 def read_picture(data: bytes) -> Picture:

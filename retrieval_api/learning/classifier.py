@@ -18,8 +18,9 @@ from retrieval_api.learning.corrections import Kernel, fit_weights
 from retrieval_api.learning.prior import Prior
 from retrieval_api.learning.probabilities import log_softmax, log_sum_exp, shares, softmax
 
-BETWEEN_GROUPS = Kernel(variance=200, decay=7)
+BETWEEN_GROUPS = Kernel(variance=200, decay=13)
 AGAINST_UNVOTED = Kernel(variance=30, decay=9)
+MANY_VOTES = 60
 MOST_LANDMARKS = 1536
 MOST_EXAMPLES = 12_000
 FOLDS = 5
@@ -73,10 +74,8 @@ def fit(
     by_group = _by_group(logits, groups)
 
     in_group = allowed[rows] @ (groups[:, None] == np.arange(groups.max() + 1))
-    # How often a type was tagged says what people got round to, not what will be asked next.
-    # Offering the counts in training keeps the weights from learning them.
-    counts = np.log(shares(in_group.astype(np.float32)).sum(axis=0) + 1e-3)
-    group_weights = fit_weights(BETWEEN_GROUPS, cosines, by_group + counts, in_group, trust)
+    offered = by_group + _scarcity(shares(in_group.astype(np.float32)).sum(axis=0))
+    group_weights = fit_weights(BETWEEN_GROUPS, cosines, offered, in_group, trust)
 
     rivals = np.hstack([log_sum_exp(by_group), logits[:, ~voted]])
     is_voted = np.broadcast_to(np.arange(rivals.shape[1]) == 0, rivals.shape)
@@ -115,6 +114,15 @@ def _groups(allowed: np.ndarray) -> np.ndarray:
     if (voted := allowed.any(axis=0)).any():
         groups[voted] = distinct_rows(distinct_rows(allowed)[0].T[voted])[1]
     return groups
+
+
+def _scarcity(counts: np.ndarray) -> np.ndarray:
+    """Logits that are added in training only, so that the weights need not learn them.
+
+    That a type has few votes says what people got round to, not that it is rare. Between types
+    with many, the counts do say what this catalogue holds, and are left to be learnt.
+    """
+    return np.log((counts + 1e-3) / counts.max()) / (1 + (counts / MANY_VOTES) ** 2)
 
 
 def _by_group(logits: np.ndarray, groups: np.ndarray) -> np.ndarray:

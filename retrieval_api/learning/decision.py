@@ -10,7 +10,7 @@ from retrieval_api.learning.probabilities import shares
 
 NO_VESSEL_CHANCE = 0.5
 CLEAR_LEAD = 1.2  # A child must be this much likelier than its next sibling,
-LEAST_SHARE = 0.3  # hold this much of its parent,
+LEAST_SHARE = 0.4  # hold this much of its parent,
 LEAST_CHANCE = 0.15  # and be this likely in itself, or the answer is the parent.
 ALTERNATIVES = 5
 LEAST_LISTED = 0.001

@@ -20,8 +20,8 @@ from retrieval_api.learning.probabilities import shares, softmax
 LSA_WEIGHT, CUE_WEIGHT, TOWER_WEIGHT, HULL_NUMBER_LOGIT = 1.5, 20.0, 16.0, 4.0
 NAMED_ITSELF_LOGIT = 3.5  # "Cargo ship" means just that, unless other words say which kind.
 # A long text mostly names other ships than its subject, except in its first words or after "is a".
-SHORT_TEXT_WORDS, FIRST_WORDS, LAST_DEFINING_WORD = 30, 5, 80
-NAMED, NAMED_UNSURELY, NAMED_IN_PASSING = 0.98, 0.9, 0.15
+SHORT_TEXT_WORDS, FIRST_WORDS, LAST_DEFINING_WORD = 30, 5, 50
+NAMED, NAMED_UNSURELY, NAMED_IN_PASSING = 0.98, 0.9, 0.03
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class Reader:
 
 
 def _trust(mention: Mention, is_short: bool) -> float:
-    is_defining = mention.start < (LAST_DEFINING_WORD if mention.is_predicate else FIRST_WORDS)
-    if mention.is_quoted or not (is_short or is_defining):
+    is_early = mention.start < (LAST_DEFINING_WORD if mention.is_defining else FIRST_WORDS)
+    if mention.is_quoted or not (is_short or is_early):
         return NAMED_IN_PASSING
     return NAMED_UNSURELY if mention.is_mistyped else NAMED

@@ -10,10 +10,9 @@ from rapidfuzz.distance import OSA
 from kb.tree import TypeTree
 
 WORD = re.compile(r"[^\W_]+")
-# "Is a", and then only adjectives.
-IS_A = re.compile(
-    r"(?:\b(?:is|was|are|were) (?:an?|the)|, an?) (?!.*\b(?:of|in|for|by|as|to|that)\b)"
-)
+IS_A = r"(\b(is|was|are|were) (an?|the|one of)|, an?) "
+DEFINES = re.compile(IS_A + r"(?!.*[a-z]{3}\. )")  # Earlier in the same sentence.
+IS_PREDICATE = re.compile(IS_A + r"(?!.*\b(of|in|for|by|as|to|that)\b)")  # Then only adjectives.
 SHORTEST_MISTYPED = 5
 TWO_SLIPS_FROM = 11
 MOST_WORDS_FOR_TYPOS = 80
@@ -30,6 +29,7 @@ class Mention:
     is_mistyped: bool
     is_denied: bool  # "not a tanker"
     is_modifier: bool  # "cargo" in "cargo submarine"
+    is_defining: bool  # "was the lead ship of a class of destroyers"
     is_predicate: bool  # "was a Fletcher-class destroyer"
     is_quoted: bool  # A ship's own name, as in USS "Frigate Bird".
 
@@ -68,7 +68,8 @@ class TypeFinder:
                     is_mistyped,
                     is_denied=bool(before) and before[-1] in DENIALS,
                     is_modifier=runs_on,
-                    is_predicate=bool(IS_A.search(text, max(0, first - 100), first)),
+                    is_defining=bool(DEFINES.search(text, max(0, first - 120), first)),
+                    is_predicate=bool(IS_PREDICATE.search(text, max(0, first - 120), first)),
                     is_quoted=text[first].isupper()
                     and text.count('"', 0, first) % 2 == 1
                     and len(words) > 8,

@@ -45,6 +45,7 @@ def class_of():
         ("a shipwreck", "shipwreck"),
         ("a cargo submarine", "submarine"),
         ('USS "Clipper", formerly the yacht "Dawn", was a patrol boat of the Navy.', "patrol-boat"),
+        ("Nevis was the lead ship of a class of corvettes. " + "She sailed on. " * 9, "corvette"),
         ("Hale (DD-642) was laid down in 1942 and commissioned in 1943.", "destroyer"),
         ("chocolate cake recipe", None),
         ("a dog playing in the park", None),
