@@ -136,9 +136,8 @@ def load(name, cache):
     return Catalogue(embeddings, truth, Prior.of(TREE, encoder.embed_texts))
 
 
-def report(catalogue, people, seeds):
+def rows(catalogue, people, seeds):
     """A run ends at the target, so a curve ends where the first of its runs got there."""
-    rows = []
     for order, title in ORDERS.items():
         most = 8 * len(catalogue.truth)
         curves = [simulate(catalogue, order, people, seed, most) for seed in range(seeds)]
@@ -152,8 +151,7 @@ def report(catalogue, people, seeds):
             else ""
             for votes in CHECKPOINTS
         ]
-        rows.append([title, f"{np.mean(needed):,.0f}", runs, *shares])
-    print_table(["order", "votes to 98%", "each run", *map(str, CHECKPOINTS)], rows)
+        yield [title, f"{np.mean(needed):,.0f}", runs, *shares]
 
 
 if __name__ == "__main__":
@@ -163,4 +161,7 @@ if __name__ == "__main__":
     parser.add_argument("--people", type=int, default=20)
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    report(load(arguments.photos, arguments.embeddings), arguments.people, arguments.seeds)
+    print_table(
+        ["order", "votes to 98%", "each run", *map(str, CHECKPOINTS)],
+        rows(load(arguments.photos, arguments.embeddings), arguments.people, arguments.seeds),
+    )

@@ -27,6 +27,8 @@ MOST_VOTES = 7  # After that an admin decides.
 MODEL_SLIPS = 0.02  # However sure the model is, it is given this chance of having no idea.
 SUSPECT_BELOW = 0.1
 SUGGESTIONS = 5
+HABIT_VOTES = 6  # One vague vote must not make "warship" everybody's first suggestion.
+VAGUE_VOTES = 3  # If this many people cannot name the child, the parent will do.
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Vocabulary:
     def __init__(self, uses: Floats, tree: TypeTree) -> None:
         self.tree = tree
         vague = ancestor_uses(uses, tree)
-        passes = vague / (vague + 1 + EXACT_USE * uses)
+        passes = vague / (vague + HABIT_VOTES + EXACT_USE * uses)
         # Both are labels x outcomes.
         self.is_right = reach(np.arange(len(uses)), passes, tree) >= 0.4
         self.is_usual = self.is_right & (passes < 0.4)[:, None]
@@ -63,9 +65,10 @@ def of_voted(
     classes = tags & ~label_conditions(vocabulary.tree)
     classes = np.where(classes.any(axis=1, keepdims=True), classes, tags)
     is_right = vocabulary.is_right.astype(np.float32)
-    right = (classes @ is_right > 0) | consensus.allowed & ~is_predicted[:, None]
+    may_stay_vague = ~is_predicted | (people >= VAGUE_VOTES)
+    right = (classes @ is_right > 0) | (consensus.allowed & may_stay_vague[:, None])
     # To the model a wreck may be "shipwreck", where people also say what it once was.
-    agreed = (prediction * (tags @ is_right > 0)).sum(axis=1)
+    agreed = (prediction * ((tags @ is_right > 0) | consensus.allowed)).sum(axis=1)
     belief = normalised(consensus.likelihood * (prediction + MODEL_SLIPS * consensus.fit.prior))
     risk = np.clip(1 - (belief * right).sum(axis=1), 0, 1)
     # A person must have looked: an import source and the model may share a mistake.

@@ -8,10 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.db import connection, models, transaction
 from django.utils import timezone
+
+if TYPE_CHECKING:
+    import numpy as np
 
 QUEUE_LOCK = 0x7A66
 BATCH = 1000
@@ -22,6 +25,18 @@ def run(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)
         return cursor.fetchall() if cursor.description else []
+
+
+def integers(sql: str, *parameters: Any, columns: int = 1) -> "np.ndarray":
+    """Rows x columns, without ever holding all the rows as tuples."""
+    import numpy as np
+
+    blocks = [np.empty(0, np.int64)]
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        while rows := cursor.fetchmany(10_000):
+            blocks.append(np.fromiter(chain.from_iterable(rows), np.int64))
+    return np.concatenate(blocks).reshape(-1, columns)
 
 
 @contextmanager

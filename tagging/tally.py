@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from django.db import connection
 from numpy.typing import ArrayLike
 
 from kb.tree import TypeTree
 from kb.types import load_tree
+from tagging import sql
 from tagging.ballots import BLIND, Ballots, Indexes, marks
 from tagging.models import SOURCE_PREFIX, Annotator
 
@@ -29,13 +29,13 @@ class Tally:
 
 
 def load_tally() -> Tally:
-    votes = _integers(
+    votes = sql.integers(
         "SELECT v.id, image_id, annotator_id, COALESCE(suggested_id, -1), COALESCE(type_id, 0)"
         " FROM tagging_vote v LEFT JOIN tagging_votetag t ON t.vote_id = v.id"
         " WHERE verdict IN ('tags', 'not-a-ship')",
         columns=5,
     )
-    rulings = _integers(
+    rulings = sql.integers(
         "SELECT image_id, COALESCE(type_id, 0)"
         " FROM tagging_ruling LEFT JOIN tagging_rulingtag ON ruling_id = image_id",
         columns=2,
@@ -75,12 +75,3 @@ def labels_of(ids: ArrayLike, tree: TypeTree) -> Indexes:
     label = np.full(known.max() + 2, BLIND)
     label[known] = np.arange(len(known))
     return label[np.minimum(np.asarray(ids, dtype=int), len(label) - 1)]
-
-
-def _integers(query: str, columns: int) -> Indexes:
-    blocks = [np.empty((0, columns), dtype=np.int64)]
-    with connection.cursor() as cursor:
-        cursor.execute(query)
-        while rows := cursor.fetchmany(50_000):
-            blocks.append(np.array(rows, dtype=np.int64))
-    return np.concatenate(blocks)

@@ -110,7 +110,7 @@ def test_the_most_doubtful_image_comes_first(people, make_image, predict, types)
 def test_suggestions_and_doubt_follow_the_words_that_the_team_uses(
     people, make_image, predict, types, run_jobs
 ):
-    used = ["warship", "cargo-ship", "tanker"] * 3
+    used = ["warship", "cargo-ship", "tanker"] * 5
     cast_source_votes("folders", {make_image().id: [types[slug]] for slug in used})
     run_jobs("consensus")
     warship, cargo = make_image(), make_image()
@@ -120,12 +120,21 @@ def test_suggestions_and_doubt_follow_the_words_that_the_team_uses(
             cargo: {"container-ship": 0.3, "bulk-carrier": 0.25, "tanker": 0.45},
         }
     )
-    leased = queue.lease_next(people[0], 11)["results"]
+    leased = queue.lease_next(people[0], 17)["results"]
     assert [leased[0]["id"], leased[-1]["id"]] == [cargo.id, warship.id]
     assert [[s["slug"] for s in item["suggestions"][:3]] for item in (leased[0], leased[-1])] == [
         ["cargo-ship", "tanker", "container-ship"],
         ["warship", "frigate", "destroyer"],
     ]
+
+
+def test_a_vague_vote_is_no_mislabel_and_sets_no_habit(people, make_image, vote, predict):
+    vague, other = make_image(), make_image()
+    vote(vague, "warship")
+    predict({image: {"frigate": 0.99, "ferry": 0.01} for image in (vague, other)})
+    leased = queue.lease_next(people[1], 2)["results"]
+    assert [item["suggestions"][0]["slug"] for item in leased] == ["frigate"] * 2
+    assert not review.listed("suspect").exists()
 
 
 def test_a_share_is_served_blind_and_recorded_so(people, make_image, predict, monkeypatch):
