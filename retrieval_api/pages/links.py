@@ -27,7 +27,8 @@ class Links:
         return f"{self._path}?{self.parameters(**changes)}"
 
     def parameters(self, **changes: Any) -> str:
-        query = replace(self.query, **{"k": Query.k, "offset": 0} | changes)
+        changes = {"k": Query.k, "offset": 0} | changes
+        query = replace(self.query, **changes)
         return "&".join(filter(None, [query.as_url_query(), "photo=1" if query.image else ""]))
 
     def by_picture(self, image_id: int) -> str:

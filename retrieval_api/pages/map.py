@@ -36,5 +36,9 @@ def catalogue_map(request: HttpRequest) -> HttpResponse:
         {"slug": slug, "label": now.tree[slug].label if slug else "No vessel", "count": count}
         for slug, count in counts
     ]
-    context = {"map": {"side": SIDE, "islands": islands, "points": points}, "total": laid.total}
+    context = {
+        "map": {"islands": islands, "points": points},
+        "total": laid.total,
+        "has_images": Image.objects.exists(),
+    }
     return render(request, "retrieval_api/map.html", context)

@@ -36,5 +36,7 @@ def test_the_map_leads_to_images_by_keyboard_mouse_and_touch(page, fleet, sign_i
         tab.wait_for_url(f"**/images/{image.id}/")
 
 
-def test_an_empty_map_says_how_to_fill_it(visit, analyst):
+def test_an_empty_map_says_what_it_waits_for(visit, analyst, make_image):
     assert "Upload photos" in visit(analyst, "/search/map/")
+    make_image()
+    assert "The map is not ready" in visit(analyst, "/search/map/")
