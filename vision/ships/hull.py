@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+# Points spread over a hull, as shares of its length and beam.
+SAMPLES = np.mgrid[-0.45:0.45:10j, -0.4:0.4:5j].reshape(2, -1).T
+
 
 class Hull(NamedTuple):
     """A turned rectangle in pixels. The top left pixel spans (0, 0) to (1, 1)."""
@@ -33,12 +36,9 @@ class Hull(NamedTuple):
     def overlap(self, other: "Hull") -> float:
         """The share of the smaller hull that lies on the larger."""
         smaller, larger = sorted((self, other), key=lambda hull: hull.length * hull.width)
-        along, across = np.meshgrid(np.linspace(-0.45, 0.45, 10), np.linspace(-0.4, 0.4, 5))
-        origin, bow, _, side = smaller.corners()
-        points = (
-            origin + np.outer(along + 0.5, bow - origin) + np.outer(across + 0.5, side - origin)
-        )
-        return float(larger.holds(points).mean())
+        cos, sin = math.cos(smaller.angle), math.sin(smaller.angle)
+        points = (SAMPLES * smaller[2:4]) @ np.array([[cos, sin], [-sin, cos]]) + smaller[:2]
+        return np.count_nonzero(larger.holds(points)) / len(SAMPLES)
 
     def moved(self, affine: np.ndarray) -> "Hull":
         """The hull under a 2 x 3 affine map."""

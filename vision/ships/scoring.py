@@ -1,20 +1,21 @@
 """Run the CNN over a picture's candidate regions, and look again at what is doubtful."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import product
 
 import cv2
 import numpy as np
 
+from vision.ships.batching import sightings_in
 from vision.ships.candidates import BLOCK, CONTEXT, Region
 from vision.ships.hull import Hull
 from vision.ships.network import ALIGN, ShipNetwork
 from vision.ships.open_water import with_chip_opinion
-from vision.ships.sightings import Sighting, mean_hull, read_sightings, without_overlaps
+from vision.ships.sightings import Sighting, mean_hull, without_overlaps
 
 # Long ships at berth often show better from farther off.
 FIRST_ZOOMS = (1.0, 0.8)
-PIXELS_A_CALL = 400_000
+REACH = 24  # How far outside its region the centre of a ship may lie.
 
 # Rounds of further views, each (turn in degrees, zoom for a long ship, zoom for a short one).
 VIEWS = (
@@ -32,7 +33,7 @@ def score(network: ShipNetwork, pixels: np.ndarray, regions: Sequence[Region]) -
 
     A score is the mean over several views: a ship holds up, a chance likeness does not.
     """
-    passes = [without_overlaps(_scan(network, pixels, regions, zoom)) for zoom in FIRST_ZOOMS]
+    passes = _scan(network, pixels, regions)
     hulls = [hull for hull, _ in without_overlaps(found for scan in passes for found in scan)]
     seen = [[_same_ship(hull, scan) for scan in passes] for hull in hulls]
     for hull, views in zip(hulls, seen, strict=True):
@@ -50,23 +51,24 @@ def score(network: ShipNetwork, pixels: np.ndarray, regions: Sequence[Region]) -
 
 
 def _scan(
-    network: ShipNetwork, pixels: np.ndarray, regions: Sequence[Region], zoom: float
-) -> Iterator[Sighting]:
+    network: ShipNetwork, pixels: np.ndarray, regions: Sequence[Region]
+) -> list[list[Sighting]]:
+    """The sightings at each of the first zooms."""
     height, width = pixels.shape[:2]
-    by_shape = defaultdict(list)
-    for x0, y0, x1, y1 in regions:
+    scans: list[list[Sighting]] = [[] for _ in FIRST_ZOOMS]
+    crops, asked = [], []
+    for (x0, y0, x1, y1), (zoom, scan) in product(regions, zip(FIRST_ZOOMS, scans, strict=True)):
         (left, across), (top, down) = _with_context(x0, x1, width), _with_context(y0, y1, height)
-        by_shape[across, down].append((left, top, (x0, y0, x1, y1)))
-    for (across, down), places in by_shape.items():
         size = [max(round(side * zoom / ALIGN), 1) * ALIGN for side in (across, down)]
-        crops = [cv2.resize(pixels[y : y + down, x : x + across], size) for x, y, _ in places]
-        for sightings, (left, top, region) in zip(_run(network, crops), places, strict=True):
-            to_picture = np.array([[across / size[0], 0, left], [0, down / size[1], top]])
-            x0, y0, x1, y1 = np.add(region, 1.5 * BLOCK * np.array([-1, -1, 1, 1]))
-            for sighting in sightings:
-                found = sighting.moved(to_picture)
-                if x0 < found.hull.x < x1 and y0 < found.hull.y < y1:
-                    yield found
+        crops.append(cv2.resize(pixels[top : top + down, left : left + across], size))
+        back = np.array([[across / size[0], 0, left], [0, down / size[1], top]])
+        asked.append((scan, back, (x0 - REACH, y0 - REACH, x1 + REACH, y1 + REACH)))
+    for found, (scan, back, (x0, y0, x1, y1)) in zip(
+        sightings_in(network, crops), asked, strict=True
+    ):
+        moved = (sighting.moved(back) for sighting in found)
+        scan += [s for s in moved if x0 < s.hull.x < x1 and y0 < s.hull.y < y1]
+    return [without_overlaps(scan) for scan in scans]
 
 
 def _with_context(start: int, end: int, limit: int) -> tuple[int, int]:
@@ -92,7 +94,7 @@ def _look_again(
             asked.append((sightings, hull, cv2.invertAffineTransform(affine)))
             affine[:, 2] += affine[:, :2] @ (0.5, 0.5) - 0.5  # OpenCV counts from pixel centres
             crops.append(cv2.warpAffine(pixels, affine, (VIEW_SIDE, VIEW_SIDE)))
-    for found, (sightings, hull, back) in zip(_run(network, crops), asked, strict=True):
+    for found, (sightings, hull, back) in zip(sightings_in(network, crops), asked, strict=True):
         sightings.append(_same_ship(hull, [sighting.moved(back) for sighting in found]))
 
 
@@ -111,10 +113,3 @@ def _same_ship(hull: Hull, sightings: Iterable[Sighting]) -> Sighting:
 def _mean(sightings: Sequence[Sighting]) -> Sighting:
     hulls, scores = zip(*sightings, strict=True)
     return Sighting(mean_hull(hulls, scores), sum(scores) / len(scores))
-
-
-def _run(network: ShipNetwork, crops: list[np.ndarray]) -> Iterator[list[Sighting]]:
-    """The sightings in each of some crops of one shape."""
-    count = max(PIXELS_A_CALL // crops[0][..., 0].size, 1) if crops else 1
-    for start in range(0, len(crops), count):
-        yield from map(read_sightings, network.look_at(crops[start : start + count]).numpy())
