@@ -32,6 +32,7 @@ def milliseconds(copies: int) -> list[object]:
     photo, everything, [text] = embeddings[0], np.ones(len(index), bool), embed_texts(["boat"])
     outcomes = model.classifier.predict(photo[None])[0]
     probe = Prober(model).text("boat", text, model.reader.read("boat", text), "hybrid")
+    clicked = Prober(model).photo(photo, outcomes)
     annotator, pools = Annotator(model, index), Pools(model, index)
     reasoner = Reasoner(default_ontology(), TREE)
 
@@ -42,7 +43,7 @@ def milliseconds(copies: int) -> list[object]:
     def click(kept: Pools) -> None:
         pool = kept.for_text(probe, everything)
         assert pool is not None
-        pool.parts(photo, outcomes)
+        pool.parts_with_signatures(clicked, photo, outcomes)
 
     works = (
         lambda: index.rank(probe, 5, everything),

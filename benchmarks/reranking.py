@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.common import print_table
 from benchmarks.embedded import embed_texts, embedded_photos, trained
 from retrieval_api.learning.probes import Prober
-from retrieval_api.reranking.pool import Pools
+from retrieval_api.reranking.pool import SIGNATURE_SHARE, Pools
 
 TOP, FEWEST_OF_TYPE = 20, 10
 SETS = (
@@ -44,22 +44,28 @@ def rows(tagged_share: float) -> Iterator[tuple]:
             probe = prober.text(text, embedding, model.reader.read(text, embedding), "hybrid")
             pool = Pools(model, index).for_text(probe, np.ones(len(index), bool))
             assert pool is not None
-            results = index.subset(pool.rows)
-            clicks = list(zip(results.visual, results.type, strict=True))
+            results = pool.results
+            clicks = [
+                (prober.image(visual, lsa, chances, "hybrid"), visual, chances)
+                for visual, lsa, chances in zip(
+                    results.visual, results.lsa, results.type, strict=True
+                )
+            ]
             apart = np.stack([np.eye(pool.signatures.shape[1]) / 2] * 2)
             uncorrelated = replace(pool, space=replace(pool.space, correlations=apart))
-            rankings = (
-                pool.text_parts.sum(axis=1),
-                results.visual @ results.visual.T,
-                np.array([uncorrelated.parts(*click).sum(axis=1) for click in clicks]),
-                np.array([pool.parts(*click).sum(axis=1) for click in clicks]),
-            )
+            ways = ((uncorrelated, 1), (pool, 1), (pool, 0), (pool, SIGNATURE_SHARE))
+            rankings = [pool.text_parts.sum(axis=1), results.visual @ results.visual.T]
+            rankings += [
+                np.sum([each.parts_with_signatures(*click, share) for click in clicks], axis=2)
+                for each, share in ways
+            ]
             figures = [precision(scores, slugs[pool.rows]) for scores in rankings]
             yield name, text, *figures, pool.signatures.shape[1]
 
 
 def main() -> None:
-    header = ("photos", "query", "text", "embeddings", "no correlations", "signatures", "classes")
+    methods = ("text", "embeddings", "uncorrelated", "signatures", "photo search", "default")
+    header = ("photos", "query", *methods, "classes")
     for share in (0.0, 0.2):
         print(f"\n{share:.0%} of the images are tagged.\n")
         table = list(rows(share))

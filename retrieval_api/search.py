@@ -16,6 +16,7 @@ from retrieval_api.reranking import pool as reranking
 from tagging.reading import consensus_tags
 
 LIKE_WEIGHT, UNLIKE_WEIGHT = 1.0, -0.5
+MOST_FORGOTTEN_SINGLY = 2  # More deleted results than these suggest that many more are gone.
 NO_VESSEL_IN_PICTURE = "The picture shows no vessel."
 NO_VESSEL_IN_TEXT = "The text says nothing about a vessel."
 
@@ -73,7 +74,11 @@ def search(query: Query) -> Answer:
         page = slice(query.offset, query.offset + query.k)
         results = results_for(now, rows[page], scores[page], parts[page])
 
-    decision = now.decide(now.in_current_types(subject.chances), query.among)
+    chances = subject.chances
+    if query.among and query.image_id:
+        # Votes, and a large catalogue's rounding, leave most types at zero. This tells them apart.
+        chances = chances + 1e-6 * now.model.classifier.predict(subject.embedding[None])[0]
+    decision = now.decide(now.in_current_types(chances), query.among)
     refusal = NO_VESSEL_IN_PICTURE if picture else NO_VESSEL_IN_TEXT
     return Answer(
         query,
@@ -129,7 +134,8 @@ def results_for(
     images = Image.objects.in_bulk(ids)
     if len(images) < len(ids):
         now.present[rows[[id not in images for id in ids]]] = False
-        now.forget_deleted()
+        if len(ids) - len(images) > MOST_FORGOTTEN_SINGLY:
+            now.forget_deleted()
         return None
     tags = consensus_tags(ids) if ids else {}
     beliefs = now.in_current_types(now.index.type[rows])
@@ -181,9 +187,9 @@ def _ranked(
         rows, scores = now.index.rank(probe, top, eligible)
         return rows, scores, now.index.parts(probe, rows)
     if query.mode == "hybrid":
-        parts = pool.parts(reranker.embedding, reranker.chances)
+        parts = pool.parts_with_signatures(reranker.probe, reranker.embedding, reranker.chances)
     else:
-        parts = now.index.parts(reranker.probe.plus(probe, reranking.TEXT_SHARE), pool.rows)
+        parts = pool.parts(reranker.probe)
     kept = eligible[pool.rows]
     rows, scores = now.index.best(pool.rows[kept], parts[kept].sum(axis=1), top)
     return rows, scores, parts[np.searchsorted(pool.rows, rows)]

@@ -23,7 +23,7 @@ class Annotator:
 
     def neighbours(self, embedding: np.ndarray, eligible: np.ndarray) -> np.ndarray:
         """The rows of the nearest images that have words."""
-        probe = Probe(embedding, np.zeros(0), np.zeros(0))
+        probe = Probe(embedding, np.zeros(self.model.space.k), np.zeros(len(self.model.tree) + 1))
         return self.index.rank(probe, ranking.NEIGHBOURS, eligible & self.has_words)[0]
 
     def chances(

@@ -31,7 +31,7 @@ def offer_terms(run: Run) -> dict[str, int]:
     )
     is_free[: len(now.model.tree)] = False
     # Most votes change no free word, and then nothing needs working out again.
-    free = [(lexicon.words[n], int(lexicon.counts[n])) for n in np.flatnonzero(is_free)]
+    free = [(lexicon.words[n], int(lexicon.counts[n])) for n in np.flatnonzero(is_free).tolist()]
     stamp = zlib.crc32(json.dumps(free).encode()) if free else 0
 
     next_up = QueueEntry.objects.filter(HAS_ROOM).order_by("-priority", "image_id")[:AHEAD]

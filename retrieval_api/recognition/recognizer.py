@@ -19,6 +19,7 @@ SHARPNESS = 60.0  # Logits for a cosine of one.
 TEXT_COST = 0.3
 TEXT_LOGITS = 8.0  # For a margin of one in the machine that is trained on the descriptions,
 LOGITS_A_MARGIN = 6.0  # and in the one that is trained on votes.
+SUREST = 1.25  # Descriptions give no wider margin, so that a few votes can overturn them.
 VOTE_DECAY = 4.0
 MOST_VOTED = 1500
 
@@ -68,7 +69,7 @@ class Recognizer:
         rivals = np.sort(np.hstack([logits[:, 1:], logits.min(axis=1, keepdims=True)]), axis=1)
         leads = logits - rivals[:, -1:]
         leads[:, 1:] += (leads[:, 1:] == 0) * (rivals[:, -1:] - rivals[:, -2:-1])
-        return leads / LOGITS_A_MARGIN + self.voted.margins(embeddings)
+        return (leads / LOGITS_A_MARGIN).clip(-SUREST, SUREST) + self.voted.margins(embeddings)
 
     def to_arrays(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         arrays = {"looks": self.looks, "look_kinds": self.look_kinds}

@@ -66,8 +66,8 @@ def _by_type(results: Index, tree: TypeTree) -> list[ReferenceClass]:
     likeliest = results.type.argmax(axis=1)
     counts = np.bincount(likeliest)
     outcomes = np.argsort(-counts, kind="stable")[: min(MOST_TYPES, np.count_nonzero(counts))]
-    names = [*((node.label, node.slug) for node in tree), ("", None)]
-    return [ReferenceClass(*names[outcome], likeliest == outcome) for outcome in outcomes]
+    names: list[tuple[str, str | None]] = [*((n.label, n.slug) for n in tree), ("", None)]
+    return [ReferenceClass(names[n][0], names[n][1], likeliest == n) for n in outcomes.tolist()]
 
 
 def _by_word(results: Index, lexicon: Lexicon, types: int) -> Iterator[ReferenceClass]:

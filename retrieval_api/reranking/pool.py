@@ -13,12 +13,14 @@ from retrieval_api.reranking.signatures import SemanticSpace
 
 SIZE = 200  # How many of a text's results a picture re-ranks.
 TEXT_SHARE = 0.1  # What the text still counts for among those.
-KEPT_QUERIES = 128
+SIGNATURE_SHARE = 0.25  # Alone, they fall a little short of the picture's own probe.
+KEPT_QUERIES = 32  # A megabyte each.
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
     rows: np.ndarray  # In the index, ascending; at least one.
+    results: Index  # Those rows.
     text_parts: np.ndarray  # Rows x spaces: what each adds to the text's score.
     space: SemanticSpace
     signatures: np.ndarray
@@ -28,14 +30,27 @@ class Pool:
         results = index.subset(rows)
         space = SemanticSpace.of(results, model.tree, model.lexicon)
         signatures = space.signatures(results.visual, results.type)
-        return cls(rows, index.parts(text, rows), space, signatures)
+        return cls(rows, results, results.parts(text, np.arange(len(rows))), space, signatures)
 
-    def parts(self, embedding: np.ndarray, chances: np.ndarray) -> np.ndarray:
-        """Rows x spaces, whose sums are the results' scores once this picture is clicked."""
-        clicked = self.space.signatures(embedding[None], chances[None])[0]
-        parts = TEXT_SHARE * self.text_parts
-        parts[:, [0, 2]] += self.space.similarities(self.signatures, clicked)
-        return parts / (1 + TEXT_SHARE)
+    def parts(self, clicked: Probe) -> np.ndarray:
+        """Rows x spaces, whose sums are the scores by a picture's probe and the text alone."""
+        return self._scaled(self.results.parts(clicked, np.arange(len(self.rows))))
+
+    def parts_with_signatures(
+        self,
+        clicked: Probe,
+        embedding: np.ndarray,
+        chances: np.ndarray,
+        share: float = SIGNATURE_SHARE,
+    ) -> np.ndarray:
+        """The same, with a share of the picture's say given to the signatures."""
+        signature = self.space.signatures(embedding[None], chances[None])[0]
+        by_look, by_type = self.space.similarities(self.signatures, signature).T
+        by_signature = np.column_stack([by_look, np.zeros(len(self.rows)), by_type])
+        return (1 - share) * self.parts(clicked) + share * self._scaled(by_signature)
+
+    def _scaled(self, by_picture: np.ndarray) -> np.ndarray:
+        return (by_picture + TEXT_SHARE * self.text_parts) / (1 + TEXT_SHARE)
 
 
 class Pools:

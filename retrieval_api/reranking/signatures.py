@@ -12,8 +12,7 @@ from retrieval_api.learning.probabilities import shares, softmax
 from retrieval_api.reranking.expansion import ReferenceClass, expand, split_by_look
 
 SHARPNESS = 40.0
-TYPE_WEIGHT = 0.7
-TYPE_FLOOR = 0.01
+TYPE_FLOOR = 1e-4
 LOOK_SHARE = 0.6  # Of a correlation; the rest is how well two classes agree in type.
 
 
@@ -40,7 +39,7 @@ class SemanticSpace:
         """Images x classes, from how near an image is to a class and how well their types agree."""
         nearness = embeddings @ self.means.T - np.square(self.means).sum(axis=1) / 2
         agreement = np.log(chances @ self.outcomes.T + TYPE_FLOOR)
-        return softmax(SHARPNESS * nearness + TYPE_WEIGHT * agreement)
+        return softmax(SHARPNESS * nearness + agreement)
 
     def similarities(self, signatures: np.ndarray, clicked: np.ndarray) -> np.ndarray:
         """Images x 2: what look and type add to the cosine s'Cc / sqrt(s'Cs c'Cc)."""
