@@ -4,7 +4,7 @@ import secrets
 from datetime import timedelta
 
 from django.core.exceptions import ValidationError
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
@@ -24,7 +24,7 @@ def add_user(username: str, role: str) -> User:
         user.full_clean(exclude=["last_login"], validate_unique=False)
     except ValidationError as error:
         raise InputError(f"Cannot add '{username}'. {' '.join(error.messages)}") from None
-    user.save()
+    _save(user)
     return user
 
 
@@ -41,6 +41,7 @@ def find_user(username: str) -> User:
 @transaction.atomic
 def change_user(user: User, role: str | None = None, is_active: bool | None = None) -> None:
     admins = list(_admins().select_for_update().order_by("id"))
+    user.refresh_from_db()  # Or a change of role could undo a deactivation that has just come.
     user.role = role or user.role
     user.is_active = user.is_active if is_active is None else is_active
     if admins == [user] and not user.is_admin:
@@ -52,7 +53,7 @@ def change_user(user: User, role: str | None = None, is_active: bool | None = No
 
 def invite(role: str, people: int = 1, **fields: object) -> str:
     """The path of a link that makes up to `people` accounts."""
-    secret = secrets.token_urlsafe(24)
+    secret = secrets.token_hex(20)
     expires_at = timezone.now() + timedelta(days=LINK_DAYS)
     Invitation.objects.create(
         digest=digest(secret), role=role, uses_left=people, expires_at=expires_at, **fields
@@ -82,10 +83,18 @@ def accept(invitation: Invitation, user: User) -> None:
         raise InputError("This link has just been used up. Ask an admin for a new one.")
     if user.pk is None:
         user.role = invitation.role
-    user.save()
+    _save(user)
     forget_failed_logins(user.username)
     if user.is_admin:  # Old logs hold these links, so they must never come back to life.
         Invitation.objects.filter(is_first_admin=True).delete()
+
+
+def _save(user: User) -> None:
+    try:
+        with transaction.atomic():
+            user.save(update_fields=["password"] if user.pk else None)
+    except IntegrityError:
+        raise InputError(f"The name '{user}' has just been taken.") from None
 
 
 def _admins() -> QuerySet[User]:

@@ -1,17 +1,19 @@
 """The base of every command: migrate first, and fail with one clear message."""
 
 import sys
+from argparse import ArgumentTypeError
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
-from django.db import OperationalError, connection
+from django.db import DatabaseError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from core.errors import InputError, RetryLater
 from core.models import Job
+from core.storage import is_store_failure
 
 MIGRATION_LOCK = 0x5B1B
 
@@ -31,7 +33,8 @@ class Command(BaseCommand):
         except (InputError, RetryLater) as error:
             raise CommandError(error) from error
         except OperationalError as error:
-            raise CommandError(f"The database cannot be used: {str(error).strip()}") from error
+            cause = str(error).strip().partition("\n")[0]
+            raise CommandError(f"The database cannot be used: {cause}") from error
         except BrokenPipeError:
             sys.exit(1)  # The reader, such as `head`, has had enough.
         except OSError as error:
@@ -39,6 +42,14 @@ class Command(BaseCommand):
             raise CommandError(cause) from error
         except KeyboardInterrupt:
             raise CommandError("Interrupted. What was finished is kept.", returncode=130) from None
+        except Exception as error:
+            if is_store_failure(error):
+                remedy = "Check SHIPSIGHT_S3_URL and the AWS_ settings."
+                raise CommandError(f"The file store cannot be used: {error}. {remedy}") from error
+            if type(error) is DatabaseError:  # Its subclasses mean a fault in the code.
+                remedy = "Restore a backup into a new data folder."
+                raise CommandError(f"The database is damaged: {error}. {remedy}") from error
+            raise
 
     def report(self, result: dict[str, Any]) -> str:
         """Print a result's problems on standard error, and return its counts as one line."""
@@ -46,6 +57,13 @@ class Command(BaseCommand):
             self.stderr.write(problem)
         counts = Job(result=result).counts
         return ", ".join(f"{name}: {count:,}" for name, count in counts.items()).capitalize()
+
+
+def positive(text: str) -> int:
+    """An argument type for counts."""
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"'{text}' is not a whole number above zero")
+    return int(text)
 
 
 def migrate() -> None:

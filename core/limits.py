@@ -7,9 +7,11 @@ GIGABYTE = 2**30
 
 PHOTO_BYTES = 200 * MEGABYTE
 UPLOAD_BYTES = 4 * GIGABYTE
+FORM_BYTES = 3 * MEGABYTE  # A request to a page, from someone who may not upload.
 ARCHIVE_BYTES = 64 * GIGABYTE  # Unpacked.
 ARCHIVE_ENTRIES = 1_000_000
 WORKBOOK_BYTES = 256 * MEGABYTE  # Unpacked: a workbook is read whole.
+SHEET_CELLS = 10_000_000  # Up to the last one in use: empty ones take memory too.
 TABLE_LINE_CHARACTERS = 1_000_000
 TEXT_CHARACTERS = 20_000  # A description or a caption.
 ARTICLE_CHARACTERS = 1_000_000

@@ -1,7 +1,7 @@
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
-from django.db.models import Q
+from django.db.models import Q, Value
 from django.db.models.functions import Lower
 from django.utils import timezone
 
@@ -19,7 +19,8 @@ RANKS = {role: rank for rank, role in enumerate(Role.values)}
 
 class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
-        return self.get(username__iexact=username)
+        # As the unique constraint compares. To PostgreSQL's `iexact`, a dotless i is an i.
+        return self.alias(folded=Lower("username")).get(folded=Lower(Value(username)))
 
 
 class User(AbstractBaseUser):

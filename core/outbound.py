@@ -3,7 +3,6 @@
 import json
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from importlib import metadata
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
@@ -12,6 +11,7 @@ from django.conf import settings
 
 from core import limits
 from core.errors import InputError, RetryLater
+from core.version import version
 
 TIMEOUT_SECONDS = 20
 REPLY_BYTES = 50 * limits.MEGABYTE
@@ -27,12 +27,8 @@ def require_online() -> None:
 
 def user_agent() -> str:
     """Wikimedia asks each client for its name and a way to reach whoever runs it."""
-    try:
-        version = metadata.version("shipsight")
-    except metadata.PackageNotFoundError:
-        version = "checkout"
     contact = settings.CONTACT or settings.PUBLIC_URL or "self-hosted"
-    return f"Shipsight/{version} (ship photo catalogue; {contact})"
+    return f"Shipsight/{version()} (ship photo catalogue; {contact})"
 
 
 def origin(url: str | httpx.URL) -> str:

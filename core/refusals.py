@@ -2,27 +2,43 @@
 
 import errno
 import logging
+import sys
 from collections.abc import Callable
-from http import HTTPStatus
 
 from django.core.exceptions import RequestDataTooBig, TooManyFilesSent
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from core import limits
 from core.errors import InputError
 from core.problems import problem
+from core.storage import is_store_failure
 
 log = logging.getLogger(__name__)
 
+TITLES = {
+    403: "Not allowed",
+    404: "Not found",
+    413: "Too large",
+    500: "Server error",
+    503: "Try again shortly",
+}
+
 
 def refuse(request: HttpRequest, status: int, detail: str) -> HttpResponse:
-    if request.path.startswith("/api/"):
+    if _is_for_api(request):
         return problem(status, detail)
-    # Rendered without the request: the database may be the very thing that failed.
-    context = {"title": HTTPStatus(status).phrase, "detail": detail}
-    return HttpResponse(render_to_string("core/refusal.html", context), status=status)
+    context = {"title": TITLES.get(status, "That did not work"), "detail": detail}
+    # The header's menus need the database, which may be the very thing that failed.
+    has_menus = status < 500 and hasattr(request, "user")
+    came_from = request.headers.get("Referer", "")
+    if has_menus and url_has_allowed_host_and_scheme(came_from, request.get_host()):
+        context["came_from"] = came_from
+    page = render_to_string("core/refusal.html", context, request if has_menus else None)
+    return HttpResponse(page, status=status)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -35,12 +51,22 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
     return refuse(request, 403, str(exception) or "Your account may not do this.")
 
 
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    return refuse(
+        request,
+        403,
+        f"The form is out of date, or came from another site. Reload it and try again. ({reason})",
+    )
+
+
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return refuse(request, 404, "There is nothing at this address.")
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    return refuse(request, 500, "Something went wrong. The server's log has the details.")
+    # Middleware that reads the session fails before `process_exception` could see it.
+    unexplained = "Something went wrong. The server's log has the details."
+    return _unavailable(request, sys.exception()) or refuse(request, 500, unexplained)
 
 
 class RefusalMiddleware:
@@ -50,9 +76,11 @@ class RefusalMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        length = request.META.get("CONTENT_LENGTH") or "0"
+        length = int(request.META.get("CONTENT_LENGTH") or "0")
+        is_large = length > limits.FORM_BYTES
+        limit = limits.UPLOAD_BYTES if is_large and _may_upload(request) else limits.FORM_BYTES
         try:
-            limits.check_size("The upload", int(length), limits.UPLOAD_BYTES)
+            limits.check_size("The request", length, limit)
         except InputError as error:
             return refuse(request, 413, str(error))
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
@@ -62,13 +90,30 @@ class RefusalMiddleware:
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, InputError):
             return refuse(request, 400, str(error))
-        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-            detail = "The server's disk is full. Nothing was saved."
-        elif isinstance(error, OperationalError | InterfaceError):
-            detail = "The database cannot be used just now. Nothing was saved; try again."
-        else:
-            return None
-        log.error("%s %s: %s", request.method, request.path, error)
-        response = refuse(request, 503, detail)
-        response["Retry-After"] = "5"
-        return response
+        return _unavailable(request, error)
+
+
+def _is_for_api(request: HttpRequest) -> bool:
+    return request.path.startswith("/api/")
+
+
+def _may_upload(request: HttpRequest) -> bool:
+    """An endpoint asks who is calling first, but a page's CSRF check stores the whole body."""
+    is_endpoint = _is_for_api(request) and request.path != reverse("api-docs")
+    return is_endpoint or (request.user.is_authenticated and request.user.is_analyst)
+
+
+def _unavailable(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
+    is_sqlite_full = isinstance(error, OperationalError) and "disk is full" in str(error)
+    if is_sqlite_full or (isinstance(error, OSError) and error.errno == errno.ENOSPC):
+        detail = "The server's disk is full. Nothing was saved."
+    elif isinstance(error, OperationalError | InterfaceError):
+        detail = "The database cannot be used just now. Nothing was saved; try again."
+    elif is_store_failure(error):
+        detail = "The file store cannot be used just now. Try again."
+    else:
+        return None
+    log.error("%s %s", detail, error)
+    response = refuse(request, 503, detail)
+    response["Retry-After"] = "5"
+    return response

@@ -47,3 +47,8 @@ def stored_names(folder: str = "") -> Iterator[str]:
     yield from (prefix + name for name in files if not name.startswith(".draft-"))
     for inner in folders:
         yield from stored_names(prefix + inner)
+
+
+def is_store_failure(error: BaseException | None) -> bool:
+    """Whether S3 failed. Told by name, since importing boto3 would slow every start."""
+    return type(error).__module__.partition(".")[0] in ("boto3", "botocore", "s3transfer")

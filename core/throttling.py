@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from django.conf import settings
+from django.http import HttpRequest
 from django.utils import timezone
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
@@ -36,6 +37,13 @@ class AccountThrottle(BaseThrottle):
 
     def wait(self) -> float:
         return 60 - time.time() % 60
+
+
+def client_address(request: HttpRequest) -> str:
+    """Behind a proxy, the address that it added: else one guesser would lock everyone out."""
+    is_proxied = settings.SECURE_PROXY_SSL_HEADER is not None
+    forwarded = request.headers.get("X-Forwarded-For", "") if is_proxied else ""
+    return (forwarded.rpartition(",")[2].strip() or request.META.get("REMOTE_ADDR", ""))[:64]
 
 
 def may_try_login(username: str, address: str) -> bool:

@@ -22,7 +22,7 @@ def digest(secret: str) -> str:
 
 
 def create_token(user: User, label: str = "") -> str:
-    secret = "ship_" + secrets.token_urlsafe(32)
+    secret = "ship_" + secrets.token_hex(24)
     Token.objects.create(user=user, label=label, digest=digest(secret), ending=secret[-4:])
     return secret
 

@@ -18,7 +18,11 @@ from kb.names import clean_name
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
-# zipfile raises RuntimeError for a password, or a compression method that it lacks.
+TAR_HEADERS = (
+    tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK,
+    tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.SOLARIS_XHDTYPE,
+)  # fmt: skip
+# zipfile raises RuntimeError for a password.
 DAMAGE = (
     OSError, EOFError, KeyError, ValueError, RuntimeError,
     zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError,
@@ -113,15 +117,34 @@ def _listing(file: IO[bytes]) -> Iterator[Member]:
         package = zipfile.ZipFile(file)
         for info in package.infolist():
             if not info.filename.endswith(("/", "\\")):
-                yield Member(clean_name(info.filename), info.file_size, partial(package.open, info))
+                yield Member(
+                    clean_name(info.filename), info.file_size, partial(_unzip, package, info)
+                )
         return
-    tape = tarfile.open(fileobj=file)  # noqa: SIM115  The caller closes the file under it.
+    # The caller closes the file under it.
+    tape = tarfile.open(fileobj=file, tarinfo=_TarEntry)  # noqa: SIM115
     sizes: dict[str, int] = {}
     for entry in tape:
         if entry.isfile() or entry.islnk():
             sizes[entry.name] = entry.size or sizes.get(entry.linkname, 0)
             open_entry = cast(Callable[[], IO[bytes]], partial(tape.extractfile, entry))
             yield Member(clean_name(entry.name), sizes[entry.name], open_entry)
+
+
+def _unzip(package: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+    # zipfile expands bzip2 and LZMA without a bound, whatever size the entry states.
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("zip it again with the usual Deflate method")
+    return package.open(info)
+
+
+class _TarEntry(tarfile.TarInfo):
+    """tarfile reads a long name or an extended header into memory, however large it is."""
+
+    def _proc_member(self, tape: tarfile.TarFile) -> tarfile.TarInfo:
+        if self.type in TAR_HEADERS:
+            limits.check_size("A header in the archive", self.size, limits.MEGABYTE)
+        return super()._proc_member(tape)  # type: ignore[misc]
 
 
 def _open_regular(path: Path) -> IO[bytes]:

@@ -46,6 +46,8 @@ class Details:
             raise InputError("A position needs both latitude and longitude.")
         if not (abs(self.latitude or 0) <= 90 and abs(self.longitude or 0) <= 180):
             raise InputError(f"{self.latitude}, {self.longitude} is not a latitude and longitude.")
+        if self.taken_at and not 1 < self.taken_at.year < 9999:  # In UTC it might not be a date.
+            raise InputError(f"No photo was taken in the year {self.taken_at.year}.")
 
     def apply_to(self, image: Image) -> set[str]:
         """Set what is stated, and return the names of the fields that changed."""
@@ -180,6 +182,8 @@ def delete_image(image: Image) -> None:
 
 
 def _delete_files(image: Image) -> None:
+    if Image.objects.filter(sha256=image.sha256).exists():
+        return  # It has been imported again since.
     for kind in KINDS:
         default_storage.delete(image.stored_name(kind))
 

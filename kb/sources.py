@@ -18,7 +18,10 @@ from kb.manifests import Listing, read_manifest
 from kb.names import clean_name
 
 # Files that often lie beside photos. Anything else is tried as a picture, whatever its name.
-SIDECAR_SUFFIXES = (*TABLE_SUFFIXES, ".json", ".jsonl", ".xml", ".xmp", ".md", ".yaml", ".yml")
+SIDECAR_SUFFIXES = (
+    *TABLE_SUFFIXES, ".json", ".jsonl", ".xml", ".xmp", ".md", ".yaml", ".yml",
+    ".aae", ".mov", ".mp4",  # A phone's edits and live photos.
+)  # fmt: skip
 MANIFEST_NAMES = tuple(f"manifest{suffix}" for suffix in TABLE_SUFFIXES)
 
 

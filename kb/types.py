@@ -72,7 +72,7 @@ class TypeNames:
             more = f" and {len(unknown) - 10} more" if len(unknown) > 10 else ""
             raise InputError(
                 f"No type is called {listed}{more}. Correct the names, add them as synonyms, "
-                "or have the types created (--create-types)."
+                "or have an admin's import create the types (--create-types)."
             )
         with transaction.atomic():
             return {name: self.find(name) or self._create(name) for name in names}
@@ -97,9 +97,8 @@ class TypeNames:
         return ship_type
 
 
-def free_slug(label: str) -> str:
+def _free_slug(label: str, taken: set[str]) -> str:
     stem = slugify(label)[:70].strip("-_") or "type"
-    taken = set(ShipType.objects.filter(slug__startswith=stem).values_list("slug", flat=True))
     candidates = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2)))
     return next(slug for slug in candidates if slug not in taken)
 
@@ -109,7 +108,8 @@ def save_type(ship_type: ShipType) -> None:
     """Add or change a type. Votes point at its key, so a rename or a move keeps them."""
     # Two moves at once could each be valid alone and together make a loop.
     before = {t.id: t for t in ShipType.objects.select_for_update().order_by("id")}
-    ship_type.slug = ship_type.slug or free_slug(ship_type.label)
+    taken = {other.slug for other in before.values() if other.id != ship_type.id}
+    ship_type.slug = ship_type.slug or _free_slug(ship_type.label, taken)
     ship_type.parent = before.get(ship_type.parent_id or 0)
     ship_type.full_clean()
     old = before.get(ship_type.id)

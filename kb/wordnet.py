@@ -1,6 +1,7 @@
 """Look terms up in WordNet and add its synsets as types. The corpus is optional."""
 
 import re
+import sys
 import warnings
 from dataclasses import dataclass
 from functools import cache
@@ -17,7 +18,7 @@ from kb.types import TypeNames, save_type
 
 VESSEL = "vessel.n.02"
 MOST_TYPES_AT_ONCE = 300
-MISSING = "WordNet is not installed. Fetch it with: python -m nltk.downloader wordnet"
+INSTALL = f"{sys.executable} -m nltk.downloader wordnet"
 
 # NLTK's reader seeks in shared file handles.
 lock = Lock()
@@ -65,7 +66,7 @@ def add_subtree(term: str, parent: ShipType | None = None) -> list[ShipType]:
     """Add a synset and all below it. Types that are there already stay as they are."""
     with lock:
         if not reader():
-            raise InputError(MISSING)
+            raise InputError(f"WordNet is not installed. Fetch it with: {INSTALL}")
         synsets = synsets_of(term)
         if len(synsets) != 1:
             names = ", ".join(synset.name() for synset in synsets)

@@ -7,6 +7,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from django.core.exceptions import SuspiciousFileOperation
 from django.core.files import File
 from django.core.files.storage import default_storage
 
@@ -19,6 +20,10 @@ from kb.models import Article, Image
 from shipsight import table_copies
 
 FORMAT = 1
+DAMAGE = (
+    zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError,
+    SuspiciousFileOperation,
+)  # fmt: skip
 
 
 def write_backup(path: Path, progress: Progress) -> dict[str, int]:
@@ -46,6 +51,8 @@ def restore_backup(path: Path, progress: Progress) -> dict[str, int]:
             "This installation already holds data, which a restore would overwrite. "
             "Set SHIPSIGHT_HOME to a new folder, and any DATABASE_URL to an empty database."
         )
+    if zipfile.is_zipfile(path) and not zipfile.Path(path, "manifest.json").exists():
+        raise InputError(f"{path} is not a Shipsight backup. For photos, use import_images.")
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read("manifest.json"))
@@ -57,7 +64,7 @@ def restore_backup(path: Path, progress: Progress) -> dict[str, int]:
                     default_storage.save(name.removeprefix("files/"), File(file))
                 progress(done, len(names), "Restoring files")
             table_copies.load_tables(archive, manifest["migrations"], manifest["tables"], progress)
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError) as error:
+    except DAMAGE as error:
         raise InputError(f"{path} is not a whole Shipsight backup ({error}).") from None
     migrate()
     return {

@@ -37,8 +37,21 @@ def count(name: str, default: int) -> int:
 
 def url(name: str, schemes: Sequence[str] = ("http", "https"), default: str = "") -> str:
     value = text(name, default)
-    if value and urlsplit(value).scheme not in schemes:
+    try:
+        parts = urlsplit(value)
+    except ValueError:  # Its message may quote a password.
+        raise ImproperlyConfigured(f"{name} is not a URL.") from None
+    if value and parts.scheme not in schemes:
         raise ImproperlyConfigured(f"{name} must start with {schemes[0]}://")
+    if parts.scheme in ("http", "https", "s3") and not parts.hostname:
+        raise ImproperlyConfigured(f"{name} names nothing after {parts.scheme}://")
+    return value
+
+
+def origin(name: str) -> str:
+    value = url(name).rstrip("/").lower()
+    if urlsplit(value).path:
+        raise ImproperlyConfigured(f"{name} has a path, but Shipsight needs a host of its own.")
     return value
 
 

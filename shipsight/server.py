@@ -2,7 +2,8 @@
 
 import os
 import socket
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +17,7 @@ from shipsight.processes import embedded_worker
 
 # With 120 clients on two cores, more threads only queue for the interpreter.
 THREADS = 4
+ABANDONED_SECONDS = 24 * 3600
 
 
 def check_free(host: str, port: int) -> None:
@@ -24,9 +26,18 @@ def check_free(host: str, port: int) -> None:
     try:
         socket.create_server((host, port), family=family).close()
     except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
         raise InputError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --bind."
+            f"Cannot listen on {host}:{port}: {cause}. Choose another with --bind."
         ) from None
+
+
+def remove_abandoned_uploads() -> None:
+    """A killed server leaves what it was receiving. Newer files may be another server's."""
+    for path in settings.FILE_UPLOAD_TEMP_DIR.glob("*.upload*"):
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < time.time() - ABANDONED_SECONDS:
+                path.unlink()
 
 
 def serve(host: str, port: int, processes: int) -> None:

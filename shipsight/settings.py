@@ -15,7 +15,7 @@ DEVICE = env.choice("SHIPSIGHT_DEVICE", ("auto", "cpu", "cuda"))
 ENCODER = env.text("SHIPSIGHT_ENCODER", "google/siglip2-base-patch16-224")
 OFFLINE = env.flag("SHIPSIGHT_OFFLINE")
 REDIS_URL = env.url("REDIS_URL", ("redis", "rediss"))
-PUBLIC_URL = env.url("SHIPSIGHT_URL").rstrip("/")
+PUBLIC_URL = env.origin("SHIPSIGHT_URL")
 CONTACT = env.text("SHIPSIGHT_CONTACT")
 WIKIPEDIA_API = env.url("SHIPSIGHT_WIKIPEDIA_API", default="https://en.wikipedia.org/w/api.php")
 COMMONS_API = env.url("SHIPSIGHT_COMMONS_API", default="https://commons.wikimedia.org/w/api.php")
@@ -97,6 +97,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
+CSRF_FAILURE_VIEW = "core.refusals.stale_form"
 # Cookies ignore ports, so Django's own names would clash with other projects on this host.
 SESSION_COOKIE_NAME = "shipsight_session"
 
@@ -130,6 +131,11 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["core.access.HasRole"],
     "DEFAULT_THROTTLE_CLASSES": ["core.throttling.AccountThrottle"],
+    "DEFAULT_PARSER_CLASSES": [
+        "core.negotiation.JSONParser",
+        "rest_framework.parsers.FormParser",
+        "rest_framework.parsers.MultiPartParser",
+    ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "core.negotiation.AnyAccept",
     "DEFAULT_PAGINATION_CLASS": "core.api.Pagination",
@@ -140,7 +146,12 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Shipsight",
-    "DESCRIPTION": "Classify and search ships by photo or description.",
+    "DESCRIPTION": (
+        "Classify and search ships by photo or description. Send `Authorization: Bearer TOKEN` "
+        "with a token from [your account](/account/); this page uses your session. "
+        "Errors are RFC 9457 problem details. [Back to Shipsight](/)"
+    ),
+    "TAGS": [{"name": name} for name in ("search", "images", "imports", "tagging", "types")],
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/v1/",
     "SERVE_INCLUDE_SCHEMA": False,
@@ -173,6 +184,7 @@ LOGGING: dict[str, Any] = {
     "loggers": {
         # Django would log each refused request with its path, which may hold an invitation.
         "django": {"handlers": [], "level": "ERROR"},
+        "django.security": {"level": "CRITICAL"},  # A traceback for each request that is refused.
         "_granian": {"handlers": [], "level": "ERROR"},
         "core": {"level": _log_level},
         "shipsight": {"level": _log_level},

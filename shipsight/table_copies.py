@@ -5,7 +5,6 @@ import json
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from typing import Any
 
 from django.apps import apps
@@ -16,6 +15,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import AutoField, Model
 
+from core.batching import batches
 from core.progress import Progress
 
 ROWS_A_READ = 2000
@@ -55,7 +55,7 @@ def write_tables(archive: zipfile.ZipFile, progress: Progress) -> dict[str, Any]
         entry.compress_type = zipfile.ZIP_DEFLATED
         count = 0
         with archive.open(entry, "w", force_zip64=True) as file:
-            for rows in _batches(model._base_manager.values_list(*fields).iterator(), ROWS_A_READ):
+            for rows in batches(model._base_manager.values_list(*fields).iterator(), ROWS_A_READ):
                 file.write("".join(json.dumps(row, default=_text) + "\n" for row in rows).encode())
                 count += len(rows)
         tables[model._meta.db_table] = {"fields": fields, "rows": count, "last_id": _last_id(model)}
@@ -88,12 +88,6 @@ def _models(registry: Apps) -> list[type[Model]]:
     return [model for model in models if model._meta.app_label in settings.OWN_APPS]
 
 
-def _batches(rows: Iterable[Any], size: int) -> Iterator[list[Any]]:
-    remaining = iter(rows)
-    while batch := list(islice(remaining, size)):
-        yield batch
-
-
 def _text(value: object) -> str:
     """In the form that the field's `to_python` reads."""
     return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
@@ -107,7 +101,7 @@ def _insert(model: type[Model], names: list[str], rows: Iterable[list[Any]]) -> 
     into = f"{quote(model._meta.db_table)} ({', '.join(quote(str(f.column)) for f in fields)})"
     slots = f"({', '.join(['%s'] * len(fields))})"
     with database.cursor() as cursor:
-        for batch in _batches(rows, VALUES_A_STATEMENT // len(fields)):
+        for batch in batches(rows, VALUES_A_STATEMENT // len(fields)):
             values = [
                 field.get_db_prep_save(field.to_python(value), database)
                 for row in batch

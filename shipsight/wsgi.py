@@ -17,13 +17,21 @@ application = get_wsgi_application()
 
 
 def _warm_up() -> None:
+    from core.jobs import request_training
+    from kb.models import Image
     from retrieval_api.readiness import warm_up
 
+    obstacle = None
     while True:
         try:
-            return warm_up()
+            warm_up()
+            if obstacle is not None and Image.objects.exists():
+                request_training()  # Whatever kept search back has failed the embedding too.
+            return
         except Exception as error:
-            logging.getLogger(__name__).error("Search is not ready: %s", error)
+            if str(error) != obstacle:
+                logging.getLogger(__name__).error("Search is not ready: %s", error)
+            obstacle = str(error)
         finally:
             connection.close()
         time.sleep(RETRY_SECONDS)

@@ -13,6 +13,7 @@ from django.urls import reverse
 
 from core.errors import InputError
 from core.jobs import Run
+from core.tables import TABLE_SUFFIXES
 from kb import images, uploads
 from kb.importing import stored_batches
 from kb.models import ShipType
@@ -90,11 +91,13 @@ def sidecar_notes(source: Source) -> list[str]:
     if not source.sidecars:
         return []
     more = f" and {len(source.sidecars) - 5:,} more" if len(source.sidecars) > 5 else ""
-    return [
-        f"Passed over, since they are not photos: {', '.join(source.sidecars[:5])}{more}. "
-        "To use a table of tags and captions, import it by its own path, "
-        "or upload it as manifest.csv with its photos."
-    ]
+    notes = [f"Passed over, since they are not photos: {', '.join(source.sidecars[:5])}{more}."]
+    if any(name.lower().endswith(TABLE_SUFFIXES) for name in source.sidecars):
+        notes.append(
+            "To use a table of tags and captions, import it by its own path, "
+            "or upload it as manifest.csv with its photos."
+        )
+    return notes
 
 
 def import_uploads(run: Run) -> dict[str, Any]:

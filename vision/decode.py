@@ -2,21 +2,40 @@
 
 import io
 import math
+import threading
+import warnings
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import IO
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms
 
 pillow_heif.register_heif_opener()
 
 # Pillow reads many more, some through outside programs; nobody needs those for ship photos.
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF", "GIF", "BMP")
 MAX_PIXELS = 120_000_000
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+MAX_JPEG_PIXELS = 210_000_000  # Phones take 200 million, and a JPEG shrinks while it is decoded.
+LARGE_PIXELS = 30_000_000
+TO_UPRIGHT: dict[object, Image.Transpose] = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 SRGB = ImageCms.createProfile("sRGB")
+
+Image.MAX_IMAGE_PIXELS = MAX_JPEG_PIXELS
+# Pillow warns of too many pixels and of damaged EXIF, which are both dealt with here.
+warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin)$")
+# A large scan can take gigabytes, and an import decodes on every core.
+_one_large_picture = threading.Lock()
 
 
 class BadPicture(ValueError):
@@ -51,34 +70,49 @@ def read_photo(data: bytes | IO[bytes], max_side: int | None = None) -> Photo:
         raise BadPicture("not a JPEG, PNG, WebP, TIFF, HEIC, AVIF, GIF or BMP picture") from None
     except Image.DecompressionBombError:
         raise _too_large() from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # Each decoder fails in ways of its own.
         raise BadPicture(f"the picture is damaged ({error})") from error
 
 
 def _too_large() -> BadPicture:
-    return BadPicture(f"the picture has more than {MAX_PIXELS // 10**6} million pixels")
+    return BadPicture(
+        f"the picture has more than {MAX_PIXELS // 10**6} million pixels "
+        f"({MAX_JPEG_PIXELS // 10**6} million for a JPEG)"
+    )
 
 
 def _read(opened: Image.Image, max_side: int | None) -> Photo:
     width, height = opened.size
-    if width * height > MAX_PIXELS:
-        raise _too_large()
     if max_side:
         # A JPEG decodes several times faster at a fraction of its size.
         scale = max_side / max(width, height)
         opened.draft(None, (math.ceil(width * scale), math.ceil(height * scale)))
-    exif = opened.getexif()
-    position, taken_at = _position(exif), _taken_at(exif)
+    if width * height > MAX_JPEG_PIXELS or opened.width * opened.height > MAX_PIXELS:
+        raise _too_large()
+    with _one_large_picture if width * height > LARGE_PIXELS else nullcontext():
+        return _decoded(opened, width, height, max_side)
+
+
+def _decoded(opened: Image.Image, width: int, height: int, max_side: int | None) -> Photo:
+    orientation, position, taken_at = None, None, None
+    with suppress(Exception):  # Browsers, too, show a photo whose EXIF is damaged.
+        position = _position(opened.getexif())
+        taken_at = _taken_at(opened.getexif())
+    opened.load()  # This turns a TIFF upright, and drops its orientation.
+    with suppress(Exception):
+        orientation = TO_UPRIGHT.get(opened.getexif().get(ExifTags.Base.Orientation))
     is_plain = (
         opened.format == "JPEG"
         and opened.mode in ("RGB", "L")
-        and not exif
-        and not {"icc_profile", "xmp"} & opened.info.keys()
+        and not {"exif", "icc_profile", "xmp"} & opened.info.keys()
     )
-    ImageOps.exif_transpose(opened, in_place=True)
-    if (opened.width > opened.height) != (width > height):
+    # Not `exif_transpose`: it writes the EXIF out again, and fails on tags that it only read.
+    upright = opened if orientation is None else opened.transpose(orientation)
+    if (upright.width > upright.height) != (width > height):
         width, height = height, width
-    picture = _to_srgb(opened)
+    picture = _to_srgb(upright)
     if max_side:
         picture.thumbnail((max_side, max_side), Image.Resampling.BICUBIC)
     picture.info.clear()
@@ -135,5 +169,5 @@ def _taken_at(exif: Image.Exif) -> datetime | None:
         clock = details[ExifTags.Base.DateTimeOriginal].strip("\0 ")
         offset = details.get(ExifTags.Base.OffsetTimeOriginal, "").strip("\0 :") or "+00:00"
         return datetime.strptime(clock + offset, "%Y:%m:%d %H:%M:%S%z").astimezone(UTC)
-    except (KeyError, TypeError, ValueError, OverflowError):
+    except (KeyError, AttributeError, TypeError, ValueError, OverflowError):
         return None

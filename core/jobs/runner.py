@@ -19,6 +19,7 @@ from core.errors import InputError, RetryLater
 from core.jobs.queue import MAX_ATTEMPTS, announce, due
 from core.jobs.registry import handlers
 from core.models import Job, JobStatus
+from core.storage import is_store_failure
 
 log = logging.getLogger(__name__)
 
@@ -157,9 +158,11 @@ def _fail(run: Run, error: Exception) -> None:
     job = run.job
     is_expected = isinstance(error, InputError | RetryLater)
     message = str(error) if is_expected else f"{type(error).__name__}: {error}"
+    # It may quote users' text, and the database refuses some characters.
+    message = message.encode(errors="replace").decode().replace("\0", "")
     if not is_expected:
         log.error("Job %s (%s) failed", job.id, job.name, exc_info=error)
-    if isinstance(error, PASSING) and job.attempts < MAX_ATTEMPTS:
+    if (isinstance(error, PASSING) or is_store_failure(error)) and job.attempts < MAX_ATTEMPTS:
         asked = error.seconds if isinstance(error, RetryLater) else 0
         _wait(run, min(max(2**job.attempts, asked), LONGEST_WAIT_SECONDS), error=message)
     else:

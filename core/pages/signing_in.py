@@ -27,7 +27,7 @@ class LoginForm(forms.AuthenticationForm):
 
     def clean(self) -> dict[str, Any]:
         username = self.cleaned_data.get("username", "")
-        address = self.request.META.get("REMOTE_ADDR", "") if self.request else ""
+        address = throttling.client_address(self.request) if self.request else ""
         if not throttling.may_try_login(username, address):
             raise ValidationError("Too many failed attempts. Try again in 15 minutes.", "throttled")
         cleaned = super().clean()
@@ -48,6 +48,10 @@ class Login(views.LoginView):
                 "There are no accounts yet. Open the link that Shipsight printed when it started."
             )
         return context
+
+    def form_valid(self, form: forms.AuthenticationForm) -> HttpResponse:
+        self.request.session.clear_expired()  # Django never does by itself.
+        return super().form_valid(form)
 
     def form_invalid(self, form: forms.AuthenticationForm) -> HttpResponse:
         response = super().form_invalid(form)

@@ -3,16 +3,15 @@
 import csv
 import io
 import re
-import zipfile
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from datetime import date
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
 from core import limits
 from core.errors import InputError
+from core.tables.workbooks import XLS_MAGIC, ZIP_MAGIC, sheets
 from core.tables.writing import FORMULA
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
@@ -20,7 +19,6 @@ SEPARATORS = ",;\t|"
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SAMPLE_BYTES = 8 * limits.MEGABYTE
 LINES_ABOVE_HEADER = 30
-ZIP_MAGIC, XLS_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 csv.field_size_limit(limits.TABLE_LINE_CHARACTERS)
 
@@ -129,7 +127,7 @@ def _readings(file: IO[bytes]) -> Iterator[Records]:
     magic = file.read(4)
     file.seek(0)
     if magic in (ZIP_MAGIC, XLS_MAGIC):
-        yield from _sheets(file, is_zip=magic == ZIP_MAGIC)
+        yield from sheets(file, is_zip=magic == ZIP_MAGIC)
         return
     with open_text(file) as text:
         head = list(islice(_lines(text), LINES_ABOVE_HEADER))
@@ -161,30 +159,3 @@ def _records(file: IO[bytes], separator: str) -> Generator[tuple[int, list[str]]
                 line = reader.line_num + 1
         except csv.Error as error:
             raise InputError(f"Line {line} cannot be read: {error}.") from None
-
-
-def _sheets(file: IO[bytes], is_zip: bool) -> Iterator[Records]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        if is_zip:
-            with zipfile.ZipFile(file) as package:
-                size = sum(member.file_size for member in package.infolist())
-        else:
-            size = file.seek(0, io.SEEK_END)
-        limits.check_size("The unpacked workbook", size, limits.WORKBOOK_BYTES)
-        file.seek(0)
-        workbook = CalamineWorkbook.from_filelike(file)
-        for name in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
-            yield ((line, list(map(_cell_text, row))) for line, row in enumerate(rows, start=1))
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"The file is not a table that can be read ({error}).") from None
-
-
-def _cell_text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return value.isoformat() if isinstance(value, date) else str(value)

@@ -3,10 +3,12 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
+
+from core.batching import batches
 
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 # Text that already has such apostrophes gets one more, so that reading can take one off.
@@ -29,15 +31,10 @@ def csv_response(
     filename: str, header: Sequence[str], rows: Iterable[Sequence[object]]
 ) -> StreamingHttpResponse:
     return StreamingHttpResponse(
-        _in_blocks(csv_lines(header, rows)),
+        map("".join, batches(csv_lines(header, rows))),
         content_type="text/csv; charset=utf-8",
         headers={"Content-Disposition": content_disposition_header(True, filename) or ""},
     )
-
-
-def _in_blocks(lines: Iterator[str], size: int = 1000) -> Iterator[str]:
-    while block := "".join(islice(lines, size)):
-        yield block
 
 
 def _defuse(cell: object) -> object:

@@ -24,7 +24,9 @@ class DetailsForm(forms.Form):
     licence = forms.CharField(required=False)
     latitude = forms.FloatField(required=False)
     longitude = forms.FloatField(required=False)
-    taken_at = forms.DateTimeField(required=False, label="Taken at (UTC)")
+    taken_at = forms.DateTimeField(
+        required=False, label="Taken at (UTC)", help_text="Such as 2024-05-06 14:30."
+    )
 
 
 @role_required(Role.ANNOTATOR)

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -24,14 +25,22 @@ class SynonymsField(forms.CharField):
         return ", ".join(value) if isinstance(value, list) else value
 
     def clean(self, value: Any) -> list[str]:
-        return list(split_tags(super().clean(value)))
+        return list(split_tags(super().clean(value).replace("\n", ",")))
 
 
 class TypeForm(forms.ModelForm[ShipType]):
     slug = forms.SlugField(
         max_length=80, required=False, help_text="Its name in the API. Blank: made from the label."
     )
-    synonyms = SynonymsField(max_length=2000, required=False, help_text="Separated by commas.")
+    parent = forms.ModelChoiceField(
+        ShipType.objects.order_by("label"), required=False, empty_label="None: a top-level type"
+    )
+    synonyms = SynonymsField(
+        max_length=2000,
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="Separated by commas. Imports and searches know the type by these too.",
+    )
 
     class Meta:
         model = ShipType
@@ -57,11 +66,15 @@ def types(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, slug: str | None = None) -> HttpResponse:
     ship_type = get_object_or_404(ShipType, slug=slug) if slug else None
     form = TypeForm(request.POST or None, instance=ship_type)
-    if not form.is_valid():
-        return render(request, "kb/type_form.html", {"form": form, "slug": slug})
-    save_type(form.instance)
-    messages.success(request, f"{form.instance} is saved.")
-    return redirect("types")
+    if form.is_valid():
+        try:
+            save_type(form.instance)
+        except ValidationError as error:  # Somebody else changed the tree just now.
+            form.add_error(None, error.messages)
+        else:
+            messages.success(request, f"{form.instance} is saved.")
+            return redirect("types")
+    return render(request, "kb/type_form.html", {"form": form, "slug": slug})
 
 
 @role_required(Role.ADMIN)
@@ -81,9 +94,12 @@ def from_wordnet(request: HttpRequest) -> HttpResponse:
         messages.success(request, f"Added {labels}." if added else "These types exist already.")
         return redirect("types")
     term = request.GET.get("term", "").strip()[:100]
-    context = {"term": term, "senses": wordnet.look_up(term) if term else []}
-    missing = {"missing": wordnet.MISSING} if term and not wordnet.is_installed() else {}
-    return render(request, "kb/wordnet.html", context | missing)
+    context = {
+        "term": term,
+        "senses": wordnet.look_up(term) if term else [],
+        "install": "" if wordnet.is_installed() else wordnet.INSTALL,
+    }
+    return render(request, "kb/wordnet.html", context)
 
 
 @role_required(Role.ADMIN)

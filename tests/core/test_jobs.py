@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from botocore.exceptions import EndpointConnectionError
 from django.db import connection, transaction
 from django.utils import timezone
 
@@ -135,6 +136,7 @@ def test_short_jobs_get_a_turn_between_chunks(handle):
         (InputError("Bad file."), "failed"),
         (KeyError("bug"), "failed"),
         (OSError(errno.ENOSPC, "No space left on device"), "waiting"),
+        (EndpointConnectionError(endpoint_url="the file store"), "waiting"),
     ],
 )
 def test_only_a_passing_failure_is_tried_again(handle, error, status):
@@ -169,3 +171,11 @@ def test_an_admin_cancels_and_retries_and_others_see_only_their_own(handle, api,
     assert api(admin).post(url + "cancel/").json()["status"] == "cancelled"
     assert api(admin).post(url + "cancel/").status_code == 400
     assert api(admin).post(url + "retry/").json()["status"] == "waiting"
+
+
+def test_a_failure_that_quotes_unstorable_text_is_still_recorded(handle):
+    def work(run):
+        raise InputError("Bad name 'a\0\udc80'.")
+
+    run_job((job := handle(work)).id)
+    assert (fresh(job).status, fresh(job).error) == ("failed", "Bad name 'a?'.")

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.core.management import call_command
 from django.test import Client
 from playwright.sync_api import expect
@@ -103,3 +104,38 @@ def test_an_admin_invites_someone_who_joins_in_the_browser(sign_in, admin):
     page.get_by_role("button", name="Create account").click()
     expect(page.locator(".account summary")).to_have_text(re.compile("newcomer"))
     assert User.objects.get(username="newcomer").role == "annotator"
+
+
+def test_a_lookalike_name_does_not_lock_an_account_out(admin, make_user, client):
+    make_user("adm\N{LATIN SMALL LETTER DOTLESS I}n")
+    assert client.post("/login/", {"username": "ADMIN", "password": PASSWORD}).status_code == 302
+
+
+def test_behind_a_proxy_one_guesser_does_not_lock_everyone_out(annotator, client, settings):
+    settings.SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+
+    def log_in(password, forwarded):
+        form = {"username": "annotator", "password": password}
+        return client.post("/login/", form, headers={"X-Forwarded-For": forwarded}).status_code
+
+    assert [log_in("wrong", f"forged-{n}, 192.0.2.1") for n in range(11)][-1] == 429
+    assert log_in(PASSWORD, "192.0.2.2") == 302
+
+
+def test_expired_sessions_go_at_the_next_login(annotator, client):
+    Session.objects.create(session_key="old", expire_date="2020-01-01T00:00Z")
+    client.post("/login/", {"username": "annotator", "password": PASSWORD})
+    assert Session.objects.get().session_key != "old"
+
+
+def test_a_name_taken_at_the_same_moment_does_not_use_up_the_link(annotator):
+    accounts.invite("analyst")
+    with pytest.raises(InputError, match="just been taken"):
+        accounts.accept(Invitation.objects.get(), User(username="Annotator"))
+    assert Invitation.objects.get().uses_left == 1
+
+
+def test_a_change_of_role_does_not_undo_a_deactivation(annotator):
+    accounts.change_user(User.objects.get(), is_active=False)
+    accounts.change_user(annotator, role="analyst")
+    assert not User.objects.get().is_active

@@ -110,3 +110,12 @@ def test_numbers_take_either_decimal_mark_and_must_be_finite():
     for text in ("nan", "inf", "1.2.3"):
         with pytest.raises(InputError):
             parse_number(text)
+
+
+def test_a_far_cell_that_has_only_a_format_does_not_count():
+    workbook, file = openpyxl.Workbook(), io.BytesIO()
+    for row in (["image", "tag"], *(row.values() for row in ROWS)):
+        workbook.active.append(list(row))
+    workbook.active["XFD1048576"].number_format = "0.00"
+    workbook.save(file)
+    assert read(file.getvalue()) == ROWS

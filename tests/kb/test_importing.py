@@ -12,6 +12,7 @@ from core import limits
 from core.jobs.runner import run_job
 from core.models import Job
 from core.storage import stored_names
+from kb.images import delete_image, is_intact
 from kb.models import Image, ImageAlias, ShipType
 from kb.names import find_images
 from tagging.models import Vote
@@ -214,3 +215,24 @@ def test_a_folder_with_its_manifest_is_uploaded_in_the_browser(folder, sign_in, 
     expect(page.locator(".photos img")).to_have_count(3)
     assert tags() == TAGGED
     assert Image.objects.get(caption="In fog").name == "ferry/b é.JPG"
+
+
+def test_a_phones_live_photo_clips_are_passed_over_and_not_failed(folder):
+    for name in ("IMG_1.MOV", "IMG_1.AAE"):
+        (folder / name).write_text("not a photo")
+    assert call_command("import_images", folder).endswith("failed: 0")
+
+
+def test_a_time_at_the_end_of_the_calendar_is_refused(make_image, admin, client):
+    client.force_login(admin)
+    reply = client.post(f"/images/{make_image().id}/edit/", {"taken_at": "0001-01-01T00:00+05:00"})
+    assert "No photo was taken in the year 1" in reply.text
+
+
+def test_a_photo_imported_again_just_after_its_deletion_keeps_its_files(
+    make_image, django_capture_on_commit_callbacks
+):
+    with django_capture_on_commit_callbacks(execute=True):
+        delete_image(make_image(data=picture_bytes()))
+        again = make_image(data=picture_bytes())
+    assert is_intact(again)

@@ -110,3 +110,9 @@ def test_an_admin_edits_the_tagset_in_the_browser(sign_in, admin, wordnet):
     page.get_by_role("button", name="Look up").click()
     page.get_by_role("button", name="Add").click()
     expect(page.get_by_role("link", name="Dinghy", exact=True)).to_be_visible()
+
+
+def test_a_slug_left_blank_is_not_numbered_against_itself(admin, client):
+    client.force_login(admin)
+    assert client.post("/types/barge/edit/", {"label": "Barge", "slug": ""}).status_code == 302
+    assert ShipType.objects.get(label="Barge").slug == "barge"

@@ -18,12 +18,16 @@ def running_job(api, name):
     return f"jobs/{wait_for(find, what=f'a running {name} job')['id']}/"
 
 
-def finished(api, address):
+def ended(api, address, seconds=120):
     def outcome():
         job = api.get(address).json()
         return job["finished_at"] and job
 
-    job = wait_for(outcome, what=address)
+    return wait_for(outcome, seconds, what=address)
+
+
+def finished(api, address):
+    job = ended(api, address)
     assert job["status"] == "done", job
     return job
 
@@ -34,3 +38,11 @@ def finds_tankers(api, mode="hybrid"):
     answer = api.get("search/", params=query).json()
     tags = [result["tags"] for result in answer.get("results", [])]
     return answer.get("model") is not None and tags == [["tanker"]] * 3
+
+
+def tiny_encoder(folder):
+    """Random weights, for tests in which nothing need be recognised."""
+    from benchmarks.retrieval_encoder import write_random_encoder
+
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    return str(write_random_encoder(folder, num_hidden_layers=1, **sizes))

@@ -108,3 +108,22 @@ def test_a_smaller_copy_has_nearly_the_same_hash_and_another_photo_has_not():
     large = picture(size=(600, 400))
     assert distance(large, decode(encoded(large, quality=60), max_side=200)) <= 8
     assert distance(large, picture(1)) > 16
+
+
+def test_a_phones_200_million_pixels_are_read():
+    photo = read_photo(encoded(Image.new("L", (16_320, 12_240), 90)), max_side=1600)
+    assert (photo.size, photo.picture.size) == ((16_320, 12_240), (1600, 1200))
+
+
+@pytest.mark.filterwarnings("ignore")
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.tuples(st.integers(6, 250), st.integers(0, 255)), min_size=1, max_size=4))
+def test_damaged_exif_does_not_cost_the_photo(damage):
+    exif = Image.Exif()
+    exif.update({0x010F: "Maker", 0x0112: 6, 0x011A: 72.0})
+    exif[ExifTags.IFD.GPSInfo] = {1: "S", 2: (33.0, 30.0, 0.0), 3: "W", 4: (70.0, 15.0, 0.0)}
+    exif[ExifTags.IFD.Exif] = {0x9003: "2024:05:06 07:08:09", 0x9011: "-04:00"}
+    block = bytearray(exif.tobytes())
+    for place, value in damage:
+        block[place % len(block)] = value
+    assert sorted(decode(encoded(UPRIGHT, exif=bytes(block))).size) == [64, 96]

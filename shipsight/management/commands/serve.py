@@ -16,13 +16,17 @@ class Command(commands.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--bind", default=address.DEFAULT_BIND, metavar="HOST:PORT")
         parser.add_argument(
-            "--processes", type=int, default=1, help="web processes; each loads the encoder"
+            "--processes",
+            type=commands.positive,
+            default=1,
+            help="web processes; each loads the encoder",
         )
 
     def handle(self, bind: str, processes: int, **_: Any) -> None:
         host, port = address.split_bind(bind)
         server.check_free(host, port)
         address.remember(host, port)
+        server.remove_abandoned_uploads()
         try:
             call_command("fetch_encoder", stdout=self.stderr)
         except CommandError as error:

@@ -14,7 +14,9 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--queues", default=",".join(QUEUES), help="default: %(default)s")
-        parser.add_argument("--concurrency", type=int, default=2, help="default: %(default)s")
+        parser.add_argument(
+            "--concurrency", type=commands.positive, default=2, help="default: %(default)s"
+        )
 
     def handle(self, queues: str, concurrency: int, **_: Any) -> None:
         from shipsight import celery
