@@ -61,7 +61,8 @@ class Space:
 
     def fold_in(self, text: str) -> np.ndarray:
         """The vector of a query or a new document."""
-        return unit(self._project(text, normalised=True))
+        columns, weights = self._weights(text, normalised=True)
+        return unit(weights @ self.term_vectors[columns])
 
     def fold_in_mixtures(self, mixtures: Any, captions: Sequence[str] | None = None) -> np.ndarray:
         """The vectors of images, from a dense or sparse matrix of images x tags."""
@@ -77,7 +78,12 @@ class Space:
 
     def caption_vector(self, caption: str) -> np.ndarray:
         """What a caption adds to `mixture @ tag_vectors`."""
-        return self._project(caption, normalised=self.weighting == "log-entropy")
+        columns, weights = self.caption_weights(caption)
+        return weights @ self.term_vectors[columns]
+
+    def caption_weights(self, caption: str) -> tuple[np.ndarray, np.ndarray]:
+        """The same before it is multiplied out: rows of `term_vectors`, and a weight for each."""
+        return self._weights(caption, normalised=self.weighting == "log-entropy")
 
     def matching_words(self, query: str, text: str) -> list[str]:
         """The query's words that the text also uses in some form, the most telling first."""
@@ -106,14 +112,14 @@ class Space:
             raise ValueError(f"This space lacks its {', '.join(missing)}.")
         return cls(**{field.name: parts[field.name] for field in fields(cls)})
 
-    def _project(self, text: str, normalised: bool) -> np.ndarray:
+    def _weights(self, text: str, normalised: bool) -> tuple[np.ndarray, np.ndarray]:
         counts = Counter(c for c in map(self._column, words(text)) if c is not None)
         columns = np.fromiter(counts, np.intp)
         weights = local_weights(np.fromiter(counts.values(), np.float32), self.weighting)
         weights *= self.term_weights[columns]
         if normalised:
             weights /= np.linalg.norm(weights)
-        return weights @ self.term_vectors[columns]
+        return columns, weights
 
     def _column(self, word: str) -> int | None:
         if word in self.columns:

@@ -35,7 +35,7 @@ def classify(entries: Sequence[Entry], among: Sequence[str] = ()) -> Iterator[Ro
 
     if not entries:
         raise InputError("There are no photos to classify.")
-    now = catalogue.current()
+    now = catalogue.latest()
     check_slugs(now.tree, "among", among)
 
     def row(photo: photos.Photo) -> Row:

@@ -1,26 +1,39 @@
 """What this process searches: the published model, today's types and every embedded image."""
 
+import logging
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
+from django.db import connection
 
-from kb.models import Image
 from kb.tree import TypeTree
 from kb.types import load_tree
 from retrieval_api import encoding, publishing
-from retrieval_api.embeddings import Embeddings, positions
+from retrieval_api.embeddings import TABLE, Embeddings, newest_stored
 from retrieval_api.keywords.annotator import Annotator
 from retrieval_api.learning import model as learning
 from retrieval_api.learning.comparison import carried_over
 from retrieval_api.learning.decision import Decider, Decision
-from retrieval_api.learning.index import Index
+from retrieval_api.learning.index import Index, is_large
 from retrieval_api.learning.model import Examples, Model
+from retrieval_api.learning.placing import Places
 from retrieval_api.learning.probes import Prober
+from retrieval_api.learning.sparse import chunks, positions
 from retrieval_api.models import TrainedModel
 from retrieval_api.reranking.pool import Pools
+from tagging import sql
+
+if TYPE_CHECKING:
+    from retrieval_api.index_files import Listed
+
+log = logging.getLogger(__name__)
+
+PATIENCE_SECONDS = 1.0
+MOST_LISTED = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +49,8 @@ class Catalogue:
     tree: TypeTree
     embeddings: Embeddings
     index: Index
+    places: Places
+    listed: "Listed | None"  # Only for a large catalogue.
     model_rows: np.ndarray  # Each row's place in the model's arrays; -1 for a newer image.
     present: np.ndarray = field(repr=False)  # False for images since found to be deleted.
 
@@ -62,10 +77,10 @@ class Catalogue:
 
     @cached_property
     def is_voted(self) -> np.ndarray:
-        return self.allowed.any(axis=1)
+        return _gathered(self.model.allowed.any(axis=1), self.model_rows)
 
     def in_current_types(self, probabilities: np.ndarray) -> np.ndarray:
-        return probabilities @ self._moves
+        return probabilities @ self.moves
 
     def classify(self, embeddings: np.ndarray) -> np.ndarray:
         """Probabilities over the outcomes of `tree`, the last being "no vessel"."""
@@ -78,17 +93,21 @@ class Catalogue:
     def of_types(self, slugs: Sequence[str]) -> np.ndarray:
         """Which rows are, by votes or else by prediction, of these types or of any below them."""
         wanted = self.tree.covers[[self.tree.position[slug] for slug in slugs]].any(axis=0)
-        outcomes = self._moves[:, :-1] @ wanted
+        outcomes = self.moves[:, :-1] @ wanted
         likeliest = outcomes[self._likeliest] > 0
         return likeliest | (self.index.type @ outcomes >= 0.5)
 
-    def forget_deleted(self) -> None:
-        """Call it on meeting an image that is gone."""
-        existing = np.fromiter(Image.objects.values_list("id", flat=True), np.int64)
-        self.present[~np.isin(self.index.image_ids, existing)] = False
+    def forget_deleted(self, rows: np.ndarray | None = None) -> None:
+        """Find the images that are gone, among these rows or in a pass over all."""
+        rows = np.arange(len(self.present)) if rows is None else rows
+        keys = self.embeddings.keys[rows]
+        which = f"id IN {sql.id_list(keys.tolist())}" if len(rows) <= MOST_LISTED else "TRUE"
+        existing = sql.integers(f"SELECT id FROM {TABLE} WHERE {which}")
+        self.present[rows[~np.isin(keys, existing)]] = False
 
     @cached_property
-    def _moves(self) -> np.ndarray:
+    def moves(self) -> np.ndarray:
+        """The model's outcomes x those of `tree`."""
         return carried_over(self.model.tree, self.tree)
 
     @cached_property
@@ -97,10 +116,12 @@ class Catalogue:
 
     @cached_property
     def _likeliest(self) -> np.ndarray:
-        return self.index.type.argmax(axis=1)
+        beliefs = self.index.type
+        return np.concatenate([beliefs[part].argmax(axis=1) for part in chunks(len(beliefs))])
 
 
 _lock = threading.Lock()
+_catching_up = threading.Lock()
 _current: Catalogue | None = None
 _embeddings: Embeddings | None = None
 _embeddings_lock = threading.Lock()
@@ -118,30 +139,63 @@ def current_embeddings() -> Embeddings:
 
 
 def current() -> Catalogue:
-    """The catalogue as it stands, in three queries unless something has changed."""
+    """For requests: the catalogue as it stands, in three queries unless something has changed.
+
+    A large one catches up in the background. The request that finds it stale waits a moment for
+    that, and until it is done the others are answered from the old one.
+    """
+    if (old := _current) is None:
+        return latest()
+    key = encoding.encoder_key()
+    newest = newest_stored(key)
+    is_fresh = newest == old.embeddings.newest and key == old.embeddings.encoder_key
+    tree = load_tree()
+    if is_fresh and tree.nodes == old.tree.nodes and _has_model(old, publishing.published(), tree):
+        return old
+    if not is_large(len(old.embeddings) + max(0, newest[0] - old.embeddings.newest[0])):
+        return latest()
+    if _catching_up.acquire(blocking=False):
+        thread = threading.Thread(target=_catch_up, name="catch-up")
+        thread.start()
+        thread.join(PATIENCE_SECONDS)
+    return _current or old
+
+
+def latest() -> Catalogue:
+    """For jobs: the catalogue as it stands, however long that takes."""
     global _current
     with _lock:
         _current = _caught_up(_current, publishing.published(), load_tree(), current_embeddings())
         return _current
 
 
+def _catch_up() -> None:
+    try:
+        latest()
+    except Exception:
+        log.exception("The catalogue could not catch up. Searches use the earlier one.")
+    finally:
+        connection.close()
+        _catching_up.release()
+
+
 def _caught_up(
     old: Catalogue | None, record: TrainedModel | None, tree: TypeTree, embeddings: Embeddings
 ) -> Catalogue:
-    if old is None or not _has_model(old, record, tree, embeddings.encoder_key):
+    if old and old.embeddings.encoder_key != embeddings.encoder_key:
+        old = None
+    if old is None or not _has_model(old, record, tree):
         record, model = publishing.load_published() or (None, _untrained(tree))
-        return _assembled(record, model, tree, embeddings)
+        return _assembled(record, model, tree, embeddings, old)
     if old.embeddings is not embeddings:
-        same_rows = old if old.embeddings.lineage is embeddings.lineage else None
-        return _assembled(record, old.model, tree, embeddings, same_rows)
+        return _assembled(record, old.model, tree, embeddings, old)
     return old if old.tree.nodes == tree.nodes else replace(old, tree=tree)
 
 
-def _has_model(old: Catalogue, record: TrainedModel | None, tree: TypeTree, key: str) -> bool:
+def _has_model(old: Catalogue, record: TrainedModel | None, tree: TypeTree) -> bool:
     if record and old.record:
         return record.folder == old.record.folder
-    is_untrained = record is None and old.record is None
-    return is_untrained and old.tree.nodes == tree.nodes and old.embeddings.encoder_key == key
+    return record is None and old.record is None and old.tree.nodes == tree.nodes
 
 
 def _untrained(tree: TypeTree) -> Model:
@@ -153,30 +207,44 @@ def _assembled(
     record: TrainedModel | None,
     model: Model,
     tree: TypeTree,
-    embeddings: Embeddings,
-    start: Catalogue | None = None,
+    table: Embeddings,
+    old: Catalogue | None,
 ) -> Catalogue:
-    """Index the rows that `start` lacks. Images newer than the model are classified here."""
-    known = len(start.index) if start else 0
-    vectors = embeddings.vectors.reshape(-1, model.classifier.landmarks.shape[1])
-    model_rows = positions(model.image_ids, embeddings.image_ids[known:])
-    semantics = _gathered(model.semantics, model_rows)
-    beliefs = _gathered(model.beliefs, model_rows)
-    newer = model_rows < 0
-    beliefs[newer] = model.classifier.predict(vectors[known:][newer])
-    semantics[newer] = model.fold_in(beliefs[newer])
-    present = np.ones(len(model_rows), bool)
-    if start:
-        semantics = np.concatenate([start.index.lsa, semantics])
-        beliefs = np.concatenate([start.index.type, beliefs])
-        model_rows = np.concatenate([start.model_rows, model_rows])
-        present = np.concatenate([start.present, present])
-    index = Index(embeddings.image_ids, vectors, semantics, beliefs)
-    return Catalogue(record, model, tree, embeddings, index, model_rows, present)
+    """Images that neither the model nor the old catalogue has placed are classified here."""
+    model_rows = positions(model.image_ids, table.image_ids)
+    present, known, rows = np.ones(len(table), bool), model.places, model_rows
+    if old and old.embeddings.lineage is table.lineage:
+        present[: len(old.present)] = old.present
+        if old.model is model:
+            known, rows = old.places, np.arange(len(table))
+            rows[len(old.present) :] = -1
+    newer, dimensions = np.flatnonzero(rows < 0), model.classifier.landmarks.shape[1]
+    placed = Places.joined(
+        model.place_photos(table.vectors[newer[part]].reshape(-1, dimensions), is_large(len(table)))
+        for part in chunks(len(newer))
+    )
+    places = known.filled(rows, placed)
+
+    listed = None
+    if is_large(len(table)):
+        from retrieval_api import index_files
+        from retrieval_api.learning.approximate import ApproximateIndex
+
+        listed = index_files.listed(table, old.listed if old else None)
+        index: Index
+        index = ApproximateIndex(
+            table.image_ids, table.vectors, places.semantics, places.beliefs,
+            listed.lists, listed.rows, model.has_captions,
+        )  # fmt: skip
+        index.prepare()
+    else:
+        vectors = table.vectors[:].reshape(-1, dimensions)
+        index = Index(table.image_ids, vectors, places.semantics[:], places.beliefs[:])
+    return Catalogue(record, model, tree, table, index, places, listed, model_rows, present)
 
 
 def _gathered(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Those rows of the array, with zeros for -1."""
-    gathered = np.zeros((len(rows), array.shape[1]), array.dtype)
+    gathered = np.zeros((len(rows), *array.shape[1:]), array.dtype)
     gathered[rows >= 0] = array[rows[rows >= 0]]
     return gathered

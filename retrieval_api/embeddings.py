@@ -1,10 +1,11 @@
-"""Embeddings of the catalogue's images: rows in the database, and one array in each process."""
+"""Embeddings of the catalogue's images: rows in the database, and their table in each process."""
 
 import secrets
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from django.db import IntegrityError
@@ -14,13 +15,44 @@ from PIL.Image import Image as Picture
 from core.jobs import Run
 from kb.models import Image
 from retrieval_api import encoding
+from retrieval_api.learning.index import is_large
+from retrieval_api.learning.sparse import RowSource, chunks, positions
 from retrieval_api.models import Embedding
+from tagging import sql
 from vision.decode import BadPicture
 
 STORED = np.dtype("<f2")
-ROWS_AT_ONCE = 10_000
+TABLE = Embedding._meta.db_table
 TURN_SECONDS = 20  # Then other jobs get a turn.
-GROWTH = 1.25
+
+_no_numbers = partial(np.zeros, 0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class StoredVectors:
+    """Embeddings that are read from the database when indexed. A deleted one reads as zeros."""
+
+    keys: np.ndarray
+    dimensions: int
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.dimensions
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        if isinstance(rows, int | np.integer):
+            return self[[rows]][0]
+        keys, gone = self.keys[rows].tolist(), bytes(self.dimensions * STORED.itemsize)
+        vectors = np.empty((len(keys), self.dimensions), np.float32)
+        for part in chunks(len(keys)):
+            query = f"SELECT id, vector FROM {TABLE} WHERE id IN {sql.id_list(keys[part])}"
+            found = dict(sql.run(query))
+            joined = b"".join(found.get(key, gone) for key in keys[part])
+            vectors[part] = np.frombuffer(joined, STORED).reshape(vectors[part].shape)
+        return vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,18 +60,23 @@ class Embeddings:
     """One encoder's embeddings in the order of their making. It never changes once made.
 
     Rows of images that were deleted after loading stay. A newer table of the same `lineage` starts
-    with the same rows.
+    with the same rows. Only a small table holds its vectors in memory.
     """
 
     encoder_key: str
-    image_ids: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
-    newest: tuple[int, int] | None = None  # The last row's id and stamp.
+    keys: np.ndarray = field(default_factory=_no_numbers)
+    stamps: np.ndarray = field(default_factory=_no_numbers)
+    image_ids: np.ndarray = field(default_factory=_no_numbers)
+    vectors: RowSource = field(default_factory=lambda: np.zeros((0, 0), np.float32))
     lineage: object = field(default_factory=object)
-    room: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+
+    def __len__(self) -> int:
+        return len(self.keys)
 
     @property
-    def vectors(self) -> np.ndarray:
-        return self.room[: len(self.image_ids)]
+    def newest(self) -> tuple[int, ...]:
+        """The last row's key and stamp."""
+        return (int(self.keys[-1]), int(self.stamps[-1])) if len(self) else (0, 0)
 
     def rows_of(self, image_ids: Sequence[int] | np.ndarray) -> np.ndarray:
         """Each image's row, or -1 where it has none."""
@@ -52,40 +89,40 @@ class Embeddings:
         order = np.argsort(self.image_ids, kind="stable")
         return order, self.image_ids[order]
 
+    def vectors_of(self, rows: np.ndarray) -> RowSource:
+        """Those rows' vectors, which stay in the database if the table's do."""
+        if isinstance(self.vectors, StoredVectors):
+            return replace(self.vectors, keys=self.keys[rows])
+        return self.vectors[rows]
+
     def caught_up(self) -> "Embeddings":
         """This table if it is current, which takes one query; else one with the new rows."""
-        stored = Embedding.objects.filter(encoder_key=self.encoder_key)
-        newest = stored.order_by("-id").values_list("id", "stamp").first()
-        if newest == self.newest:
+        if newest_stored(self.encoder_key) == self.newest:
             return self
-        if self.newest and not stored.filter(id=self.newest[0], stamp=self.newest[1]).exists():
+        key, stamp = self.newest
+        if len(self) and not Embedding.objects.filter(id=key, stamp=stamp).exists():
             return Embeddings(self.encoder_key).caught_up()
-        new = stored.filter(id__gt=self.newest[0] if self.newest else 0)
-        return self._extended(new.filter(id__lte=newest[0] if newest else 0))
-
-    def _extended(self, new: QuerySet[Embedding]) -> "Embeddings":
-        room, count, newest, ids = self.room, len(self.image_ids), self.newest, [self.image_ids]
-        total = count + new.count()
-        columns = new.order_by("id").values_list("id", "stamp", "image_id", "vector")
-        while rows := list(columns.filter(id__gt=newest[0] if newest else 0)[:ROWS_AT_ONCE]):
-            vectors = np.frombuffer(b"".join(row[3] for row in rows), STORED).reshape(len(rows), -1)
-            if len(room) < total:
-                # Spare rows cost no memory until they are written, and save copying each time.
-                room, old = np.empty((int(total * GROWTH), vectors.shape[1]), np.float32), room
-                if count:
-                    room[:count] = old[:count]
-            room[count : count + len(rows)] = vectors
-            count, newest = count + len(rows), rows[-1][:2]
-            ids.append(np.array([row[2] for row in rows], np.int64))
-        return replace(self, image_ids=np.concatenate(ids), newest=newest, room=room)
+        new = sql.integers(
+            f"SELECT id, stamp, image_id FROM {TABLE} WHERE encoder_key = %s AND id > %s"
+            " ORDER BY id",
+            self.encoder_key,
+            key,
+            columns=3,
+        )
+        keys, stamps, image_ids = map(np.append, (self.keys, self.stamps, self.image_ids), new.T)
+        sizes = sql.run(
+            f"SELECT LENGTH(vector) FROM {TABLE} WHERE encoder_key = %s LIMIT 1", self.encoder_key
+        )
+        vectors: RowSource = StoredVectors(keys, sizes[0][0] // STORED.itemsize if sizes else 0)
+        if not is_large(len(keys)):
+            added = vectors[len(self) :]
+            vectors = np.vstack([self.vectors[:], added]) if len(self) else added
+        return Embeddings(self.encoder_key, keys, stamps, image_ids, vectors, self.lineage)
 
 
-def positions(rising: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Where each wanted number is in a sorted array, or -1."""
-    if not len(rising):
-        return np.full(len(wanted), -1)
-    places = np.searchsorted(rising, wanted).clip(max=len(rising) - 1)
-    return np.where(rising[places] == wanted, places, -1)
+def newest_stored(encoder_key: str) -> tuple[int, ...]:
+    query = f"SELECT id, stamp FROM {TABLE} WHERE encoder_key = %s ORDER BY id DESC LIMIT 1"
+    return next(iter(sql.run(query, encoder_key)), (0, 0))
 
 
 def unembedded() -> QuerySet[Image]:

@@ -13,6 +13,7 @@ from kb.sources import Entry, open_path
 from retrieval_api import catalogue, encoding, photos
 from retrieval_api.catalogue import Catalogue
 from retrieval_api.learning import scoring
+from retrieval_api.learning.index import EXACT_UP_TO
 from tagging.image_import import tagged_entries
 
 IDS_AT_ONCE = 500
@@ -23,7 +24,7 @@ def evaluate(path: Path, k: int, progress: Progress) -> dict[str, Any]:
     with ExitStack() as opened:
         entries, slugs = _labelled(path, opened)
         progress(0, 0, "Loading the model")
-        now = catalogue.current()
+        now = catalogue.latest()
         known = {tag: _as_the_model_knows(now, slug) for tag, slug in slugs.items()}
         usable, problems = [], []
         for done, photo in enumerate(photos.embedded(entries), 1):
@@ -49,7 +50,10 @@ def evaluate(path: Path, k: int, progress: Progress) -> dict[str, Any]:
         listed.tolist(), truth[unseen], embeddings, probabilities, image_ids[unseen]
     )
     now.forget_deleted()
-    rows = slice(None) if now.present.all() else now.present
+    rows = np.flatnonzero(now.present)
+    if len(rows) > EXACT_UP_TO:  # Recall needs each photo's whole ranking.
+        rows = rows[np.linspace(0, len(rows) - 1, EXACT_UP_TO, dtype=int)]
+        problems.append(f"Searched an even sample of {len(rows):,} of the catalogue's images.")
     labels = scoring.labels_among(now.model, now.allowed[rows], trial.slugs)
     index = now.index.subset(rows)
     scores = scoring.score(now.model, trial, index, labels, encoding.embed_prompts, k)

@@ -29,14 +29,15 @@ def train(run: Run) -> dict[str, Any]:
 
 
 @handler("suggest")
-def suggest(run: Run) -> None:
+def suggest(run: Run) -> dict[str, str]:
     from retrieval_api import training
 
     run.progress(0, 0, "Updating suggestions")
-    training.suggest()
+    result = training.suggest(run)
     enqueue("offer_terms")
     if Image.objects.exclude(latitude=None).exists():
         enqueue("check_photos")
+    return result
 
 
 @handler("classify", queue="gpu", parallel=True)

@@ -20,11 +20,11 @@ class Layout:
 
 
 def layout(now: Catalogue, most: int = MOST_POINTS) -> Layout:
-    now.forget_deleted()
     rows = np.flatnonzero(now.present)
-    total = len(rows)
-    if total > most:
+    if len(rows) > most:
         rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+    now.forget_deleted(rows)
+    rows, total = rows[now.present[rows]], int(np.count_nonzero(now.present))
     index = now.index.subset(rows)
     outcomes = index.type.argmax(axis=1)
     # A voted image is shown as what people said, however exact the model would make it.

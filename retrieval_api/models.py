@@ -15,7 +15,8 @@ class Embedding(models.Model):
     stamp = models.BigIntegerField()
 
     class Meta:
-        indexes = [models.Index(fields=["encoder_key", "id"])]
+        # It has all but the vector, so that listing the rows does not read gigabytes.
+        indexes = [models.Index(fields=["encoder_key", "id", "stamp", "image"], name="embedded")]
         constraints = [
             models.UniqueConstraint(
                 fields=["image", "encoder_key"], name="one_embedding_an_encoder"

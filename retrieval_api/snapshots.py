@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from scipy.sparse import csr_array
 
 from kb.tree import TypeNode, TypeTree
 from lsa_engine import Space
@@ -17,10 +18,13 @@ from retrieval_api.keywords.lexicon import Lexicon
 from retrieval_api.learning.classifier import Classifier
 from retrieval_api.learning.model import Model
 from retrieval_api.learning.passages import Passage
+from retrieval_api.learning.placing import Places, lsa_basis
 from retrieval_api.learning.prior import Prior
+from retrieval_api.learning.sparse import SparseRows
 from retrieval_api.recognition.recognizer import Recognizer
 
-FORMAT = 2
+FORMAT = 3
+SPARSE_PARTS = ("data", "indices", "indptr")
 ROOT, MANIFEST, ARRAYS = "models", "manifest.json", "arrays.safetensors"
 
 
@@ -40,6 +44,10 @@ def write(model: Model, **about: Any) -> tuple[str, str]:
         "space": space_arrays,
         "lexicon": lexicon_arrays,
         "recognizer": recognizer_arrays,
+        **{
+            name: {part: getattr(rows.weights, part) for part in SPARSE_PARTS}
+            for name, rows in model.places._asdict().items()
+        },
     }
     arrays = safetensors.numpy.save(
         {
@@ -53,6 +61,7 @@ def write(model: Model, **about: Any) -> tuple[str, str]:
         **about,
         "arrays_sha256": _checksum(arrays),
         "parameters": {"temperature": model.classifier.temperature, "factors": model.space.k},
+        "has_captions": model.has_captions,
         "types": [asdict(node) for node in model.tree],
         "passages": [vars(passage) for passage in model.passages],
         "space": space,
@@ -76,6 +85,14 @@ def read(folder: str, checksum: str) -> Model:
     for key, array in arrays.items():
         part, _, name = key.partition(".")
         parts.setdefault(part, {})[name] = array
+    space = Space.from_arrays(parts["space"], manifest["space"])
+    images, outcomes = parts["model"]["allowed"].shape
+
+    def rows(name: str, basis: np.ndarray | None = None) -> SparseRows:
+        shape = images, outcomes if basis is None else len(basis)
+        return SparseRows(csr_array(tuple(map(parts[name].get, SPARSE_PARTS)), shape), basis)
+
+    semantics = rows("semantics", lsa_basis(space, manifest["has_captions"]))
     return Model(
         tree=TypeTree(TypeNode(**node) for node in manifest["types"]),
         classifier=Classifier(
@@ -83,7 +100,8 @@ def read(folder: str, checksum: str) -> Model:
             temperature=manifest["parameters"]["temperature"],
             **parts["classifier"],
         ),
-        space=Space.from_arrays(parts["space"], manifest["space"]),
+        space=space,
+        places=Places(rows("predictions"), rows("beliefs"), semantics),
         passages=[Passage(**passage) for passage in manifest["passages"]],
         lexicon=Lexicon.from_arrays(parts["lexicon"], manifest["lexicon"]),
         recognizer=Recognizer.from_arrays(parts["recognizer"], manifest["recognizer"]),

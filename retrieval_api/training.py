@@ -13,20 +13,22 @@ from django.conf import settings
 import lsa_engine
 from core.errors import InputError
 from core.jobs import Run
+from core.models import Job, JobStatus
 from kb import models as kb
 from kb.tree import TypeTree
 from retrieval_api import catalogue, encoding, publishing, snapshots
-from retrieval_api.embeddings import positions
 from retrieval_api.keywords import relations
-from retrieval_api.learning import comparison, scoring
+from retrieval_api.learning import comparison, revision, scoring
 from retrieval_api.learning import model as learning
 from retrieval_api.learning.index import Index
 from retrieval_api.learning.model import Article, Examples, Model
+from retrieval_api.learning.sparse import SparseRows, positions
 from retrieval_api.models import ModelStatus, TrainedModel
 from retrieval_api.recognition.ontology import Ontology
 from retrieval_api.recognition.revisions import current_ontology
+from tagging import sql
 from tagging.models import Vote
-from tagging.training import Labels, store_predictions, training_labels
+from tagging.training import LOOK_SAMPLE, Labels, store_predictions, training_labels
 
 FEWEST_SCORED = 10
 MOST_SCORED = 3000
@@ -39,27 +41,20 @@ def train(run: Run) -> dict[str, Any]:
     labels = training_labels()
     ontology = current_ontology()
     examples, articles = _examples(labels, ontology), _articles()
-    inputs = _digest(labels.tree, articles, examples, ontology)
+    setting = _setting(labels.tree, articles, examples, ontology)
+    inputs = setting + _digest(examples.image_ids, examples.marks, examples.trust.round(1))
     serving = publishing.load_published()
     last = TrainedModel.objects.exclude(status=ModelStatus.DAMAGED).order_by("-id").first()
     if serving and last and last.inputs == inputs and not run.args.get("force"):
         return _result(last, is_new=False)
 
-    try:
-        model = learning.train(
-            labels.tree,
-            articles,
-            examples,
-            encoding.embed_prompts,
-            settings.DEVICE,
-            announce=lambda step: run.progress(0, 0, step),
-            ontology=ontology,
-            look_up=relations.from_wordnet(labels.tree),
-        )
-    except lsa_engine.DeviceError as error:
-        raise InputError(str(error)) from error
-    run.progress(0, 0, "Scoring and publishing")
-    scores = _held_out_scores(model, examples)
+    model = None
+    if serving and not run.args.get("force") and serving[0].inputs.startswith(setting):
+        model, scores = revision.revised(serving[1], examples), serving[0].scores
+    if model is None:
+        model = _fitted(run, labels.tree, articles, examples, ontology)
+        run.progress(0, 0, "Scoring and publishing")
+        scores = _held_out_scores(model, examples)
     about = {"encoder": settings.ENCODER, "encoder_key": encoding.encoder_key(), "scores": scores}
     folder, checksum = snapshots.write(model, **about)
     objection = comparison.objection(serving[1], model) if serving else ""
@@ -81,14 +76,47 @@ def train(run: Run) -> dict[str, Any]:
     return _result(record, is_new=True)
 
 
-def suggest() -> None:
-    """Hand the serving model's predictions to tagging, for its suggestions and its queue."""
-    now = catalogue.current()
-    predictions = now.index.type.copy()
-    trained = now.model_rows >= 0
-    predictions[trained] = now.model.predictions[now.model_rows[trained]]
-    probabilities = now.in_current_types(predictions)
-    store_predictions(now.tree, now.index.image_ids, probabilities, now.index.visual)
+def suggest(run: Run) -> dict[str, str]:
+    """Hand the serving model's predictions to tagging, for its suggestions and its queue.
+
+    A revision predicts as its model did, so then only the images since the last time are handed.
+    """
+    now = catalogue.latest()
+    table, fitted = now.embeddings, now.model.classifier
+    source = _digest(
+        fitted.group_weights, fitted.prior.type_vectors, now.model.learnt, now.moves,
+        repr([node.id for node in now.tree]).encode(),
+    )  # fmt: skip
+    jobs = Job.objects.filter(name="suggest").exclude(status=JobStatus.WAITING).order_by("-id")
+    last = jobs.exclude(id=run.job.id).values_list("result", flat=True).first() or {}
+    rows = np.arange(len(table))
+    if now.listed and last.get("source") == source:
+        handed = np.flatnonzero(table.stamps == int(last["stamp"])).max(initial=-1) + 1
+        # Looks are told along the axes of the first images, so those come too.
+        rows = rows[(rows >= handed) | ((rows < LOOK_SAMPLE) & (handed < len(rows)))]
+    if len(rows) or not now.listed:
+        chances: Any = SparseRows(now.places.predictions.weights[rows], now.moves)
+        vectors: Any = table.vectors_of(rows)
+        store_predictions(now.tree, table.image_ids[rows], chances, vectors)
+    return {"source": source, "stamp": str(table.newest[1])}
+
+
+def _fitted(
+    run: Run, tree: TypeTree, articles: list[Article], examples: Examples, ontology: Ontology
+) -> Model:
+    try:
+        return learning.train(
+            tree,
+            articles,
+            examples,
+            encoding.embed_prompts,
+            settings.DEVICE,
+            announce=lambda step: run.progress(0, 0, step),
+            ontology=ontology,
+            look_up=relations.from_wordnet(tree),
+        )
+    except lsa_engine.DeviceError as error:
+        raise InputError(str(error)) from error
 
 
 def _result(record: TrainedModel, is_new: bool) -> dict[str, Any]:
@@ -105,8 +133,8 @@ def _result(record: TrainedModel, is_new: bool) -> dict[str, Any]:
 
 def _examples(labels: Labels, ontology: Ontology) -> Examples:
     table = catalogue.current_embeddings()
-    captions = dict(kb.Image.objects.order_by("id").values_list("id", "caption"))
-    image_ids = np.fromiter(captions, np.int64)
+    captions = dict(kb.Image.objects.exclude(caption="").values_list("id", "caption"))
+    image_ids = np.sort(sql.integers("SELECT id FROM kb_image").ravel())
     rows = table.rows_of(image_ids)
     image_ids, rows = image_ids[rows >= 0], rows[rows >= 0]
     if not len(rows):
@@ -118,15 +146,14 @@ def _examples(labels: Labels, ontology: Ontology) -> Examples:
         everywhere[labelled[labelled >= 0]] = values[labelled >= 0]
         return everywhere
 
-    is_in_order = np.array_equal(rows, np.arange(len(table.image_ids)))
     return Examples(
         image_ids,
-        table.vectors if is_in_order else table.vectors[rows],
+        table.vectors_of(rows),
         allowed=spread(np.column_stack([labels.allowed, labels.not_a_ship])),
         named=spread(labels.mixture.astype(np.float32).toarray()),
         trust=spread(labels.weight.astype(np.float32)),
         is_blind=spread(labels.is_blind),
-        captions=[captions[id] for id in image_ids.tolist()] if any(captions.values()) else None,
+        captions=[captions.get(id, "") for id in image_ids.tolist()] if captions else None,
         terms=_terms(ontology),
     )
 
@@ -149,15 +176,17 @@ def _articles() -> list[Article]:
     return [Article(each.title, each.permanent_url, each.text, slugs[each.id]) for each in stored]
 
 
-def _digest(tree: TypeTree, articles: list[Article], examples: Examples, ontology: Ontology) -> str:
-    """Changes when a new model would differ. Trust drifts with every vote, so it is rounded."""
-    texts = [[asdict(node) for node in tree], [vars(a) for a in articles], examples.captions]
+def _setting(
+    tree: TypeTree, articles: list[Article], examples: Examples, ontology: Ontology
+) -> str:
+    """A digest of what a revision cannot change."""
+    texts = [[asdict(node) for node in tree], [vars(a) for a in articles], bool(examples.captions)]
     texts += [[*examples.terms.items()], ontology.lessons]
-    digest = hashlib.sha256(json.dumps([encoding.encoder_key(), snapshots.FORMAT, texts]).encode())
-    for array in (examples.image_ids, examples.allowed, examples.trust.round(1)):
-        digest.update(array.tobytes())
-    digest.update(examples.named.round(1).tobytes())
-    return digest.hexdigest()
+    return _digest(json.dumps([encoding.encoder_key(), snapshots.FORMAT, texts]).encode())
+
+
+def _digest(*parts: Any) -> str:
+    return hashlib.sha256(b"".join(map(bytes, parts))).hexdigest()[:32]
 
 
 def _held_out_scores(model: Model, examples: Examples) -> dict[str, Any] | None:
@@ -172,8 +201,8 @@ def _held_out_scores(model: Model, examples: Examples) -> dict[str, Any] | None:
     embeddings, image_ids = examples.embeddings[rows], examples.image_ids[rows]
     return scoring.score(
         model,
-        scoring.Trial(slugs, truth, embeddings, model.predictions[rows], image_ids),
-        Index(image_ids, embeddings, model.semantics[rows], model.beliefs[rows]),
+        scoring.Trial(slugs, truth, embeddings, model.places.predictions[rows], image_ids),
+        Index(image_ids, embeddings, model.places.semantics[rows], model.places.beliefs[rows]),
         truth,
         encoding.embed_prompts,
         most_searches=MOST_SEARCHES,

@@ -4,6 +4,7 @@ import numpy as np
 
 from kb.tree import TypeTree
 from retrieval_api.learning.model import Model
+from retrieval_api.learning.sparse import positions
 
 FEWEST_IMAGES = 20
 LEAST_DROP = 0.05
@@ -28,20 +29,22 @@ def objection(published: Model, candidate: Model) -> str:
     making labels more exact costs nothing. Where the votes have changed sides, the candidate must
     do well by the old ones and by the new.
     """
-    _, then, now = np.intersect1d(published.image_ids, candidate.image_ids, return_indices=True)
+    then = np.flatnonzero(published.allowed.any(axis=1))
+    now = positions(candidate.image_ids, published.image_ids[then])
+    then, now = then[now >= 0], now[now >= 0]
     moves = carried_over(published.tree, candidate.tree)
     survives = np.array([n.id in candidate.tree.position_of_id for n in published.tree] + [True])
-    old_labels = (published.allowed[then] & survives) @ moves.astype(bool)
+    old_labels = (published.allowed[then] & survives).astype(np.float32) @ moves > 0
     new_labels = candidate.allowed[now]
     both = old_labels.any(axis=1) & new_labels.any(axis=1)
     if both.sum() < FEWEST_IMAGES:
         return ""
     then, now, old_labels, new_labels = then[both], now[both], old_labels[both], new_labels[both]
-    was_right = _is_right(published.predictions[then], published.allowed[then])
+    was_right = _is_right(published.places.predictions[then], published.allowed[then])
     agree = (old_labels & new_labels).any(axis=1, keepdims=True)
     for labels in (old_labels, new_labels):
         labels = np.where(agree, old_labels | new_labels, labels)
-        is_right = _is_right(candidate.predictions[now], labels)
+        is_right = _is_right(candidate.places.predictions[now], labels)
         drops = was_right.astype(float) - is_right
         if drops.mean() > max(LEAST_DROP, STANDARD_ERRORS * drops.std() / np.sqrt(len(drops))):
             return (

@@ -1,4 +1,4 @@
-"""Rank images against a probe. An approximate index would take the place of this one class.
+"""Rank images against a probe, exactly. `approximate` takes over for large catalogues.
 
 A score is a sum of inner products, one in each of three spaces:
 
@@ -12,7 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 
 SPACES = ("visual", "lsa", "type")
+EXACT_UP_TO = 20_000  # Images. Reading them all then takes about as long as the rest of a request.
 DECIMALS = 5  # Beyond these, equal images differ only by the rounding of a matrix product.
+
+
+def is_large(images: int) -> bool:
+    return images > EXACT_UP_TO
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +63,12 @@ class Index:
     def best(self, rows: np.ndarray, scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
         scores = scores.round(DECIMALS)
         if 0 < top < len(rows):
-            contenders = scores >= np.partition(scores, -top)[-top]
+            # Sorting is quicker than partitioning where a large share of the scores are equal.
+            contenders = scores >= np.sort(scores)[-top]
+            rows, scores = rows[contenders], scores[contenders]
+        if 0 < 2 * top < len(rows):
+            ids, is_tied = self.image_ids[rows], scores == scores.min()
+            contenders = ~is_tied | (ids <= np.partition(ids[is_tied], top)[top])
             rows, scores = rows[contenders], scores[contenders]
         order = np.lexsort((self.image_ids[rows], -scores))[:top]
         return rows[order], scores[order]

@@ -1,7 +1,7 @@
 """Embeddings as 8-bit codes in FAISS inverted lists, each list round one centre."""
 
 import threading
-from typing import IO
+from zipfile import ZipFile
 
 import faiss
 import numpy as np
@@ -19,10 +19,15 @@ def list_count(images: int) -> int:
 class Lists:
     """Members are numbered as they are added. It may be scanned and added to at the same time."""
 
-    def __init__(self, codes: faiss.IndexIVFScalarQuantizer) -> None:
+    def __init__(self, codes: faiss.IndexIVFScalarQuantizer, names: np.ndarray) -> None:
         self._codes = codes
         self._lock = threading.Lock()
-        self.centres: np.ndarray = codes.quantizer.reconstruct_n()
+        self.centres: np.ndarray = codes.quantizer.reconstruct_n(0, codes.nlist)
+        self.names = names  # The caller's number for each member.
+        self.homes = np.zeros(codes.ntotal, np.int32)  # Each member's list.
+        for number in range(codes.nlist):
+            if size := codes.invlists.list_size(number):
+                self.homes[faiss.rev_swig_ptr(codes.invlists.get_ids(number), size)] = number
 
     @classmethod
     def trained(cls, sample: np.ndarray, count: int) -> "Lists":
@@ -35,39 +40,38 @@ class Lists:
             means.index, dimensions, count, kind, faiss.METRIC_INNER_PRODUCT
         )
         codes.train(sample)
-        return cls(codes)
+        return cls(codes, np.zeros(0, np.int64))
 
     @classmethod
-    def read(cls, file: IO[bytes]) -> "Lists":
-        return cls(faiss.read_index(faiss.PyCallbackIOReader(file.read)))
+    def read(cls, archive: ZipFile) -> "Lists":
+        """The archive's checksums catch damage."""
+        with archive.open("codes.faiss") as file:
+            codes = faiss.read_index(faiss.PyCallbackIOReader(file.read))
+        return cls(codes, np.frombuffer(archive.read("names"), "<i8"))
 
-    def write(self, file: IO[bytes]) -> None:
+    def write(self, archive: ZipFile) -> None:
         """Not while members are being added."""
-        faiss.write_index(self._codes, faiss.PyCallbackIOWriter(file.write))
+        archive.writestr("names", self.names.astype("<i8").tobytes())
+        with archive.open("codes.faiss", "w", force_zip64=True) as file:
+            faiss.write_index(self._codes, faiss.PyCallbackIOWriter(file.write))
 
     def __len__(self) -> int:
         return len(self.centres)
 
-    def add(self, vectors: np.ndarray) -> None:
+    def add(self, vectors: np.ndarray, names: np.ndarray) -> None:
         for first in range(0, len(vectors), ROWS_AT_ONCE):
-            part = np.ascontiguousarray(vectors[first : first + ROWS_AT_ONCE], np.float32)
-            nearest = self._codes.quantizer.assign(part, 1).ravel()
+            part = slice(first, first + ROWS_AT_ONCE)
+            added = np.ascontiguousarray(vectors[part], np.float32)
+            homes = self._codes.quantizer.assign(added, 1).ravel()
             with self._lock:
-                add_preassigned(self._codes, part, nearest)
+                add_preassigned(self._codes, added, homes)
+            self.names = np.append(self.names, names[part])
+            self.homes = np.append(self.homes, homes.astype(np.int32))
 
-    def samples(self, count: int) -> np.ndarray:
-        """Lists x count: members spread evenly over each list, or -1 where it is empty."""
-        chosen = np.full((len(self), count), -1)
-        stored = self._codes.invlists
-        with self._lock:
-            for number in range(len(self)):
-                if size := stored.list_size(number):
-                    members = faiss.rev_swig_ptr(stored.get_ids(number), size)
-                    chosen[number] = members[np.arange(count) * size // count]
-        return chosen
-
-    def scan(self, query: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Every member of these lists, and its approximate inner product with the query."""
+    def scan(
+        self, query: np.ndarray, numbers: np.ndarray, before: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """These lists' members below `before`, and their approximate products with the query."""
         offsets = self.centres[numbers] @ query
         faiss.omp_set_num_threads(1)  # For this thread. Idle ones would spin against the encoder's.
         with self._lock:
@@ -75,4 +79,4 @@ class Lists:
             _, products, members = self._codes.range_search_preassigned(
                 query[None], -np.inf, numbers[None], offsets[None]
             )
-        return members, products
+        return members[kept := members < before], products[kept]

@@ -1,5 +1,6 @@
 """A model: all that a search needs besides the embeddings, and how it is trained."""
 
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,9 +15,12 @@ from retrieval_api.learning import calibration, classifier, passages
 from retrieval_api.learning.classifier import Classifier
 from retrieval_api.learning.cues import introduction, telling_words
 from retrieval_api.learning.descriptions import Reader
+from retrieval_api.learning.index import is_large
 from retrieval_api.learning.passages import Passage
+from retrieval_api.learning.placing import Places, lsa_basis
 from retrieval_api.learning.prior import EmbedTexts, Prior
-from retrieval_api.learning.probabilities import shares, softmax
+from retrieval_api.learning.probabilities import softmax
+from retrieval_api.learning.sparse import RowSource, SparseRows, chunks
 from retrieval_api.recognition.ontology import OTHER, Ontology, default_ontology
 from retrieval_api.recognition.recognizer import Recognizer
 
@@ -38,7 +42,7 @@ class Examples:
     """Embedded images by rising id, and people's word on those that have it."""
 
     image_ids: np.ndarray
-    embeddings: np.ndarray
+    embeddings: RowSource
     allowed: np.ndarray  # Images x outcomes: what each may be. All false without votes.
     named: np.ndarray  # Images x types: the share of each type that people named.
     trust: np.ndarray  # P(the label is right).
@@ -57,6 +61,16 @@ class Examples:
             np.zeros(0, bool),
         )
 
+    @cached_property
+    def marks(self) -> np.ndarray:
+        """A number for each image, which changes with its label, its tags or its caption."""
+        marks, voted = np.zeros(len(self.image_ids), np.int64), self.allowed.any(axis=1)
+        said = np.hstack([self.allowed[voted], (10 * self.named[voted]).round().astype(np.uint8)])
+        marks[voted] = said @ np.random.default_rng(0).integers(2**48, size=said.shape[1])
+        if self.captions:
+            marks += [zlib.crc32(caption.encode()) for caption in self.captions]
+        return marks
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -67,23 +81,36 @@ class Model:
     lexicon: Lexicon
     recognizer: Recognizer
     tags_in_use: np.ndarray  # Which types people have named.
+    learnt: np.ndarray  # Each outcome's labels, and last the images, when it was fitted.
+    unlearnt: np.ndarray  # How many of those revisions have changed since.
     # The images that it was trained on, by rising id:
     image_ids: np.ndarray
     allowed: np.ndarray
-    predictions: np.ndarray  # Over outcomes. Out-of-fold for voted images.
-    semantics: np.ndarray  # Vectors in the LSA space.
+    marks: np.ndarray
+    places: Places
 
     @cached_property
     def reader(self) -> Reader:
         return Reader(self.tree, self.space, self.classifier.prior)
 
-    @cached_property
-    def beliefs(self) -> np.ndarray:
-        """People's word where there is one, made more exact by the prediction."""
-        beliefs = self.predictions.copy()
-        voted = self.allowed.any(axis=1)
-        beliefs[voted] = shares((beliefs[voted] + np.float32(1e-30)) * self.allowed[voted])
-        return beliefs
+    @property
+    def has_captions(self) -> bool:
+        return len(self._basis) > len(self.tree)
+
+    def place_examples(self, examples: Examples, rows: np.ndarray, chances: np.ndarray) -> Places:
+        """Those rows of the examples, given what is predicted for them."""
+        allowed = examples.allowed[rows]
+        voted = allowed.any(axis=1, keepdims=True)
+        mixtures = np.where(voted, examples.named[rows], self.mixtures(chances))
+        captions = [examples.captions[row] for row in rows] if examples.captions else None
+        is_thinned = is_large(len(examples.image_ids))
+        return Places.of(self.space, self._basis, chances, allowed, mixtures, captions, is_thinned)
+
+    def place_photos(self, embeddings: np.ndarray, is_thinned: bool) -> Places:
+        """Images that are newer than the model."""
+        chances = self.classifier.predict(embeddings)
+        allowed, mixtures = np.zeros(chances.shape, bool), self.mixtures(chances)
+        return Places.of(self.space, self._basis, chances, allowed, mixtures, None, is_thinned)
 
     def fold_in(self, probabilities: np.ndarray) -> np.ndarray:
         """The LSA vectors of photos without votes, from their predicted outcomes."""
@@ -101,6 +128,11 @@ class Model:
             path = [self.tree.position[step] for step in self.tree.path(slug)]
             tags[position] = next((p for p in reversed(path) if self.tags_in_use[p]), position)
         return tags
+
+    @property
+    def _basis(self) -> np.ndarray:
+        assert self.places.semantics.basis is not None
+        return self.places.semantics.basis
 
     @cached_property
     def _as_tagged(self) -> np.ndarray:
@@ -144,18 +176,25 @@ def train(
     announce("Learning keywords and kinds")
     recognizer = _recognizer(ontology or default_ontology(), examples, embed_texts)
     lexicon = _lexicon(tree, examples, look_up, [k for k in recognizer.kinds if k != OTHER])
+    learnt = np.append(examples.allowed.sum(axis=0), len(examples.image_ids))
+    nowhere, basis = SparseRows.of(np.zeros((0, 0))), lsa_basis(space, bool(examples.captions))
     model = Model(
         tree, fitted, space, quotes, lexicon, recognizer, (examples.named > 0.5).any(axis=0),
-        examples.image_ids, examples.allowed, predictions, semantics=np.zeros(0),
+        learnt, np.zeros_like(learnt), examples.image_ids, examples.allowed, examples.marks,
+        Places(nowhere, nowhere, SparseRows(nowhere.weights, basis)),
     )  # fmt: skip
-    voted = examples.allowed.any(axis=1, keepdims=True)
-    mixtures = np.where(voted, examples.named, model.mixtures(predictions))
-    return replace(model, semantics=space.fold_in_mixtures(mixtures, examples.captions))
+    rows = np.arange(len(predictions))
+    places = (model.place_examples(examples, rows[c], predictions[c]) for c in chunks(len(rows)))
+    return replace(model, places=Places.joined(places))
 
 
 def _classify(prior: Prior, examples: Examples) -> tuple[Classifier, np.ndarray]:
     """The calibrated classifier, and each image's prediction made without its own votes."""
     voted = examples.allowed.any(axis=1)
+    unvoted = np.flatnonzero(~voted)
+    # In a large catalogue, this would more than double the time that a fit takes.
+    if not is_large(len(examples.image_ids)):
+        prior = prior.in_company_of(examples.embeddings[unvoted])
     embeddings, allowed = examples.embeddings[voted], examples.allowed[voted]
     trust = examples.trust[voted]
     fitted = classifier.fit(prior, embeddings, allowed, trust)
@@ -163,7 +202,8 @@ def _classify(prior: Prior, examples: Examples) -> tuple[Classifier, np.ndarray]
     folds = examples.image_ids[voted] % classifier.FOLDS
     logits = np.zeros(examples.allowed.shape, np.float32)
     logits[voted] = classifier.out_of_fold_logits(prior, embeddings, allowed, trust, folds)
-    logits[~voted] = fitted.logits(examples.embeddings[~voted])
+    for part in chunks(len(unvoted)):
+        logits[unvoted[part]] = fitted.logits(examples.embeddings[unvoted[part]])
     temperature = calibration.fit_temperature(logits[voted], allowed, examples.is_blind[voted])
     return replace(fitted, temperature=temperature), softmax(logits / temperature)
 

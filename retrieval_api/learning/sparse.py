@@ -1,14 +1,25 @@
-"""A row for every image, kept sparse or as a product. A million dense rows would take a gigabyte."""
+"""A row for every image, kept sparse or as a product. A million dense rows take a gigabyte."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
 
 ROWS_AT_ONCE = 16_384
+
+
+class RowSource(Protocol):
+    """A matrix that may be too large to hold. Indexing it gives rows as an array."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: Any, /) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,16 +56,21 @@ class SparseRows:
         """Those rows, still sparse."""
         return SparseRows(self.weights[rows], self.basis)
 
+    def filled(self, rows: np.ndarray, others: "SparseRows") -> "SparseRows":
+        """Those rows, with the next of `others` wherever a row is -1."""
+        rows = np.where(rows < 0, len(self) - 1 + np.cumsum(rows < 0), rows)
+        return SparseRows.joined([self, others]).take(rows)
+
     def by_column(self, vector: np.ndarray) -> np.ndarray:
         """What each column of `weights` adds to a row's inner product with the vector."""
         return (vector if self.basis is None else self.basis @ vector).astype(np.float32)
 
     def __matmul__(self, vector: np.ndarray) -> np.ndarray:
         """Equal rows give equal products, wherever they lie."""
-        return self._by_columns @ self.by_column(vector)
+        return self.by_columns @ self.by_column(vector)
 
     @cached_property
-    def _by_columns(self) -> sparse.csc_array:
+    def by_columns(self) -> sparse.csc_array:
         """Short rows of uneven length make a pass by rows several times slower."""
         return self.weights.tocsc()
 
@@ -62,3 +78,11 @@ class SparseRows:
 def chunks(count: int) -> list[slice]:
     """At least one, so that there is always something to join."""
     return [slice(first, first + ROWS_AT_ONCE) for first in range(0, max(count, 1), ROWS_AT_ONCE)]
+
+
+def positions(rising: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each wanted number is in a sorted array, or -1."""
+    if not len(rising):
+        return np.full(len(wanted), -1)
+    places = np.searchsorted(rising, wanted).clip(max=len(rising) - 1)
+    return np.where(rising[places] == wanted, places, -1)

@@ -108,9 +108,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "indexes": [
-                    models.Index(
-                        fields=["encoder_key", "id"], name="retrieval_a_encoder_882d80_idx"
-                    )
+                    models.Index(fields=["encoder_key", "id", "stamp", "image"], name="embedded")
                 ],
                 "constraints": [
                     models.UniqueConstraint(

@@ -1,0 +1,140 @@
+"""Commands as whole processes, and retraining while a server answers searches."""
+
+import re
+import shutil
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from benchmarks.common import DATA
+from benchmarks.doors_catalogue import PHOTOS, inside, real_images, settle
+from benchmarks.doors_requests import SURVEILLANCE, start, web_megabytes
+from tests.installation import MANAGE, Installation
+
+VOTES = 100
+# Runs a command, and then says how much memory it took and whether it imported torch.
+WATCHED = f"""
+import atexit, runpy, sys
+sys.path.insert(0, {MANAGE[1].removesuffix("manage.py")!r})
+status = lambda: open("/proc/self/status").read()
+atexit.register(lambda: print(status(), "torch:", "torch" in sys.modules, file=sys.stderr))
+runpy.run_path({MANAGE[1]!r}, run_name="__main__")
+"""
+
+
+def watched(home, *arguments):
+    """Seconds, and those with the peak memory as a table's cell."""
+    program = (sys.executable, "-c", WATCHED)
+    shipsight = Installation(home, program, SHIPSIGHT_RETRAIN_DELAY_SECONDS="86400")
+    started = time.perf_counter()
+    # The doctor rightly fails where synthetic images have no files.
+    said = shipsight.run(*arguments, check=arguments[0] != "doctor").stderr
+    seconds = time.perf_counter() - started
+    megabytes = int(re.search(r"VmHWM:\s+(\d+)", said)[1]) * 1024 / 1e6
+    return seconds, f"{seconds:.1f} s, {megabytes:,.0f} MB{', torch' * ('torch: True' in said)}"
+
+
+def measure(shipsight):
+    """Not `fetch_articles` and `crawl_images`, which wait for the network."""
+    scratch = shipsight.home / "scratch"
+    shutil.rmtree(scratch, ignore_errors=True)
+    for folder in (PHOTOS / "test").iterdir():
+        (scratch / "test" / folder.name).mkdir(parents=True)
+        for path in sorted(folder.iterdir())[:4]:
+            shutil.copy(path, scratch / "test" / folder.name)
+    known = sorted((PHOTOS / "catalogue" / "tanker").iterdir())[:VOTES]
+    rows = "".join(f"tanker/{path.name},importer,tanker\n" for path in known)
+    (scratch / "votes.csv").write_text("image,annotator,tag\n" + rows)
+    person = f"person-{time.time_ns()}"
+    for name, *arguments in [
+        ("add_user", person),
+        ("create_token", person),
+        ("reset_password", person),
+        ("fetch_encoder",),
+        ("import_articles", DATA / "wikipedia" / "articles.jsonl"),
+        ("import_images (1,261 known photos)", PHOTOS / "catalogue", "--tag-by-folder"),
+        ("import_tags (100 votes)", scratch / "votes.csv"),
+        ("export_tags",),
+        ("export_tags (consensus)", "--consensus"),
+        ("classify (20 photos)", scratch / "test"),
+        ("evaluate (20 photos)", scratch / "test"),
+        ("detect", SURVEILLANCE["scenes"]),
+        ("doctor",),
+    ]:
+        yield f"`{name}`", watched(shipsight.home, name.split()[0], *arguments)[1]
+    shutil.rmtree(scratch)
+
+
+def measure_backup(shipsight):
+    scratch = shipsight.home.parent / "restored"
+    shutil.rmtree(scratch, ignore_errors=True)
+    backup = scratch.with_suffix(".backup")
+    yield "`backup`", watched(shipsight.home, "backup", backup)[1]
+    yield "`restore`", watched(scratch, "restore", backup)[1]
+    shutil.rmtree(scratch)
+    backup.unlink()
+
+
+def measure_training(shipsight):
+    """`train` as a command, so with its start, the consensus and the suggestions."""
+    inside(shipsight, forget_training)
+    shutil.rmtree(shipsight.home / "index", ignore_errors=True)
+    first, cell = watched(shipsight.home, "train")
+    yield "first `train`, embedding left out", cell
+    inside(shipsight, cast_votes)
+    again, cell = watched(shipsight.home, "train")
+    yield f"`train` after {VOTES} new votes", cell
+    yield "times as fast", first / again
+
+
+def measure_swap(shipsight):
+    """One client searches from before a retraining until the new model answers."""
+    client, times = start(shipsight), []
+
+    def search():
+        started = time.perf_counter()
+        answer = client.get(f"/api/v1/search/?image_id={1 + len(times) % 1000}")
+        times.append(1000 * (time.perf_counter() - started))
+        return answer.raise_for_status().json()["model"]
+
+    inside(shipsight, cast_votes)
+    settle(shipsight)
+    old = search()
+    with ThreadPoolExecutor() as pool:
+        training = pool.submit(shipsight.run, "train")
+        while search() == old:
+            assert not (training.done() and "Nothing" in training.result().stdout)
+    for name, share in (("median", 50), ("99th percentile", 99), ("longest", 100)):
+        yield (
+            f"a search meanwhile, {name}, ms",
+            float(np.percentile(times, share)),
+        )
+    yield "web process, peak MB", web_megabytes(shipsight)
+
+
+def forget_training():
+    """Runs inside the installation, and leaves it as if it had never been trained."""
+    from core.models import Job
+    from retrieval_api import snapshots
+    from retrieval_api.models import TrainedModel
+    from tagging.models import QueueEntry
+
+    for record in TrainedModel.objects.all():
+        snapshots.delete(record.folder)
+    TrainedModel.objects.all().delete()
+    Job.objects.filter(name="suggest").delete()
+    QueueEntry.objects.update(prediction=None, suggestions=None, predicted=None, look=0)
+
+
+def cast_votes():
+    """Runs inside the installation. Each goes to an image with the fewest, for its nearest type."""
+    from benchmarks.doors_catalogue import vote
+    from retrieval_api import catalogue
+    from tagging.models import QueueEntry
+
+    entries = QueueEntry.objects.order_by("taken", "-priority")[:VOTES]
+    ids = np.array(entries.values_list("image_id", flat=True))
+    table, (vectors, types) = catalogue.current_embeddings(), real_images()
+    vote(ids, types[(table.vectors[table.rows_of(ids)] @ vectors.T).argmax(axis=1)])

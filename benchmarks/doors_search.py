@@ -1,0 +1,130 @@
+"""Searches over HTTP, and embedding during import, beside what a user would assemble instead:
+the same encoder in transformers at float32, and a flat FAISS index, called in process."""
+
+import io
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+from itertools import cycle
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.doors_catalogue import PHOTOS, REAL, inside, queries, settle
+from benchmarks.doors_requests import milliseconds, start, web_megabytes
+from tests.installation import Installation
+
+TOP = 10
+ROUNDS = 3
+IMPORTED = 200
+
+
+class Baseline:
+    def __init__(self):
+        from benchmarks.retrieval_encoder import Plain
+        from vision.encoder import Encoder
+
+        self.encoder = Plain(Encoder().folder, "cpu")
+
+    def load(self, home):
+        import faiss
+
+        with closing(sqlite3.connect(home / "shipsight.sqlite3")) as database:
+            rows = database.execute("SELECT vector FROM retrieval_api_embedding")
+            stored = np.frombuffer(b"".join(row[0] for row in rows), "<f2")
+        self.index = faiss.IndexFlatIP(self.embed_texts(["a ship"]).shape[1])
+        self.index.add(stored.reshape(-1, self.index.d).astype(np.float32))
+        return self
+
+    def embed_texts(self, texts):
+        return self.encoder.embed_texts([text.lower() for text in texts])
+
+    def embed_photos(self, files):
+        pictures = [Image.open(io.BytesIO(data)).convert("RGB") for data in files]
+        return self.encoder.embed_images(pictures, batch=16)
+
+    def search(self, image=None, text=None, image_id=None, mode=None):
+        if image:
+            return self.index.search(self.embed_photos([image]), TOP)
+        if text and mode != "lsa":
+            return self.index.search(self.embed_texts([text]), TOP)
+        return self.index.search(self.index.reconstruct((image_id or 1) - 1)[None], TOP)
+
+
+def measure(shipsight):
+    baseline = Baseline().load(shipsight.home)
+    client = start(shipsight)
+    yield "start until /healthz answers, s", shipsight.seconds_to_ready
+
+    def ours(image=None, **parameters):
+        sent = {"params": parameters | {"k": TOP}, "files": image and {"image": image}}
+        client.request("POST" if image else "GET", "/api/v1/search/", **sent).raise_for_status()
+
+    photos, texts, ids = queries(baseline.index.ntotal)
+    for name, asked in {
+        "photo": [{"image": path.read_bytes()} for path in photos],
+        "text": [{"text": text} for text in texts],
+        "`image_id`": [{"image_id": id} for id in ids],
+        "`image_id`, `mode=lsa`": [{"image_id": id, "mode": "lsa"} for id in ids],
+        "text, `mode=lsa`": [{"text": text, "mode": "lsa"} for text in texts],
+    }.items():
+        # They take turns, so that both meet the same noise. No query is sent twice.
+        sides = [(search, cycle(asked)) for search in (ours, baseline.search)]
+        times = [
+            [milliseconds(lambda s=search, q=todo: s(**next(q)), 25, 1) for search, todo in sides]
+            for _ in range(ROUNDS)
+        ]
+        fast, slow = np.median(times, axis=0).tolist()
+        yield f"{name}, ms", fast
+        yield f"{name}, baseline, ms", slow
+        yield f"{name}, times as fast", slow / fast
+    yield "web process, peak MB", web_megabytes(shipsight)
+
+
+def measure_import(shipsight):
+    """From the upload of an archive until every photo is stored and embedded."""
+    photos, home = queries(REAL, IMPORTED)[0], shipsight.home.parent / "import"
+    shutil.rmtree(home, ignore_errors=True)
+    shutil.copytree(shipsight.home.parent / str(REAL), home)
+    baseline = Baseline()
+    baseline.embed_photos([photos[0].read_bytes()])
+    with Installation(home, SHIPSIGHT_RETRAIN_DELAY_SECONDS="86400") as copy:
+        client = start(copy)
+        for name, some in (("warm-up", photos[:1]), ("timed", photos[1:])):
+            (home / name).mkdir()
+            for number, path in enumerate(some):
+                shutil.copy(path, home / name / f"{number}.jpg")
+            with open(shutil.make_archive(home / name, "tar", home / name), "rb") as archive:  # noqa: PTH123
+                started = time.perf_counter()
+                client.post("/api/v1/imports/", files={"file": archive}).raise_for_status()
+            settle(copy, "import_images", "embed")
+            ours = len(some) / (time.perf_counter() - started)
+    shutil.rmtree(home)
+    started = time.perf_counter()
+    theirs = len(baseline.embed_photos([path.read_bytes() for path in photos[:64]]))
+    theirs /= time.perf_counter() - started
+    yield "photos a second, stored and embedded", ours
+    yield "photos a second, baseline, embedded only", theirs
+    yield "times as fast", ours / theirs
+
+
+def measure_accuracy(shipsight):
+    yield from inside(shipsight, accuracies).items()
+
+
+def accuracies():
+    """Runs inside the installation: one model, on the test photos as each encoder embeds them."""
+    from retrieval_api import catalogue, encoding
+
+    now, paths = catalogue.latest(), sorted((PHOTOS / "test").glob("*/*"))
+    files, truth = [path.read_bytes() for path in paths], [path.parent.name for path in paths]
+    figures = {}
+    for name, embeddings in (
+        ("accuracy", encoding.embed_pictures(map(encoding.read_picture, files))),
+        ("accuracy, float32", Baseline().embed_photos(files)),
+    ):
+        among = sorted({*truth})
+        said = [now.decide(row, among).predicted.slug for row in now.classify(embeddings)]
+        figures[name] = f"{np.mean(np.array(said) == truth):.3f}"
+    return figures

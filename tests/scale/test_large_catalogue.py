@@ -1,0 +1,142 @@
+"""Searches of a large catalogue while it changes."""
+
+import errno
+import threading
+
+import numpy as np
+import pytest
+
+from kb.models import Image
+from retrieval_api import catalogue, embeddings, index_files, publishing
+from retrieval_api.learning.approximate import ApproximateIndex
+from retrieval_api.learning.lists import Lists
+from retrieval_api.models import Embedding
+from retrieval_api.query import Query
+from retrieval_api.search import search
+
+
+def found(**asked):
+    return [result.image.id for result in search(Query(**asked)).results]
+
+
+def add_twin(add_images, image_id):
+    """A new image with the same embedding."""
+    [twin] = add_images(1)
+    vector = Embedding.objects.get(image_id=image_id).vector
+    Embedding.objects.filter(image_id=twin).update(vector=vector)
+    return twin
+
+
+@pytest.fixture
+def lists_file(ids, settings):
+    return settings.HOME / "index" / "lists.zip"
+
+
+def test_a_catalogue_is_exact_until_it_grows_large(add_images):
+    ids = add_images(100)
+    assert not isinstance(catalogue.latest().index, ApproximateIndex)
+    before = found(image_id=ids[0], mode="visual")
+    twin = add_twin(add_images, ids[0])
+    assert isinstance(catalogue.latest().index, ApproximateIndex)
+    assert found(image_id=ids[0], mode="visual") == [twin, *before[:4]]
+
+
+def test_pages_of_a_filtered_search_make_up_the_whole(ids):
+    asked = {"image_id": ids[300], "types": ("tanker",)}
+    pages = [id for offset in range(0, 70, 7) for id in found(**asked, k=7, offset=offset)]
+    assert pages == found(**asked, k=70)
+    assert len({*pages}) == 70 and {id % 3 for id in pages} == {2} and ids[300] not in pages
+
+
+def test_deleted_images_leave_the_results_and_the_rest_move_up(ids, restart):
+    before = found(image_id=ids[0], k=40, mode="visual")
+    Image.objects.filter(id__in=[*before[:30], ids[-1]]).delete()
+    catalogue.latest()
+    left = [id for id in before[30:] if id != ids[-1]][:5]
+    assert found(image_id=ids[0], mode="visual") == left
+    restart()
+    assert found(image_id=ids[0], mode="visual") == left
+
+
+def test_a_caption_is_found_whatever_the_image_looks_like(add_images, tag, train):
+    ids = add_images(600)
+    Image.objects.filter(id=ids[500]).update(caption="zeppelin overhead")
+    tag(ids[:240])
+    train()
+    assert found(text="zeppelin overhead", mode="lsa")[0] == ids[500]
+    now = catalogue.latest()
+    probe = search(Query("zeppelin overhead")).text.probe.weighted(0.01, 1, 0)
+    assert now.index.image_ids[now.index.rank(probe, 1)[0]] == ids[500]
+
+
+def test_among_is_answered_for_types_that_an_image_hardly_is(ids):
+    among = ("kayak", "canoe", "gondola")
+    now = catalogue.latest()
+    for row in range(300, 310):
+        expected = now.decide(now.classify(now.index.visual[[row]])[0], among).predicted
+        assert search(Query(image_id=ids[row], among=among)).predicted_class.slug == expected.slug
+
+
+def test_a_restart_reads_the_saved_lists_and_adds_what_they_lack(
+    ids, add_images, restart, monkeypatch
+):
+    twin = add_twin(add_images, ids[0])
+    restart()
+    monkeypatch.setattr(Lists, "trained", None)
+    assert found(image_id=ids[0], mode="visual")[0] == twin
+
+
+@pytest.mark.parametrize("damage", ["truncated", "altered"])
+def test_damaged_lists_are_made_again(ids, lists_file, restart, damage):
+    before, whole = found(image_id=ids[0]), lists_file.read_bytes()
+    middle = len(whole) * 3 // 4
+    rest = bytes(8) + whole[middle + 8 :] if damage == "altered" else b""
+    lists_file.write_bytes(whole[:middle] + rest)
+    restart()
+    assert found(image_id=ids[0]) == before
+    assert lists_file.read_bytes()[middle:][:8] == whole[middle:][:8]
+
+
+def test_lists_of_other_embeddings_under_the_same_ids_are_not_believed(ids, restart):
+    vectors = catalogue.latest().index.visual[:]
+    nearest = ids.index(found(image_id=ids[0], mode="visual")[0])
+    Embedding.objects.all().delete()
+    embeddings.store(ids, np.roll(vectors, 1, axis=0))
+    restart()
+    assert found(image_id=ids[1], mode="visual")[0] == ids[(nearest + 1) % len(ids)]
+
+
+def test_a_full_disk_does_not_stop_searches(add_images, monkeypatch):
+    def refuse(path):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(index_files, "written_whole", refuse)
+    assert len(found(image_id=add_images(200)[0])) == 5
+
+
+def test_lists_are_trained_again_once_they_are_outgrown(add_images):
+    add_images(200)
+    few = len(catalogue.latest().listed.lists)
+    add_images(800)
+    assert len(catalogue.latest().listed.lists) > 2 * few
+
+
+def test_a_new_image_is_searchable_once_it_is_embedded(transactional_db, ids, add_images):
+    twin = add_twin(add_images, ids[0])
+    assert found(image_id=ids[0], mode="visual")[0] == twin
+    assert found(image_id=twin, mode="visual")[0] == ids[0]
+
+
+def test_searches_use_the_old_model_until_the_new_one_is_loaded(
+    transactional_db, ids, tag, train, monkeypatch
+):
+    serving, may_load, load = catalogue.latest(), threading.Event(), publishing.load_published
+    tag(ids[240:250])
+    new = train()
+    monkeypatch.setattr(catalogue, "_current", serving)  # As in a process that did not train.
+    monkeypatch.setattr(catalogue, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(publishing, "load_published", lambda: may_load.wait(30) and load())
+    assert [search(Query(image_id=id)).model for id in ids[:3]] == [serving.model_id] * 3
+    may_load.set()
+    with catalogue._catching_up:
+        assert search(Query(image_id=ids[0])).model == new.id

@@ -1,0 +1,79 @@
+"""Retraining a large catalogue's model without fitting it again."""
+
+import numpy as np
+import pytest
+
+from kb.models import Image, ShipType
+from retrieval_api import catalogue
+from retrieval_api.query import Query
+from retrieval_api.search import search
+from tagging.models import QueueEntry
+
+
+@pytest.fixture
+def is_refitted(ids, train):
+    """`is_refitted()` trains, and tells whether that fitted the model afresh."""
+
+    def run():
+        before = catalogue.latest().record
+        assert train() != before
+        return not catalogue.latest().model.unlearnt.any()
+
+    return run
+
+
+def test_a_few_votes_move_their_images_and_nothing_else(ids, tag, is_refitted):
+    before = catalogue.latest()
+    warned = [id for id in ids[300:309] if id % 3 == 0]
+    tag(warned, "tanker")
+    assert not is_refitted()
+    now = catalogue.latest()
+    assert np.array_equal(now.model.classifier.group_weights, before.model.classifier.group_weights)
+    moved = (now.index.lsa[:] != before.index.lsa[:]).any(axis=1)
+    assert now.index.image_ids[moved].tolist() == warned
+    assert search(Query(image_id=warned[0])).predicted_class.slug == "tanker"
+    voted_tanker = next(row for row, id in enumerate(ids) if id % 3 == 2)
+    assert np.array_equal(now.index.lsa[moved][0], now.index.lsa[voted_tanker])
+
+
+def test_new_images_get_suggestions_and_deleted_ones_go(ids, add_images, is_refitted):
+    new = add_images(10)
+    Image.objects.filter(id=ids[400]).delete()
+    assert not is_refitted()
+    assert catalogue.latest().model.image_ids.tolist() == [*ids[:400], *ids[401:], *new]
+    assert not QueueEntry.objects.filter(suggestions=None).exists()
+
+
+def test_an_edited_caption_is_searched(ids, train, is_refitted):
+    Image.objects.filter(id=ids[500]).update(caption="zeppelin")
+    assert is_refitted()
+    Image.objects.filter(id=ids[500]).update(caption="")
+    Image.objects.filter(id=ids[501]).update(caption="zeppelin")
+    assert not is_refitted()
+    assert search(Query("zeppelin", mode="lsa")).results[0].image.id == ids[501]
+
+
+def test_small_changes_add_up_to_a_fit(ids, tag, is_refitted):
+    tag(ids[240:255])
+    assert not is_refitted()
+    tag(ids[255:270])
+    assert is_refitted()
+
+
+def test_the_first_vote_for_a_type_is_learnt_at_once(ids, tag, is_refitted):
+    tag(ids[300:301], "kayak")
+    assert is_refitted()
+
+
+def test_an_edited_type_is_learnt_at_once(ids, is_refitted):
+    ShipType.objects.filter(slug="tanker").update(definition="It carries wine.")
+    assert is_refitted()
+
+
+def test_a_small_catalogue_is_always_fitted(add_images, tag, train):
+    ids = add_images(99)
+    tag(ids[:98])
+    train()
+    tag(ids[98:])
+    train()
+    assert not catalogue.latest().model.unlearnt.any()
