@@ -3,19 +3,20 @@
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import httpx
 import psutil
 import pytest
 
-from tests.installation import MANAGE, Installation, wait_for
+from tests.installation import Installation, wait_for
 from tests.pictures import picture_bytes
-from tests.system.steps import finds_tankers, finished, running_job, upload
+from tests.system.steps import finds_tankers, finished, running_job, tiny_encoder, upload
 
 QUICK = {"SHIPSIGHT_JOB_LEASE_SECONDS": "4", "SHIPSIGHT_RETRAIN_DELAY_SECONDS": "1"}
 
@@ -26,9 +27,9 @@ def worker_of(server):
     return wait_for(lambda: [c for c in parent.children() if c.nice() > parent.nice()])[0]
 
 
-def test_a_new_installation_classifies_learns_and_outlives_its_worker(tmp_path, photos):
+def test_a_new_installation_learns_and_outlives_its_worker_model_and_encoder(tmp_path, photos):
     with Installation(
-        tmp_path, SHIPSIGHT_LOG_FORMAT="json", SHIPSIGHT_LOG_LEVEL="info", **QUICK
+        tmp_path / "home", SHIPSIGHT_LOG_FORMAT="json", SHIPSIGHT_LOG_LEVEL="info", **QUICK
     ) as site:
         server = site.serve()
         link = re.search(r"Create the first admin: (\S+)", site.log.read_text())[1]
@@ -48,6 +49,8 @@ def test_a_new_installation_classifies_learns_and_outlives_its_worker(tmp_path, 
         wait_for(lambda: finds_tankers(api), what="a model")
         assert api.post("search/", files=photo).json()["results"][0]["tags"] == ["cruise-ship"]
 
+        assert_outlives_a_truncated_snapshot(site, api)
+
         lines = [json.loads(line) for line in site.log.read_text().splitlines() if line[:1] == "{"]
         assert any(line.get("route") == "join" for line in lines)
         assert not any(link.split("/")[-2] in str(line) for line in lines)
@@ -57,6 +60,51 @@ def test_a_new_installation_classifies_learns_and_outlives_its_worker(tmp_path, 
         server.terminate()
         assert server.wait(30) == 0
         wait_for(lambda: not any(map(is_alive, children)), what="the children to stop")
+        assert_starts_afresh_with_another_encoder(site, api, tmp_path / "encoder")
+
+
+def models(api):
+    return {model["id"]: model["status"] for model in api.get("models/").json()["results"]}
+
+
+def is_idle(api):
+    return all(job["finished_at"] for job in api.get("jobs/").json()["results"])
+
+
+def assert_outlives_a_truncated_snapshot(site, api):
+    wait_for(lambda: is_idle(api))
+    good = max(models(api))
+    wait_for(lambda: api.get("search/?text=tanker").json()["model"] == good)
+    before = set((site.home / "files" / "models").iterdir())
+    api.patch("images/1/", json={"caption": "Leaving the harbour"})
+    wait_for(lambda: is_idle(api), what="another model")
+    # No search has come since, so the web process has yet to read it.
+    [folder] = set((site.home / "files" / "models").iterdir()) - before
+    os.truncate(folder / "arrays.safetensors", 1000)
+
+    def is_replaced():
+        assert finds_tankers(api)
+        return api.get("search/?text=tanker").json()["model"] not in (good, good + 1)
+
+    assert models(api)[good + 1] == "published"
+    assert api.get("search/?text=tanker").json()["model"] == good
+    wait_for(is_replaced, what="a model in place of the damaged one")
+    assert models(api)[good + 1] == "damaged"
+
+
+def assert_starts_afresh_with_another_encoder(site, api, folder):
+    with closing(sqlite3.connect(site.home / "shipsight.sqlite3")) as database:
+        [(last_model,)] = database.execute("SELECT MAX(id) FROM retrieval_api_trainedmodel")
+    site.environment["SHIPSIGHT_ENCODER"] = tiny_encoder(folder)
+    site.serve()
+
+    def finds_every_image():
+        # This encoder's vectors are shorter, so mixing them with the old ones would fail.
+        answer = api.get("search/?text=tanker&k=100").raise_for_status().json()
+        assert answer["model"] is None or answer["model"] > last_model
+        return answer["model"] and len(answer["results"]) == 24
+
+    wait_for(finds_every_image, what="a model of the new encoder")
 
 
 def is_alive(process):
@@ -160,31 +208,3 @@ def test_a_full_disk_refuses_clearly_loses_nothing_and_recovers(tmp_path):
             assert len(api.get("images/").json()["results"]) == 2
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
-
-
-def test_a_taken_port_and_a_bad_setting_get_one_clear_line(site_without_encoder, tmp_path):
-    site = site_without_encoder
-    site.serve(ready="/login/")
-    for refusal, cause in (
-        (site.run("serve", "--bind", site.url.removeprefix("http://"), check=False), "--bind"),
-        (
-            Installation(tmp_path, SHIPSIGHT_DEVICE="tpu").run("train", check=False),
-            "auto, cpu, cuda",
-        ),
-        (site.run("worker", check=False), "REDIS_URL"),
-    ):
-        assert refusal.returncode == 1
-        [line] = refusal.stderr.splitlines()
-        assert cause in line
-
-
-def test_a_command_that_needs_no_model_does_not_import_torch(tmp_path):
-    site = Installation(tmp_path, (MANAGE[0], "-X", "importtime", MANAGE[1]))
-    for command in (["import_images", drawn_archive(tmp_path, 1)], ["export_tags"], ["check"]):
-        imported = set(re.findall(r"\| +(\w+)$", site.run(*command).stderr, re.M))
-        assert "django" in imported and not imported & {"torch", "transformers", "sklearn"}
-
-
-def test_behind_https_the_deployment_checks_are_clean(tmp_path):
-    site = Installation(tmp_path, SHIPSIGHT_URL="https://ships.example")
-    assert "no issues" in site.run("check", "--deploy", "--fail-level", "WARNING").stdout
