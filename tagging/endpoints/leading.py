@@ -194,7 +194,14 @@ class Import(LeadView):
 
 
 class Export(LeadView):
-    @extend_schema(parameters=[ExportSerializer], responses={(200, "*/*"): OpenApiTypes.BINARY})
+    @extend_schema(
+        parameters=[ExportSerializer],
+        responses={
+            (200, "text/csv"): OpenApiTypes.STR,
+            (200, "application/json"): {"type": "array", "items": {"type": "object"}},
+            (200, "application/zip"): OpenApiTypes.BINARY,
+        },
+    )
     def get(self, request: Request) -> StreamingHttpResponse:
         """Votes or consensus as CSV or JSON, or the images as a zip of class folders."""
         return transfer.download(**valid(ExportSerializer, request.query_params))
