@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from core.batching import batches
 from tagging import sql
 from tagging.models import NearDuplicate
 from tagging.near_duplicates import nearest_earlier
@@ -17,7 +18,7 @@ def flag_new_images() -> int:
     new = np.flatnonzero(is_compared == 0)
     copies, originals, distances = nearest_earlier(hashes, new)
     pairs = zip(ids[copies].tolist(), ids[originals].tolist(), distances.tolist(), strict=True)
-    for batch in sql.batches(pairs):
+    for batch in batches(pairs):
         clause, parameters = sql.values(batch)
         # The joins leave out images that were deleted meanwhile.
         sql.run(
@@ -27,7 +28,7 @@ def flag_new_images() -> int:
             " WHERE TRUE ON CONFLICT DO NOTHING",
             *parameters,
         )
-    for done in sql.batches(ids[new].tolist()):
+    for done in batches(ids[new].tolist()):
         with sql.queue_lock():
             sql.run(
                 "UPDATE tagging_queueentry SET is_compared = TRUE"

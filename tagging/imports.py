@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from core.batching import batches
 from core.progress import Progress
 from kb.models import ShipType
 from tagging import entries, sql, votes
@@ -32,7 +33,7 @@ def store_imported(
 ) -> Counter[str]:
     """Counts the votes added, changed, unchanged, and kept because they were cast here."""
     counts: Counter[str] = Counter(added=0, changed=0, unchanged=0, kept=0)
-    for keys in sql.batches(sorted(answers)):
+    for keys in batches(sorted(answers)):
         with sql.queue_lock():
             before, changes = votes.stored(keys), {}
             for key in keys:

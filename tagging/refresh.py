@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from core.batching import batches
 from kb.tree import TypeTree
 from tagging import entries, priority, sql
 from tagging.ballots import BLIND, Floats
@@ -73,7 +74,7 @@ def _store_tags(tally: Tally, consensus: Consensus) -> None:
         if _differ(before.pop(image_id, []), tags)
     }
     changes |= {image_id: [] for image_id in before}
-    for image_ids in sql.batches(changes):
+    for image_ids in batches(changes):
         listed = sql.id_list(image_ids)
         with sql.queue_lock():
             # Images and types may have been deleted since the votes were read.

@@ -7,18 +7,18 @@ latency and in a job that writes 100,000 rows.
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 from django.db import connection, models, transaction
 from django.utils import timezone
+
+from core.batching import batches
 
 if TYPE_CHECKING:
     import numpy as np
 
 QUEUE_LOCK = 0x7A66
-BATCH = 1000
-T = TypeVar("T")
 
 
 def run(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
@@ -88,9 +88,3 @@ def update(model: type[models.Model], names: Sequence[str], rows: Iterable[Seque
 def moment(after: timedelta = timedelta()) -> Any:
     """The time now, or a while later, as a parameter."""
     return connection.ops.adapt_datetimefield_value(timezone.now() + after)
-
-
-def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while batch := list(islice(iterator, size)):
-        yield batch

@@ -2,6 +2,7 @@
 
 from django.db.models import Count, Q, QuerySet
 
+from core.batching import batches
 from core.errors import InputError
 from kb import wordnet
 from kb.models import ShipType
@@ -72,7 +73,7 @@ def merge(term: Term, into: ShipType) -> None:
     with sql.queue_lock():
         add_synonyms(into, [term.text])
         proposals = term.votes.exclude(verdict=Verdict.NOT_A_SHIP)
-        for batch in sql.batches(list(proposals.values_list("id", "image_id"))):
+        for batch in batches(list(proposals.values_list("id", "image_id"))):
             ids = [id for id, _ in batch]
             tags = [VoteTag(vote_id=id, type=into) for id in ids]
             VoteTag.objects.bulk_create(tags, ignore_conflicts=True)

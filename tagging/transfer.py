@@ -8,9 +8,10 @@ from django.core.files.uploadedfile import UploadedFile
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from core.batching import batches
 from core.jobs import enqueue
 from core.models import Job, User
-from tagging import exports, sql
+from tagging import exports
 
 FORMATS = ("csv", "json", "folders")
 
@@ -31,6 +32,6 @@ def download(format: str, consensus: bool) -> StreamingHttpResponse:
         name = f"{'consensus' if consensus else 'votes'}.{format}"
         media_type = "text/csv; charset=utf-8" if format == "csv" else "application/json"
         lines = exports.as_csv(consensus) if format == "csv" else exports.as_json(consensus)
-        content = map("".join, sql.batches(lines))
+        content = map("".join, batches(lines))
     headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
     return StreamingHttpResponse(content, content_type=media_type, headers=headers)

@@ -6,6 +6,7 @@ import zlib
 
 import numpy as np
 
+from core.batching import batches
 from core.jobs import Run
 from retrieval_api import catalogue
 from retrieval_api.keywords import ranking
@@ -38,7 +39,7 @@ def offer_terms(run: Run) -> dict[str, int]:
     stale = [id for id, old in next_up.values_list("image_id", "terms_stamp") if old != stamp]
     rows = [row for row in now.embeddings.rows_of(stale).tolist() if row >= 0]
     done, ends_at = 0, time.monotonic() + TURN_SECONDS
-    for batch in sql.batches(rows, BATCH):
+    for batch in batches(rows, BATCH):
         if time.monotonic() > ends_at:
             run.again()
             break

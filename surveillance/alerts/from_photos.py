@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
 
 from django.db.models import Q
 
+from core.batching import batches
 from kb.models import Image
 from kb.tree import TypeTree
 from surveillance.alerts.ledger import forbidden, reconcile
@@ -27,7 +27,7 @@ def check_photos() -> int:
 def _alerts(watch: Watch) -> Iterator[Alert]:
     located = Image.objects.exclude(latitude=None).exclude(longitude=None)
     images = located.only("latitude", "longitude", "taken_at").iterator(IMAGES_A_QUERY)
-    while chunk := list(islice(images, IMAGES_A_QUERY)):
+    for chunk in batches(images, IMAGES_A_QUERY):
         places = watch.zones_at([(image.longitude, image.latitude) for image in chunk])
         inside = {image: zones for image, zones in zip(chunk, places, strict=True) if zones}
         for image, source, chances in _chances(list(inside), watch.tree):

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from core import commands
+from core.batching import batches
 from core.progress import ProgressBar
-from tagging import exports, sql
+from tagging import exports
 
 
 class Command(commands.Command):
@@ -35,5 +36,5 @@ class Command(commands.Command):
         if reconfigure := getattr(sys.stdout, "reconfigure", None):
             reconfigure(encoding="utf-8")  # Windows would write a redirected file in its own.
         lines = exports.as_json(consensus) if options["json"] else exports.as_csv(consensus)
-        for block in sql.batches(lines):
+        for block in batches(lines):
             self.stdout.write("".join(block), ending="")
