@@ -107,7 +107,9 @@ def nearest_neighbours(train: Photos, test: Photos) -> float:
     return float(np.mean(train.slugs[nearest] == test.slugs[:, None]))
 
 
-def photo_rows(train: Photos, test: Photos, fresh: learning.Model) -> Iterator[Row]:
+def photo_rows(train: Photos, test: Photos, empty: learning.Model) -> Iterator[Row]:
+    """With few tags or none, the rest of the catalogue is there untagged."""
+    fresh = trained(train.embeddings)[0]
     result = scores(*trained(train.embeddings, train.slugs.tolist()), train.slugs, test)
     untagged = accuracy(fresh.classifier.predict(test.embeddings), test)
     types = len(train.types)
@@ -117,6 +119,7 @@ def photo_rows(train: Photos, test: Photos, fresh: learning.Model) -> Iterator[R
     changes = [with_few_tags(fresh, train.draw(c, s), test) for s, c in enumerate(uneven)]
     yield "accuracy among its types", result["accuracy"], regression_or_svm(train, test)
     yield "with no tags", untagged, one_prompt_a_type(test)
+    yield "with no catalogue", accuracy(empty.classifier.predict(test.embeddings), test), ""
     yield (
         "with 5 tags a type",
         np.mean([with_few_tags(fresh, few, test) for few in fives]),
@@ -202,13 +205,13 @@ def show(title: str, rows: Iterator[Row]) -> None:
 def main() -> None:
     ships, kaggle = Photos.of("av_ships5/catalogue"), Photos.of("kaggle_ships10/test")
     boats = Photos.of("pixabay_boats")
-    fresh = trained(ships.embeddings)[0]
+    empty = trained(ships.embeddings[:0])[0]
     tagged = trained(ships.embeddings, ships.slugs.tolist())[0]
-    show("av_ships5", photo_rows(ships, Photos.of("av_ships5/test"), fresh))
-    show("kaggle_ships10", photo_rows(Photos.of("kaggle_ships10/catalogue"), kaggle, fresh))
-    show("pixabay_boats", photo_rows(boats[::2], boats[HELD_OUT], fresh))
+    show("av_ships5", photo_rows(ships, Photos.of("av_ships5/test"), empty))
+    show("kaggle_ships10", photo_rows(Photos.of("kaggle_ships10/catalogue"), kaggle, empty))
+    show("pixabay_boats", photo_rows(boats[::2], boats[HELD_OUT], empty))
     show("types of kaggle_ships10 that av_ships5 lacks", lacking_rows(tagged, ships.types, kaggle))
-    show("not_ship refused", refusal_rows({"no tags": fresh, "after av_ships5": tagged}))
+    show("not_ship refused", refusal_rows({"no catalogue": empty, "after av_ships5": tagged}))
     show("ship_descriptions", description_rows())
 
 

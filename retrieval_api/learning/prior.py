@@ -1,8 +1,8 @@
-"""What a photo shows, judged by the types' texts alone."""
+"""What a photo shows, judged by the types' texts and by no vote."""
 
 import tomllib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -20,6 +20,10 @@ COMMON_LOGIT, UNCOMMON_LOGIT = 1.5, -0.75
 COLLECTIVE_LOGIT = -2.5
 NO_VESSEL_LOGIT = -1.25
 MOST_NAMES = 8
+MOST_COMPANIONS = 2048
+COMPANION_WEIGHT, COMPANION_DECAY = 30.0, 70.0  # One at a cosine of 0.95 counts as the photo does.
+MOST_COMPANY = 5.0  # What all of them together can weigh, beside the photo's 1.
+SAME_PHOTO = 0.995
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,7 @@ class Prior:
     type_vectors: np.ndarray
     type_logits: np.ndarray
     no_vessel_vectors: np.ndarray
+    companions: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float32))
 
     @classmethod
     def of(cls, tree: TypeTree, embed_texts: EmbedTexts) -> "Prior":
@@ -38,8 +43,23 @@ class Prior:
         logits = np.array([_commonness(tree, node) for node in tree], np.float32)
         return cls(unit(means.reshape(len(tree), vectors.shape[1])), logits, no_vessel)
 
+    def in_company_of(self, untagged: np.ndarray) -> "Prior":
+        """Judge each photo together with the untagged photos that look very like it.
+
+        They mostly show the same type, so their mean has less of one photo's light and angle in
+        it. No label is guessed for them.
+        """
+        sample = np.random.default_rng(0).permutation(len(untagged))[:MOST_COMPANIONS]
+        return replace(self, companions=untagged[sample])
+
     def log_probabilities(self, embeddings: np.ndarray) -> np.ndarray:
         """Images x outcomes."""
+        if len(self.companions):
+            cosines = embeddings @ self.companions.T
+            weights = COMPANION_WEIGHT * np.exp(COMPANION_DECAY * (cosines.clip(0.5) - 1))
+            weights[cosines > SAME_PHOTO] = 0
+            weights /= 1 + weights.sum(axis=1, keepdims=True) / MOST_COMPANY
+            embeddings = unit(embeddings + weights @ self.companions)
         types = SHARPNESS * (embeddings @ self.type_vectors.T) + self.type_logits
         others = log_sum_exp(SHARPNESS * (embeddings @ self.no_vessel_vectors.T))
         return log_softmax(np.hstack([types, others + NO_VESSEL_LOGIT]))

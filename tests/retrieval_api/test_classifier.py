@@ -33,6 +33,18 @@ def test_without_votes_the_prior_answers():
     np.testing.assert_allclose(fitted.predict(some), np.exp(PRIOR.log_probabilities(some)), 1e-4)
 
 
+def test_untagged_lookalikes_steady_a_doubtful_photo_and_leave_others_alone():
+    untagged, distant = photos(30, reads_as=1, looks=7), photos(1, reads_as=3)
+    doubtful = photos(1, reads_as=1, looks=7, seed=1) + 0.12 * (AXES[2] - AXES[1])
+    doubtful /= np.linalg.norm(doubtful)
+    prior = PRIOR.in_company_of(untagged)
+    assert PRIOR.log_probabilities(doubtful).argmax() == 2
+    assert prior.log_probabilities(doubtful).argmax() == 1
+    np.testing.assert_allclose(
+        prior.log_probabilities(distant), PRIOR.log_probabilities(distant), atol=0.05
+    )
+
+
 def test_votes_correct_the_prior_where_it_is_wrong_and_nowhere_else():
     embeddings = np.vstack([photos(20, reads_as=0, looks=7), photos(20, reads_as=0)])
     fitted = classifier.fit(PRIOR, embeddings, labels((20, [1]), (20, [0])))

@@ -77,7 +77,7 @@ def test_a_damaged_snapshot_is_refused_and_the_last_good_one_serves(
             older_release.setattr(snapshots, "FORMAT", 0)
             older_release.setattr(publishing, "load_published", lambda *_: None)
         # Stop before the suggestions: they would load the model while it is still whole.
-        older_release.setattr("retrieval_api.training.suggest", lambda: None)
+        older_release.setattr("retrieval_api.training.suggest", lambda run: {})
         record = TrainedModel.objects.get(id=train()["model"])
     name = f"{record.folder}/{snapshots.ARRAYS}"
     with default_storage.open(name) as file:
