@@ -22,3 +22,6 @@ form.addEventListener("submit", async (event) => {
   progress.hidden = true;
   button.disabled = false;
 });
+
+// Until now a click would have sent the form as a plain GET, without the file.
+button.disabled = false;

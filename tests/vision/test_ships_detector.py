@@ -108,6 +108,11 @@ def test_regions_cover_every_candidate_once(cells):
     assert (covers[cells] == 1).all()
 
 
+def test_no_region_is_too_large_for_memory():
+    areas = [(x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in regions(np.ones((560, 560), bool))]
+    assert sum(areas) == 2240**2 and max(areas) < 1_000_000
+
+
 @seeded
 @given(st.lists(st.builds(Sighting, hulls, st.floats(0, 1)), min_size=1, max_size=12))
 def test_merging_keeps_the_surest_and_leaves_no_overlaps(sightings):

@@ -17,7 +17,7 @@ from vision.ships.network import ShipNetwork
 from vision.ships.sightings import Sighting, read_sightings
 
 PIXELS_A_CALL = 130_000
-MOST_THREADS = 8  # Each may hold the features of a whole window.
+MOST_THREADS = 6  # Each holds the features of a region in memory.
 
 
 def sightings_in(network: ShipNetwork, crops: Sequence[np.ndarray]) -> list[list[Sighting]]:

@@ -17,6 +17,7 @@ LEAST_CONTRAST = 10
 BLOCK = 16  # pixels; regions are made of whole blocks
 CONTEXT = 3  # blocks that the CNN sees round a region
 CALL_COST = 60  # what one more call of the CNN costs, in blocks
+MOST_BLOCKS = 3600  # in one region, which bounds the memory of a call
 
 Region = tuple[int, int, int, int]  # x0, y0, x1, y1
 
@@ -63,14 +64,16 @@ def _cover(blocks: np.ndarray, left: int, top: int) -> tuple[int, list[Region]]:
         return 0, []
     blocks, left, top = blocks[y : y + height, x : x + width], left + x, top + y
     whole = int(_cost(width, height)), [(left, top, left + width, top + height)]
-    if whole[0] <= 2 * _cost(2, 2) or blocks.mean() > 0.6:
+    fits = width * height <= MOST_BLOCKS
+    if fits and (whole[0] <= 2 * _cost(2, 2) or blocks.mean() > 0.6):
         return whole
     _, is_vertical, at = min(_cuts(blocks))
     if is_vertical:
         first, second = _cover(blocks[:, :at], left, top), _cover(blocks[:, at:], left + at, top)
     else:
         first, second = _cover(blocks[:at], left, top), _cover(blocks[at:], left, top + at)
-    return min(whole, (first[0] + second[0], first[1] + second[1]))
+    halves = first[0] + second[0], first[1] + second[1]
+    return min(whole, halves) if fits else halves
 
 
 def _cuts(blocks: np.ndarray) -> Iterator[tuple[float, bool, int]]:
