@@ -17,7 +17,7 @@ from retrieval_api.recognition.ontology import default_ontology
 from retrieval_api.recognition.reasoning import Reasoner
 from retrieval_api.reranking.pool import Pools
 
-COPIES = (1, 100)
+COPIES = (1, 20)  # Larger catalogues have an approximate index.
 
 
 def milliseconds(copies: int) -> list[object]:

@@ -90,3 +90,18 @@ def test_a_proposed_term_spreads_and_other_votes_cost_no_work(
     Image.objects.filter(id=third.id).update(caption="car carrier")
     train()
     assert run_jobs("offer_terms")[0].result == {"images": 0}
+
+
+def test_the_tagging_page_adds_an_offered_term_to_a_vote(
+    sign_in, annotator, make_image, monkeypatch
+):
+    monkeypatch.setattr("tagging.queue.BLIND_SHARE", 0)
+    image = make_image()
+    QueueEntry.objects.update_or_create(image=image, defaults={"terms": ["buoy"], "priority": 1})
+    page = sign_in(annotator, "/tag/")
+    page.wait_for_load_state("networkidle")
+    page.get_by_role("button", name="Add the term buoy").click()
+    with page.expect_response("**/tagging/votes/"):
+        page.keyboard.press("0")
+    vote = image.votes.get()
+    assert (vote.verdict, vote.terms.get().text) == ("not-a-ship", "buoy")

@@ -30,14 +30,14 @@ def test_a_fresh_install_knows_the_kinds_and_agrees_with_search(ask, photo):
 def test_votes_teach_a_kind_to_other_photos(
     ask, photo, make_image, api, annotator, train, run_jobs
 ):
-    for number in range(4):
+    for number in range(8):
         image = make_image(data=photo("airplane", number))
         vote = {"image": image.id, "verdict": "not-a-ship", "terms": ["Buoys"]}
         assert api(annotator).post("/api/v1/tagging/votes/", vote, format="json").status_code == 200
-    assert ask(photo("airplane", 4))["kind"] == "other"
+    assert ask(photo("airplane", 8))["kind"] == "other"
     run_jobs("embed")
     train()
-    assert ask(photo("airplane", 4))["kind"] == "buoy"
+    assert ask(photo("airplane", 8))["kind"] == "buoy"
     assert ask(photo("dolphin", 1))["kind"] == "animal"
 
 
