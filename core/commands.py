@@ -35,6 +35,8 @@ class Command(BaseCommand):
         except OperationalError as error:
             cause = str(error).strip().partition("\n")[0]
             raise CommandError(f"The database cannot be used: {cause}") from error
+        except UnicodeEncodeError as error:  # Bytes in an argument that are not text.
+            raise CommandError(f"{error.object[:200]!a} is not valid text.") from error
         except BrokenPipeError:
             sys.exit(1)  # The reader, such as `head`, has had enough.
         except OSError as error:

@@ -45,6 +45,10 @@ def _singulars(key: str) -> list[str]:
     return [key.removesuffix(plural) + single for plural, single in endings if key.endswith(plural)]
 
 
+class UnknownTypes(InputError):
+    """The same input will do once the tagset knows these names."""
+
+
 class TypeNames:
     """Finds a type by slug, label, ImageNet id or synonym, in any case, or in the plural."""
 
@@ -70,7 +74,7 @@ class TypeNames:
         if unknown and not create:
             listed = ", ".join(map(self._with_suggestion, unknown[:10]))
             more = f" and {len(unknown) - 10} more" if len(unknown) > 10 else ""
-            raise InputError(
+            raise UnknownTypes(
                 f"No type is called {listed}{more}. Correct the names, add them as synonyms, "
                 "or have an admin's import create the types (--create-types)."
             )

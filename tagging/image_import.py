@@ -18,7 +18,7 @@ from kb import images, uploads
 from kb.importing import stored_batches
 from kb.models import ShipType
 from kb.sources import Entry, Source
-from kb.types import TypeNames
+from kb.types import TypeNames, UnknownTypes
 from tagging.imports import cast_source_votes
 from tagging.sql import queue_lock
 
@@ -105,6 +105,8 @@ def import_uploads(run: Run) -> dict[str, Any]:
     if not run.args.get("is_imported"):
         try:
             _import_chunk(run)
+        except UnknownTypes:
+            raise  # The files stay, so that the job can be tried again without another upload.
         except InputError:
             uploads.remove(run.args["archives"])
             raise

@@ -1,6 +1,8 @@
 import io
 import shutil
+import sys
 import tarfile
+from pathlib import Path
 
 import pytest
 from django.core.files.storage import default_storage
@@ -236,3 +238,21 @@ def test_a_photo_imported_again_just_after_its_deletion_keeps_its_files(
         delete_image(make_image(data=picture_bytes()))
         again = make_image(data=picture_bytes())
     assert is_intact(again)
+
+
+def test_an_upload_with_an_unknown_folder_can_be_retried_once_the_type_exists(folder, api, admin):
+    (folder / "ferry").rename(folder / "wherry")
+    with Path(shutil.make_archive(folder, "zip", folder)).open("rb") as file:
+        job = api(admin).post("/api/v1/imports/", {"file": file, "tag_by_folder": True}).json()
+    run_job(job["id"])
+    assert "'wherry'" in Job.objects.get(id=job["id"]).error
+    api(admin).post("/api/v1/types/", {"label": "Wherry"})
+    api(admin).post(f"/api/v1/jobs/{job['id']}/retry/")
+    run_job(job["id"])
+    assert tags()["wherry/b é.JPG"] == "wherry" and not list(stored_names("uploads"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems' file names are always text")
+def test_a_folder_whose_name_is_not_utf8_is_imported(folder):
+    call_command("import_images", folder.rename(folder.parent / "B\udce5tar"), "--tag-by-folder")
+    assert tags() == TAGGED

@@ -44,6 +44,7 @@ def test_a_damaged_database_gets_one_clear_line(tmp_path):
         ("worker --concurrency 0", "above zero"),
         ("add_user two,names", "Cannot add"),
         ("create_token nobody", "No account is called"),
+        ("create_token \udcff", "not valid text"),
         ("import_articles missing.jsonl", "No such file"),
         ("backup missing/backup.zip", "a folder that exists"),
         ("restore missing.zip", "No such file"),

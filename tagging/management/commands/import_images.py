@@ -7,6 +7,7 @@ from typing import Any
 from core import commands
 from core.errors import InputError
 from core.progress import ProgressBar
+from kb.names import clean_name
 from kb.sources import open_path
 from tagging import image_import
 
@@ -31,7 +32,7 @@ class Command(commands.Command):
     ) -> str:
         path = Path(path)
         # Two parts, since unrelated collections each have their `train` or `catalogue`.
-        voter = source or "/".join(path.resolve().parts[1:][-2:])
+        voter = source or clean_name("/".join(path.resolve().parts[1:][-2:]))
         tally = image_import.Tally()
         with ExitStack() as opened, ProgressBar() as progress:
             photos = open_path(path, opened)
