@@ -11,6 +11,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -98,14 +99,15 @@ def large(side: int = 10_980) -> None:
             for top in range(0, side, len(port)):
                 rows = strip[:, : side - top]
                 file.write(rows, window=Window(0, top, side, rows.shape[1]))
+        start = time.perf_counter()
         output = subprocess.check_output(
             [sys.executable, ROOT / "manage.py", "detect", path],
             env=os.environ | {"SHIPSIGHT_HOME": folder},
         )
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20
+    seconds = time.perf_counter() - start
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
     ships = len(json.loads(output)["features"])
-    print_table(["ships", "processor seconds", "peak GB"], [(ships, seconds, peak)])
+    print_table(["ships", "seconds", "peak GB"], [(ships, seconds, peak)])
 
 
 if __name__ == "__main__":
