@@ -9,6 +9,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from itertools import repeat
 
 import numpy as np
 
@@ -78,7 +79,7 @@ def queries(images, count=100):
     photos = random.permutation(sorted((PHOTOS / "test").glob("*/*")))[:count]
     lines = (DATA / "ship_descriptions" / "ships.jsonl").read_text().splitlines()
     described = [json.loads(line)["text"] for line in random.permutation(lines)[: count // 3]]
-    named = [node.label for node in random.permutation(default_tree().nodes)[: count // 3]]
+    named = [node.label for node in default_tree().nodes[:: 1 + 150 // count]]
     plain = [f"a {look} {ship} {place}" for look in LOOKS for ship in SHIPS for place in PLACES]
     texts = random.permutation([*described, *named, *random.permutation(plain)][:count])
     return list(photos), texts.tolist(), (1 + random.permutation(images)[:count]).tolist()
@@ -121,35 +122,47 @@ def perturbed(vectors, types, count, random):
 
 
 def grow(images):
-    from django.db import transaction
+    from django.db import connection, transaction
 
-    from kb.models import Image
-    from retrieval_api import embeddings
-    from tagging import sql
+    from kb.models import Image, ImageAlias
+    from retrieval_api import encoding
+    from retrieval_api.embeddings import STORED
+    from retrieval_api.models import Embedding
 
-    random, (vectors, types) = np.random.default_rng(0), real_images()
-    done = Image.objects.count()
-    for copies, kinds in perturbed(vectors, types, images - done, random):
-        names = [f"synthetic/{number}.jpg" for number in range(done, done + len(copies))]
-        hashes = random.integers(-(2**63), 2**63, len(names)).tolist()
+    def insert(template, **columns):
+        """The ORM would take three times as long."""
+        fields = [
+            f for f in template._meta.concrete_fields if f.column in columns or f.column != "id"
+        ]
+        values = (
+            columns.get(f.column)
+            or repeat(f.get_db_prep_save(f.pre_save(template, True), connection))
+            for f in fields
+        )
+        connection.connection.executemany(
+            f"INSERT INTO {template._meta.db_table} ({', '.join(f.column for f in fields)})"
+            f" VALUES ({', '.join('?' * len(fields))})",
+            zip(*values, strict=False),
+        )
+
+    done = Image.objects.latest("id").id
+    random, (vectors, types) = np.random.default_rng(done), real_images()
+    connection.connection.executescript("PRAGMA synchronous=OFF; PRAGMA cache_size=-500000")
+    for copies, kinds in perturbed(vectors, types, images - Image.objects.count(), random):
+        ids = list(range(done + 1, done + 1 + len(copies)))
+        names = [f"synthetic/{id}.jpg" for id in ids]
+        hashes, stamps = random.integers(2**63, size=(2, len(ids))).tolist()
+        digests = [hashlib.sha256(name.encode()).hexdigest() for name in names]
         with transaction.atomic():
-            made = Image.objects.bulk_create(
-                Image(
-                    sha256=hashlib.sha256(name.encode()).hexdigest(),
-                    name=name,
-                    width=210,
-                    height=140,
-                    perceptual_hash=bits,
-                )
-                for name, bits in zip(names, hashes, strict=True)
-            )
-            aliases = [(image.id, image.name, image.name.partition("/")[2]) for image in made]
-            sql.insert("kb_imagealias (image_id, name, file_name)", aliases)
-            ids = np.array([image.id for image in made])
-            embeddings.store(ids.tolist(), copies)
+            sized = Image(width=210, height=140)
+            insert(sized, id=ids, name=names, sha256=digests, perceptual_hash=hashes)
+            insert(ImageAlias(), image_id=ids, name=names, file_name=[f"{id}.jpg" for id in ids])
+            keyed, stored = Embedding(encoder_key=encoding.encoder_key()), copies.astype(STORED)
+            insert(keyed, image_id=ids, stamp=stamps, vector=[row.tobytes() for row in stored])
             voted = random.random(len(ids)) < VOTED_SHARE
             wrong = random.random(len(ids)) < WRONG_SHARE
-            vote(ids[voted], np.where(wrong, random.choice(types, len(ids)), kinds)[voted])
+            said = np.where(wrong, random.choice(types, len(ids)), kinds)
+            vote(np.array(ids)[voted], said[voted])
         done += len(copies)
 
 

@@ -4,6 +4,7 @@ the same encoder in transformers at float32, and a flat FAISS index, called in p
 import io
 import shutil
 import sqlite3
+import tarfile
 import time
 from contextlib import closing
 from itertools import cycle
@@ -26,6 +27,7 @@ class Baseline:
         from vision.encoder import Encoder
 
         self.encoder = Plain(Encoder().folder, "cpu")
+        self.encoder.tokenizer.enable_truncation(64)
 
     def load(self, home):
         import faiss
@@ -61,13 +63,13 @@ def measure(shipsight):
         sent = {"params": parameters | {"k": TOP}, "files": image and {"image": image}}
         client.request("POST" if image else "GET", "/api/v1/search/", **sent).raise_for_status()
 
-    photos, texts, ids = queries(baseline.index.ntotal)
+    photos, texts, ids = queries(baseline.index.ntotal, 200)
     for name, asked in {
         "photo": [{"image": path.read_bytes()} for path in photos],
-        "text": [{"text": text} for text in texts],
+        "text": [{"text": text} for text in texts[:100]],
         "`image_id`": [{"image_id": id} for id in ids],
         "`image_id`, `mode=lsa`": [{"image_id": id, "mode": "lsa"} for id in ids],
-        "text, `mode=lsa`": [{"text": text, "mode": "lsa"} for text in texts],
+        "text, `mode=lsa`": [{"text": text, "mode": "lsa"} for text in texts[100:]],
     }.items():
         # They take turns, so that both meet the same noise. No query is sent twice.
         sides = [(search, cycle(asked)) for search in (ours, baseline.search)]
@@ -84,25 +86,35 @@ def measure(shipsight):
 
 def measure_import(shipsight):
     """From the upload of an archive until every photo is stored and embedded."""
-    photos, home = queries(REAL, IMPORTED)[0], shipsight.home.parent / "import"
+    photos, home = queries(REAL, 2 * IMPORTED)[0], shipsight.home.parent / "import"
     shutil.rmtree(home, ignore_errors=True)
     shutil.copytree(shipsight.home.parent / str(REAL), home)
     baseline = Baseline()
     baseline.embed_photos([photos[0].read_bytes()])
+
+    def upload(paths):
+        with tarfile.open(home / "photos.tar", "w") as archive:
+            for number, path in enumerate(paths):
+                archive.add(path, f"{number}.jpg")
+        files = {"file": ("photos.tar", (home / "photos.tar").read_bytes())}
+        client.post("/api/v1/imports/", files=files).raise_for_status()
+
+    def search():
+        client.post("/api/v1/search/", files={"image": photos[0].read_bytes()}).raise_for_status()
+
     with Installation(home, SHIPSIGHT_RETRAIN_DELAY_SECONDS="86400") as copy:
         client = start(copy)
-        for name, some in (("warm-up", photos[:1]), ("timed", photos[1:])):
-            (home / name).mkdir()
-            for number, path in enumerate(some):
-                shutil.copy(path, home / name / f"{number}.jpg")
-            with open(shutil.make_archive(home / name, "tar", home / name), "rb") as archive:  # noqa: PTH123
-                started = time.perf_counter()
-                client.post("/api/v1/imports/", files={"file": archive}).raise_for_status()
+        for some in (photos[:1], photos[1:IMPORTED]):  # The first has the worker load the encoder.
+            started = time.perf_counter()
+            upload(some)
             settle(copy, "import_images", "embed")
             ours = len(some) / (time.perf_counter() - started)
+        upload(photos[IMPORTED:])
+        settle(copy, "import_images")
+        yield "a photo search during the import, ms", milliseconds(search, 20, 5)
     shutil.rmtree(home)
     started = time.perf_counter()
-    theirs = len(baseline.embed_photos([path.read_bytes() for path in photos[:64]]))
+    theirs = len(baseline.embed_photos([path.read_bytes() for path in photos[:48]]))
     theirs /= time.perf_counter() - started
     yield "photos a second, stored and embedded", ours
     yield "photos a second, baseline, embedded only", theirs

@@ -33,5 +33,14 @@ def page_of(request: HttpRequest, rows: QuerySet[Row], size: int = 60) -> Page[R
     )
 
 
+def rough_count(rows: QuerySet[Row], most: int = 1000) -> str:
+    """Such as "12" or "1,000+": counting them all would slow a page as the catalogue grows."""
+    return count_label(rows.order_by().values("pk")[: most + 1].count(), most)
+
+
+def count_label(count: int, most: int) -> str:
+    return f"{most:,}+" if count > most else f"{count:,}"
+
+
 def _key(text: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 19 else None

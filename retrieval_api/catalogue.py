@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from django.db import connection
@@ -17,7 +17,7 @@ from retrieval_api.embeddings import TABLE, Embeddings, newest_stored
 from retrieval_api.keywords.annotator import Annotator
 from retrieval_api.learning import model as learning
 from retrieval_api.learning.comparison import carried_over
-from retrieval_api.learning.decision import Decider, Decision
+from retrieval_api.learning.decision import Decider, Decision, ShipClass
 from retrieval_api.learning.index import Index, is_large
 from retrieval_api.learning.model import Examples, Model
 from retrieval_api.learning.placing import Places
@@ -77,7 +77,7 @@ class Catalogue:
 
     @cached_property
     def is_voted(self) -> np.ndarray:
-        return _gathered(self.model.allowed.any(axis=1), self.model_rows)
+        return _gathered(np.asarray(self.model.allowed.any(axis=1)), self.model_rows)
 
     def in_current_types(self, probabilities: np.ndarray) -> np.ndarray:
         return probabilities @ self.moves
@@ -89,6 +89,10 @@ class Catalogue:
     def decide(self, probabilities: np.ndarray, among: Sequence[str] = ()) -> Decision:
         """The class for one row of probabilities over the outcomes of `tree`."""
         return self._decider.decide(probabilities, among)
+
+    def predicted(self, probabilities: np.ndarray) -> ShipClass | None:
+        """The same class, without the work of listing its alternatives."""
+        return self._decider.predicted(probabilities)
 
     def of_types(self, slugs: Sequence[str]) -> np.ndarray:
         """Which rows are, by votes or else by prediction, of these types or of any below them."""
@@ -120,9 +124,19 @@ class Catalogue:
         return np.concatenate([beliefs[part].argmax(axis=1) for part in chunks(len(beliefs))])
 
 
+class _State(NamedTuple):
+    """Changes whenever the catalogue would."""
+
+    encoder_key: str
+    newest: tuple[int, ...]
+    published: object
+    types: object
+
+
 _lock = threading.Lock()
 _catching_up = threading.Lock()
 _current: Catalogue | None = None
+_current_state: _State | None = None
 _embeddings: Embeddings | None = None
 _embeddings_lock = threading.Lock()
 
@@ -146,13 +160,10 @@ def current() -> Catalogue:
     """
     if (old := _current) is None:
         return latest()
-    key = encoding.encoder_key()
-    newest = newest_stored(key)
-    is_fresh = newest == old.embeddings.newest and key == old.embeddings.encoder_key
-    tree = load_tree()
-    if is_fresh and tree.nodes == old.tree.nodes and _has_model(old, publishing.published(), tree):
-        return old
-    if not is_large(len(old.embeddings) + max(0, newest[0] - old.embeddings.newest[0])):
+    if (state := _state()) == _current_state:
+        return _current
+    unseen = state.newest[0] - old.embeddings.newest[0]
+    if not is_large(len(old.embeddings) + max(0, unseen)):
         return latest()
     if _catching_up.acquire(blocking=False):
         thread = threading.Thread(target=_catch_up, name="catch-up")
@@ -163,10 +174,20 @@ def current() -> Catalogue:
 
 def latest() -> Catalogue:
     """For jobs: the catalogue as it stands, however long that takes."""
-    global _current
+    global _current, _current_state
     with _lock:
+        state = _state()  # First, so that a change meanwhile is noticed next time.
         _current = _caught_up(_current, publishing.published(), load_tree(), current_embeddings())
+        _current_state = state
         return _current
+
+
+def _state() -> _State:
+    """In plain SQL: through the ORM, this would be a quarter of a search."""
+    key, models = encoding.encoder_key(), TrainedModel._meta.db_table
+    published = sql.run(f"SELECT folder FROM {models} WHERE status = 'published'")
+    types = sql.run("SELECT * FROM kb_shiptype ORDER BY id")
+    return _State(key, newest_stored(key), published, types)
 
 
 def _catch_up() -> None:

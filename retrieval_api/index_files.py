@@ -36,7 +36,7 @@ class Listed:
     def suits(self, table: Embeddings) -> bool:
         """Not once the catalogue is four times as large, or half the members are gone."""
         is_outgrown = list_count(len(table)) >= 2 * len(self.lists)
-        return not is_outgrown and np.count_nonzero(self.rows >= 0) > len(self.rows) / 2
+        return not is_outgrown and int(np.count_nonzero(self.rows >= 0)) > len(self.rows) / 2
 
 
 def listed(table: Embeddings, earlier: Listed | None) -> Listed:

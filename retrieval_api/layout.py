@@ -1,6 +1,7 @@
 """The catalogue as points on a plane, for the map page."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,12 +20,22 @@ class Layout:
     total: int  # The points are an even sample of this many images.
 
 
+_kept: WeakKeyDictionary[Catalogue, Layout] = WeakKeyDictionary()
+
+
 def layout(now: Catalogue, most: int = MOST_POINTS) -> Layout:
     rows = np.flatnonzero(now.present)
     if len(rows) > most:
         rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
     now.forget_deleted(rows)
     rows, total = rows[now.present[rows]], int(np.count_nonzero(now.present))
+    kept = _kept.get(now)
+    if kept is None or (kept.total, len(kept.points)) != (total, len(rows)):
+        kept = _kept[now] = _laid_out(now, rows, total)
+    return kept
+
+
+def _laid_out(now: Catalogue, rows: np.ndarray, total: int) -> Layout:
     index = now.index.subset(rows)
     outcomes = index.type.argmax(axis=1)
     # A voted image is shown as what people said, however exact the model would make it.

@@ -10,10 +10,13 @@ _ready = threading.Event()
 def warm_up() -> None:
     """Call it after forking: torch hangs in a child of a process that has used it."""
     from PIL import Image
+    from threadpoolctl import threadpool_limits
 
     import lsa_engine
     from retrieval_api import catalogue, encoding
 
+    # A search's products are small, and BLAS's idle threads would spin against the encoder's.
+    threadpool_limits(1, "blas")
     encoding.embed_pictures([Image.new("RGB", (64, 64))])
     embedding = encoding.embed_text("a ship")
     lsa_engine.stem("ships")

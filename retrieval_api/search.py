@@ -13,6 +13,7 @@ from retrieval_api.learning.descriptions import Reading
 from retrieval_api.learning.index import SPACES, Probe
 from retrieval_api.query import Query, check_slugs
 from retrieval_api.reranking import pool as reranking
+from tagging import sql
 from tagging.reading import consensus_tags
 
 LIKE_WEIGHT, UNLIKE_WEIGHT = 1.0, -0.5
@@ -116,7 +117,7 @@ def picture_subject(
         embedding = encoding.embed_pictures([encoding.read_picture(upload)])[0]
     elif image_id is None:
         return None
-    elif (image := Image.objects.filter(id=image_id).first()) is None:
+    elif (image := _images([image_id]).get(image_id)) is None:
         raise InputError(f"There is no image {image_id}.")
     elif (row := now.embeddings.rows_of([image_id])[0]) >= 0:
         return _indexed_subject(now, row, mode)
@@ -131,7 +132,7 @@ def results_for(
 ) -> list[Result] | None:
     """In two queries. None if an image has been deleted: rank again, with `now.present`."""
     ids = now.index.image_ids[rows].tolist()
-    images = Image.objects.in_bulk(ids)
+    images = _images(ids)
     if len(images) < len(ids):
         now.present[rows[[id not in images for id in ids]]] = False
         if len(ids) - len(images) > MOST_FORGOTTEN_SINGLY:
@@ -144,13 +145,19 @@ def results_for(
             images[id],
             round(score, 5),
             tags.get(id, []),
-            None if id in tags else now.decide(belief).predicted,
+            None if id in tags else now.predicted(belief),
             dict(zip(SPACES, part, strict=True)),
         )
         for id, score, belief, part in zip(
             ids, scores.tolist(), beliefs, parts.tolist(), strict=True
         )
     ]
+
+
+def _images(ids: list[int]) -> dict[int, Image]:
+    """Building the query through the ORM would take longer than running it."""
+    found = Image.objects.raw(f"SELECT * FROM kb_image WHERE id IN {sql.id_list(ids)}")
+    return {image.id: image for image in found} if ids else {}
 
 
 def _indexed_subject(now: Catalogue, row: int, mode: str) -> Subject:

@@ -1,1 +1,7 @@
 """Pictures: decode one, embed it, find ships in a scene."""
+
+import os
+
+# OpenMP reads this when PyTorch loads. By default an idle thread spins for milliseconds, which
+# takes the core from its partner when a web process and a worker both embed.
+os.environ.setdefault("GOMP_SPINCOUNT", "5000")

@@ -44,8 +44,9 @@ class PackedLinear:
 class PackedLayer(nn.Module):
     """Computes what `SiglipEncoderLayer` does, without a mask, which SigLIP never uses."""
 
-    def __init__(self, layer: nn.Module, tokens: int) -> None:
+    def __init__(self, layer: nn.Module, tokens: int, ends_text: bool) -> None:
         super().__init__()
+        self.ends_text = ends_text  # Then only the last position is read afterwards.
         attention = layer.self_attn
         self.heads = attention.num_heads
         self.attention_norm, self.mlp_norm = layer.layer_norm1, layer.layer_norm2
@@ -57,7 +58,10 @@ class PackedLayer(nn.Module):
     def forward(self, x: torch.Tensor, *_: object, **__: object) -> torch.Tensor:
         x = x.contiguous()
         qkv = self.qkv.plain(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1))
-        attended = nn.functional.scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))
+        queries, keys, values = qkv.permute(2, 0, 3, 1, 4)
+        if self.ends_text:
+            x, queries = x[:, -1:].contiguous(), queries[:, :, -1:]
+        attended = nn.functional.scaled_dot_product_attention(queries, keys, values)
         x = self.out.added_to(x, attended.transpose(1, 2).flatten(2).contiguous())
         return self.narrow.added_to(x, self.widen.with_gelu(self.mlp_norm(x)))
 
@@ -65,6 +69,7 @@ class PackedLayer(nn.Module):
 def pack(tower: nn.Module, tokens: int) -> None:
     """Swap a SigLIP tower's layers for packed ones, tuned for inputs of `tokens` rows."""
     layers = tower.encoder.layers
+    is_text = hasattr(tower.embeddings, "token_embedding")
     with torch.no_grad():
         for index, layer in enumerate(layers):
-            layers[index] = PackedLayer(layer, tokens)
+            layers[index] = PackedLayer(layer, tokens, is_text and index == len(layers) - 1)

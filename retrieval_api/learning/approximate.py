@@ -15,12 +15,12 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
-from retrieval_api.learning.index import DECIMALS, Index, Probe
+from retrieval_api.learning.index import DECIMALS, SPACES, Index, Probe
 from retrieval_api.learning.lists import Lists
 from retrieval_api.learning.sparse import RowSource, SparseRows
 
 FEW_ELIGIBLE = 1000  # Scoring these one by one is quicker than finding them in the lists.
-TIERS, LATER_TIERS = (16, 256, 2048), 8192
+TIERS, LATER_TIERS = (32, 96, 384, 2048), 8192
 SPARE = 12  # A tier is chosen from this many more, since the codes' products are a little off.
 FIRST_LISTS = 4
 MOST_MISSED = 0.0005  # Of a tier, were products spread normally round their lists' centres.
@@ -58,6 +58,17 @@ class ApproximateIndex(Index):
                 break
         rows, scores = map(np.concatenate, zip(*tiers, strict=True))
         return rows[:top], scores[:top]
+
+    def parts(self, probe: Probe, rows: np.ndarray) -> np.ndarray:
+        parts = np.zeros((len(rows), len(SPACES)), np.float32)
+        for number, name in enumerate(SPACES):
+            if (vector := getattr(probe, name)).any():
+                space = getattr(self, name)
+                if isinstance(space, SparseRows):
+                    parts[:, number] = space.products(rows, space.by_column(vector))
+                else:
+                    parts[:, number] = space[rows] @ vector
+        return parts
 
     def prepare(self) -> None:
         """Do now what the first searches would have to."""
@@ -163,6 +174,6 @@ class ApproximateIndex(Index):
 def _meant(meanings: list[Meaning], rows: np.ndarray) -> np.ndarray:
     """What the LSA and type spaces add to these rows' scores."""
     scores = np.zeros(len(rows), np.float32)
-    for space, columns in meanings if len(rows) else ():
-        scores += space.weights[rows] @ columns
+    for space, columns in meanings:
+        scores += space.products(rows, columns)
     return scores

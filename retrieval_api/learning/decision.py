@@ -56,14 +56,20 @@ class Decider:
     def decide(self, probabilities: np.ndarray, among: Sequence[str] = ()) -> Decision:
         if among:
             return self._among(probabilities, among)
-        if shows_no_vessel(probabilities) or not len(self.tree):
+        if (predicted := self.predicted(probabilities)) is None:
             return Decision(None, [])
+        own, mass = probabilities[:-1], self.tree.covers @ probabilities[:-1]
+        classes = [self._class(p, mass[p]) for p in self._finest(None, own, mass)]
+        return Decision(predicted, _likeliest(classes))
+
+    def predicted(self, probabilities: np.ndarray) -> ShipClass | None:
+        if shows_no_vessel(probabilities) or not len(self.tree):
+            return None
         own, mass = probabilities[:-1], self.tree.covers @ probabilities[:-1]
         answer = max(self._children[None], key=lambda position: mass[position])
         while (child := self._clear_child(answer, own, mass)) is not None:
             answer = child
-        classes = [self._class(p, mass[p]) for p in self._finest(None, own, mass)]
-        return Decision(self._class(answer, mass[answer]), _likeliest(classes))
+        return self._class(answer, mass[answer])
 
     def _among(self, probabilities: np.ndarray, slugs: Sequence[str]) -> Decision:
         mass = shares(probabilities.astype(float) @ nearest_listed(self.tree, slugs) + 1e-300)

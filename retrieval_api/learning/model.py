@@ -176,10 +176,11 @@ def train(
     announce("Learning keywords and kinds")
     recognizer = _recognizer(ontology or default_ontology(), examples, embed_texts)
     lexicon = _lexicon(tree, examples, look_up, [k for k in recognizer.kinds if k != OTHER])
+    tags_in_use = np.asarray((examples.named > 0.5).any(axis=0))
     learnt = np.append(examples.allowed.sum(axis=0), len(examples.image_ids))
     nowhere, basis = SparseRows.of(np.zeros((0, 0))), lsa_basis(space, bool(examples.captions))
     model = Model(
-        tree, fitted, space, quotes, lexicon, recognizer, (examples.named > 0.5).any(axis=0),
+        tree, fitted, space, quotes, lexicon, recognizer, tags_in_use,
         learnt, np.zeros_like(learnt), examples.image_ids, examples.allowed, examples.marks,
         Places(nowhere, nowhere, SparseRows(nowhere.weights, basis)),
     )  # fmt: skip

@@ -65,6 +65,15 @@ class SparseRows:
         """What each column of `weights` adds to a row's inner product with the vector."""
         return (vector if self.basis is None else self.basis @ vector).astype(np.float32)
 
+    def products(self, rows: np.ndarray, by_column: np.ndarray) -> np.ndarray:
+        """Of these rows with one vector. For a few rows, SciPy's indexing takes far longer."""
+        starts = self.weights.indptr[rows]
+        lengths = self.weights.indptr[rows + 1] - starts
+        places = np.repeat(np.arange(len(rows)), lengths)
+        entries = np.arange(len(places)) + (starts + lengths - np.cumsum(lengths))[places]
+        terms = self.weights.data[entries] * by_column[self.weights.indices[entries]]
+        return np.bincount(places, terms, len(rows)).astype(np.float32)
+
     def __matmul__(self, vector: np.ndarray) -> np.ndarray:
         """Equal rows give equal products, wherever they lie."""
         return self.by_columns @ self.by_column(vector)

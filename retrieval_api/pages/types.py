@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, render
 
 from core.access import role_required, signed_in
 from core.models import Role
-from core.paging import page_of
+from core.paging import page_of, rough_count
 from kb.models import Image, ShipType
 from kb.types import load_tree
 from retrieval_api.pages.links import search_url
@@ -35,7 +35,7 @@ def ship_type(request: HttpRequest, slug: str) -> HttpResponse:
         tags = ConsensusTag.objects.filter(type__in=[tree[each].id for each in tree.subtree(slug)])
         tagged = Image.objects.filter(id__in=tags.values("image")).only("name", "sha256")
         page = page_of(request, tagged, PHOTOS)
-        context |= {"page": page, "photos": page.rows, "count": tagged.count()}
+        context |= {"page": page, "photos": page.rows, "count": rough_count(tagged)}
         context["search_url"] = search_url(text=found.label, types=slug)
     else:
         context["photos"] = examples(found)  # None of them is gold or still open.

@@ -134,6 +134,7 @@ def test_searches_use_the_old_model_until_the_new_one_is_loaded(
     tag(ids[240:250])
     new = train()
     monkeypatch.setattr(catalogue, "_current", serving)  # As in a process that did not train.
+    monkeypatch.setattr(catalogue, "_current_state", None)
     monkeypatch.setattr(catalogue, "PATIENCE_SECONDS", 0)
     monkeypatch.setattr(publishing, "load_published", lambda: may_load.wait(30) and load())
     assert [search(Query(image_id=id)).model for id in ids[:3]] == [serving.model_id] * 3

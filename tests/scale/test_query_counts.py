@@ -31,7 +31,7 @@ def test_query_counts_do_not_grow_with_the_data(
     tanker, numbers, first = ShipType.objects.get(slug="tanker"), itertools.count(), {}
 
     def add_one_of_everything():
-        number, ids = next(numbers), add_images(24)
+        number, ids = next(numbers), add_images(60)
         name, person = f"name-{number}", make_user(f"person-{number}")
         tag(ids[:12])
         for voter, slug in ((admin, "ferry"), (person, "kayak")):
@@ -85,10 +85,10 @@ def test_query_counts_do_not_grow_with_the_data(
                     yield path.replace(f"models/{known['model']}/", "models/ID/"), len(queries)
 
     first |= add_one_of_everything()
-    for _ in range(4):  # Past the size at which the index changes.
+    for _ in range(3):  # Until there are enough images for the longest list of results.
         add_one_of_everything()
     little = dict(counts())
-    for _ in range(6):
+    for _ in range(4):
         add_one_of_everything()
     assert dict(counts()) == little
     assert len(little) > 70 and max(little.values()) <= MOST_QUERIES
