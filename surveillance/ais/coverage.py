@@ -52,8 +52,10 @@ def vessels_heard(
 def _is_too_short(reports: np.ndarray) -> bool:
     """A brief recording that heard most vessels only once has missed many altogether.
 
-    A snapshot, in which all reports have one time, is taken to be complete.
+    A snapshot, in which the reports have one time, is taken to be complete.
     """
     _, counts = np.unique(reports["mmsi"], return_counts=True)
-    is_brief = 0 < np.ptp(reports["time"]) < SLOWEST_REPORTS_S
+    # Files are only roughly in order of time, so one that is cut short has some late reports.
+    first, last = np.percentile(reports["time"], [10, 90])
+    is_brief = 0 < last - first < SLOWEST_REPORTS_S
     return bool(is_brief and len(counts) > FEW_VESSELS and np.mean(counts == 1) > 0.5)
