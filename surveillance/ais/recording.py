@@ -67,6 +67,8 @@ class Recording:
         else:
             self.counts["reports"] += 1
             if self.keep(time):
+                if mmsi not in self.vessels:
+                    self.vessels[mmsi] = Particulars()
                 speed = speed if 0 <= speed < 102.15 else math.nan
                 course = course if 0 <= course < 360 else math.nan
                 self._packed += _PACKED_REPORT.pack(mmsi, round(time), *position, speed, course)

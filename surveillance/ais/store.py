@@ -52,7 +52,7 @@ def import_ais(run: Run) -> dict[str, Any]:
     with run.fenced():
         revised = _save_vessels(recording.vessels)
         file.save()
-        # A vessel's type may come in a later file than its positions.
+        # A vessel's type or length may come in a later file than its positions.
         checks.ais_changed(None if revised else file)
     return file.counts | {"problems": recording.problems, "url": reverse("ais")}
 
@@ -75,7 +75,7 @@ def _blocks(file: AisFile, reports: np.ndarray) -> Iterator[AisBlock]:
 
 
 def _save_vessels(vessels: dict[int, Particulars]) -> bool:
-    """Say whether the type of a vessel that was known before has changed."""
+    """Say whether a vessel that was known before has changed."""
     known = vessels_of(vessels)
     merged = {mmsi: new.over(known.get(mmsi, new)) for mmsi, new in vessels.items()}
     Vessel.objects.bulk_create(
@@ -85,7 +85,7 @@ def _save_vessels(vessels: dict[int, Particulars]) -> bool:
         update_fields=Particulars._fields,
         batch_size=1000,
     )
-    return any(merged[mmsi].type != old.type for mmsi, old in known.items())
+    return any(merged[mmsi] != old for mmsi, old in known.items())
 
 
 def vessels_of(mmsis: Iterable[int]) -> dict[int, Particulars]:

@@ -3,12 +3,13 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+from pyais.encode import encode_dict
 
 from core.jobs import enqueue
 from kb.models import ShipType
 from kb.types import load_tree
 from surveillance import checks
-from surveillance.models import Alert, Zone
+from surveillance.models import AisFile, Alert, Zone
 from tagging.imports import cast_source_votes
 from tagging.training import store_predictions
 from tests.surveillance.samples import (
@@ -17,6 +18,7 @@ from tests.surveillance.samples import (
     SECOND,
     TANKER,
     moved,
+    named,
     noaa,
     square,
     track,
@@ -124,6 +126,21 @@ def test_a_type_that_comes_in_a_later_file_is_applied_to_earlier_tracks(no_tanke
     assert not alerts()
     post("ais", noaa(track(MMSI, moved(FIRST, 0, 50_000), [5 * 86_400])))
     assert Alert.objects.get().happened_at.date() == NOON.date()
+
+
+def test_a_later_type_also_reaches_a_vessel_that_an_nmea_log_only_placed(no_tankers, post):
+    (line,) = encode_dict({"type": 1, "mmsi": MMSI, "lon": FIRST[0], "lat": FIRST[1]})
+    post("ais", named("log", f"{NOON.isoformat()} {line}"))
+    assert AisFile.objects.get().counts["vessels"] == 1
+    post("ais", noaa(track(MMSI, moved(FIRST, 0, 50_000), [5 * 86_400])))
+    assert Alert.objects.get().happened_at == NOON
+
+
+def test_a_length_that_comes_in_a_later_file_is_applied_to_earlier_scenes(scene, post):
+    post("ais", noaa(track(MMSI, FIRST, length=0)))
+    assert scene.ships.filter(mmsi=MMSI).exists()
+    post("ais", noaa(track(MMSI, FIRST, [5 * 86_400], length=20)))
+    assert not scene.ships.filter(mmsi=MMSI).exists()
 
 
 def test_long_spans_of_ais_are_checked_in_chunks(post, no_tankers):
