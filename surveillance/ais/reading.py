@@ -30,6 +30,8 @@ def read_ais(
             # Without the zero bytes, this also finds the sentences of a UTF-16 file.
             if SENTENCE.search(content.read(2**16).replace(b"\0", b"").decode("latin-1")):
                 with open_text(content) as text:
+                    # Noise on a receiver's line spoils one sentence, not the log.
+                    cast(io.TextIOWrapper, text).reconfigure(errors="replace")
                     NmeaReader(recording).read(iter(lambda: text.readline(LONGEST_LINE), ""))
             else:
                 read_rows(content, recording)

@@ -97,6 +97,12 @@ def test_nmea_parts_are_joined_and_broken_sentences_counted():
     assert "no times" in recording.why_empty()
 
 
+def test_bytes_of_noise_in_an_nmea_log_are_a_bad_line():
+    good = f"{SENTENCE},{SECONDS}\n".encode() * 50
+    recording = read_ais(named("ais", good + b"\x81\xff\xfe\x9d\n" + good))
+    assert recording.counts == {"reports": 100, "bad_lines": 1}
+
+
 def test_packed_files_read_as_plain_ones():
     plain, packed = noaa(TANKER).read(), io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
