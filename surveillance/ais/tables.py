@@ -18,7 +18,8 @@ ALIASES = {
     "sog": ("speed",),
     "cog": ("course",),
     "name": ("VesselName", "vessel_name"),
-    "type": ("VesselType", "vessel_type", "Ship type", "shiptype"),
+    # Beside one of the others, a plain "type" is that of the message.
+    "vessel_type": ("VesselType", "Ship type", "shiptype", "type"),
 }
 
 
@@ -36,7 +37,9 @@ def read_rows(file: IO[bytes], recording: Recording) -> None:
             recording.add_bad_line(row.line, str(error))
             continue
         recording.add_report(mmsi, time, position, speed, course)
-        recording.add_particulars(mmsi, _particulars(row["name"], row["type"], row["length"]))
+        recording.add_particulars(
+            mmsi, _particulars(row["name"], row["vessel_type"], row["length"])
+        )
 
 
 def _number(text: str) -> float:

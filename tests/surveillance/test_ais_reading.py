@@ -65,6 +65,14 @@ def test_danish_dates_put_the_day_first_and_may_have_decimal_commas():
     assert recording.vessels[219_000_001].type == "fishing-vessel"
 
 
+@pytest.mark.parametrize(
+    ("columns", "cells"), [("VesselType", "1024"), ("type,shiptype", "1,80"), ("Type", "Tanker")]
+)
+def test_a_tanker_is_known_by_any_of_its_codes_and_columns(columns, cells):
+    recording = read(f"mmsi,time,lat,lon,{columns}", f"{MMSI},{SECONDS},37.7,-122.3,{cells}")
+    assert recording.vessels[MMSI].type == "tanker"
+
+
 def test_bad_lines_are_counted_and_named_and_the_rest_is_kept():
     bad = ["x,2024-05-01T12:00:00,1,1", f"{MMSI},noon,1,1", TANKER[0][:35], TANKER[0] + ",more"]
     recording = read(NOAA_HEADER, *bad, *TANKER)
