@@ -26,6 +26,8 @@ def heading_vectors(longitude: np.ndarray, latitude: np.ndarray, course: np.ndar
 def box_around(longitude: ArrayLike, latitude: ArrayLike) -> Box:
     """Points on both sides of the antimeridian get a box all round the globe."""
     west, east = float(np.min(longitude)), float(np.max(longitude))
+    if east - west > 180:
+        west, east = -180, 180
     return west, float(np.min(latitude)), east, float(np.max(latitude))
 
 

@@ -9,6 +9,7 @@ from PIL import Image
 from core.jobs.runner import run_job
 from core.models import Job
 from core.storage import stored_names
+from surveillance import earth
 from surveillance.models import AisFile, Scene
 from surveillance.scenes.overlay import overlay_of
 from tests.surveillance import samples
@@ -91,6 +92,10 @@ def test_a_scene_across_the_antimeridian_meets_its_ais_and_zones(post, tmp_path)
     checked = scene.ships.order_by("longitude").values_list("dark", "zones")
     assert list(checked) == [(False, ["Line"]), (True, ["Line"])]
     assert len(overlay_of(scene)["zones"][0]["rings"]) in (1, 2)
+
+
+def test_a_box_across_the_antimeridian_holds_the_places_next_to_it():
+    assert earth.box_around([179.9, -179.9], [0, 1]) == (-180, 0, 180, 1)
 
 
 def test_lists_take_no_more_queries_as_they_grow(
