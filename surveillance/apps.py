@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_delete, post_save
 
 from core.navigation import Entry
 
@@ -6,3 +7,9 @@ from core.navigation import Entry
 class SurveillanceConfig(AppConfig):
     name = "surveillance"
     navigation = [Entry("Surveillance", "alerts", "analyst", order=50)]
+
+    def ready(self) -> None:
+        from surveillance.checks import type_changed
+
+        for signal in (post_save, post_delete):
+            signal.connect(type_changed, "kb.ShipType")

@@ -7,7 +7,7 @@ from pyais.encode import encode_dict
 
 from core.jobs import enqueue
 from kb.models import ShipType
-from kb.types import load_tree
+from kb.types import load_tree, save_type
 from surveillance import checks
 from surveillance.models import AisFile, Alert, Zone
 from tagging.imports import cast_source_votes
@@ -141,6 +141,15 @@ def test_a_length_that_comes_in_a_later_file_is_applied_to_earlier_scenes(scene,
     assert scene.ships.filter(mmsi=MMSI).exists()
     post("ais", noaa(track(MMSI, FIRST, [5 * 86_400], length=20)))
     assert not scene.ships.filter(mmsi=MMSI).exists()
+
+
+def test_a_type_that_moves_under_a_rule_raises_its_alerts(no_tankers, post, work):
+    post("ais", noaa(track(MMSI, FIRST, type=33)))
+    dredger = ShipType.objects.get(slug="dredger")
+    dredger.parent = ShipType.objects.get(slug="tanker")
+    save_type(dredger)
+    work()
+    assert alerts() == [("ais", "forbidden", "open")]
 
 
 def test_long_spans_of_ais_are_checked_in_chunks(post, no_tankers):
