@@ -17,12 +17,24 @@ if TYPE_CHECKING:
 def add_zones(new: "Sequence[NewZone]", for_all: Sequence[Rule] = ()) -> tuple[list[Zone], int]:
     """The zones, and how many are new. One that is there already only gains rules."""
     before = Zone.objects.count()
+    _recognise_renamed([zone for zone, _ in new])
     Zone.objects.bulk_create([zone for zone, _ in new], ignore_conflicts=True, batch_size=200)
     stored = Zone.objects.defer("geometry").in_bulk([z.digest for z, _ in new], field_name="digest")
     add_rules((stored[zone.digest], rule) for zone, rules in new for rule in (*rules, *for_all))
     zones = sorted(stored.values(), key=lambda zone: zone.id)
     prefetch_related_objects(zones, "rules__type")
     return zones, Zone.objects.count() - before
+
+
+def _recognise_renamed(new: Sequence[Zone]) -> None:
+    """A renamed zone keeps the digest of its first file, so its export must be known by sight."""
+    names, digests = {zone.name for zone in new}, {zone.digest for zone in new}
+    stored = Zone.objects.values_list("id", "name", "digest")
+    others = [id for id, name, digest in stored if name in names and digest not in digests]
+    known = {(z.name, z.box): z for z in Zone.objects.in_bulk(others).values()}
+    for zone in new:
+        if (twin := known.get((zone.name, zone.box))) and twin.geometry == zone.geometry:
+            zone.digest = twin.digest
 
 
 @transaction.atomic

@@ -109,6 +109,14 @@ def test_the_export_imports_again_without_doubles(api, admin, post):
     assert [str(rule) for rule in Rule.objects.all()] == ["No tanker", "No vessel"]
 
 
+def test_a_renamed_zone_is_doubled_neither_by_its_export_nor_by_its_file(api, admin, post):
+    url = f"/api/v1/zones/{post('zones', zone_file(BAY))['results'][0]['id']}/"
+    api(admin).patch(url, {"name": "Cove"}, format="json")
+    exported = named("zones", api(admin).get("/api/v1/zones/geojson/").getvalue())
+    assert [post("zones", file)["added"] for file in (exported, zone_file(BAY))] == [0, 0]
+    assert Zone.objects.get().name == "Cove"
+
+
 def test_an_admin_replaces_rules_and_an_analyst_only_reads_them(api, admin, analyst, post):
     url = f"/api/v1/zones/{post('zones', zone_file(BAY))['results'][0]['id']}/"
     rule = {"type": "ferry", "starts_on": "2024-01-01", "ends_on": None}
