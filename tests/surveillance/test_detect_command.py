@@ -57,6 +57,18 @@ def test_without_a_georeference_there_are_pixels_and_a_notice(detect, files, tmp
     assert "AIS and zones need a GeoTIFF" in messages
 
 
+def test_options_that_have_no_effect_get_a_notice(detect, geotiff, tmp_path):
+    (tmp_path / "zones.json").write_bytes(zone_file(zone(square(FIRST))).read())
+    _, messages = detect(geotiff, "--resolution", 10, "--zones", tmp_path / "zones.json")
+    assert "georeference gives 3 m" in messages and "No zone has a rule" in messages
+
+
+def test_a_missing_file_is_refused_without_a_georeference_too(detect, tmp_path):
+    path = samples.write_scene(tmp_path / "a.jpg", driver="JPEG")
+    with pytest.raises(CommandError, match="No such file"):
+        detect(path, "--resolution", 3, "--ais", tmp_path / "none.csv")
+
+
 def test_bad_input_gets_one_message(detect, geotiff, files, tmp_path):
     for arguments, message in [
         ([tmp_path / "none.tif"], "is not a file"),

@@ -35,9 +35,16 @@ class Command(commands.Command):
 
         self.notices: list[str] = []
         time = parse_moment(options["time"]) if options["time"] else None
+        for path in filter(None, (options["ais"], options["zones"])):
+            path.open("rb").close()  # A wrong name is an error even where the file is not needed.
         traffic = watch = None
         try:
             with open_scene(options["scene"], options["resolution"]) as scene, ProgressBar() as bar:
+                if scene.georeference and options["resolution"] is not None:
+                    self.notices.append(
+                        "--resolution was not used: the scene's georeference gives "
+                        f"{scene.resolution_m:.3g} m a pixel."
+                    )
                 if not scene.georeference:
                     self.notices.append(NEEDS_GEOREFERENCE)
                 elif options["ais"] or options["zones"]:
@@ -75,6 +82,11 @@ class Command(commands.Command):
             return Watch([])
         with path.open("rb") as file:
             zones = read_zones(file)
+        if not any(zone.rules for zone in zones):
+            self.notices.append(
+                "No zone has a rule, so none forbids a ship. "
+                'Give a zone a property like "forbidden": "tanker".'
+            )
         if not time and any(
             rule.starts_on or rule.ends_on for zone in zones for rule in zone.rules
         ):
