@@ -25,12 +25,13 @@ def check_scene(scene: Scene) -> int:
 
     if not scene.is_georeferenced:
         return 0
-    traffic = traffic_around(scene.box, scene.taken_at) if scene.taken_at else None
-    watch = Watch.of_stored(touching(scene.box))
     with transaction.atomic():
         # An analyst may be changing a type or the time while a job checks the same scene.
         if not Scene.objects.select_for_update().filter(id=scene.id, taken_at=scene.taken_at):
             return 0
+        # Read under the lock, or a check with older data could finish last and undo a newer one.
+        traffic = traffic_around(scene.box, scene.taken_at) if scene.taken_at else None
+        watch = Watch.of_stored(touching(scene.box))
         # The surest ships come last, so that their alerts head the list.
         ships = list(scene.ships.select_related("analyst_type").order_by("confidence", "id"))
         before = [_checked(ship) for ship in ships]

@@ -1,14 +1,17 @@
 import json
 from datetime import timedelta
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from django.db import transaction
 from pyais.encode import encode_dict
 
 from core.jobs import enqueue
 from kb.models import ShipType
 from kb.types import load_tree, save_type
 from surveillance import checks
+from surveillance.alerts import from_scenes
 from surveillance.models import AisFile, Alert, Zone
 from tagging.imports import cast_source_votes
 from tagging.training import store_predictions
@@ -101,6 +104,17 @@ def test_a_corrected_time_matches_the_scene_again(scene, post, api, analyst):
     api(analyst).patch(f"/api/v1/scenes/{scene.id}/", {"taken_at": "2024-05-02T12:00:00"})
     assert list(scene.ships.values_list("dark", "mmsi")) == [(None, None)] * 2
     assert alerts() == [("scene", "dark", "withdrawn")]
+
+
+def test_a_check_that_waited_for_its_turn_uses_the_newest_ais(scene, post, monkeypatch):
+    def after_an_import():
+        monkeypatch.undo()
+        post("ais", noaa(TANKER))
+        return transaction.atomic()
+
+    monkeypatch.setattr(from_scenes, "transaction", SimpleNamespace(atomic=after_an_import))
+    from_scenes.check_scene(scene)
+    assert alerts() == [("scene", "dark", "open")]
 
 
 def test_tracks_raise_one_alert_a_vessel_and_day(no_tankers, post):
