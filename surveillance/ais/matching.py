@@ -21,6 +21,8 @@ ENOUGH_PAIRS = 8
 GATE = 4
 # Costs are negative log likelihoods. A pair that costs more than this is not made.
 UNMATCHED_COST = 11.0
+# From this speed on, the detector may count so much of a vessel's wake into its length.
+WAKE_KNOTS, WAKE_M = 10, 100
 
 
 class Traffic(NamedTuple):
@@ -88,7 +90,7 @@ def _assign(
     distance = np.linalg.norm(points[ship] - fixes.points[track], axis=1)
     # The logarithm makes a vague track a worse explanation than a sharp one.
     cost = (distance / spread[track]) ** 2 / 2 + 2 * np.log(spread[track] / error_m)
-    cost += _length_cost(lengths[ship], stated[track])
+    cost += _length_cost(lengths[ship], stated[track], fixes.knots[track])
     # Each ship also has a column of its own, which stands for "no track".
     own = np.arange(len(points))
     costs = np.concatenate([cost, np.full(len(own), UNMATCHED_COST)]) + 1  # Zero is "no edge".
@@ -97,11 +99,12 @@ def _assign(
     return {row: column for row, column in zip(rows, columns, strict=True) if column < len(stated)}
 
 
-def _length_cost(seen: np.ndarray, stated: np.ndarray) -> np.ndarray:
-    """Cranes or cloud can hide much of a ship, and a wake adds a little, but no more."""
+def _length_cost(seen: np.ndarray, stated: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Cranes or cloud can hide much of a ship, and only a wake can add much to it."""
     cost = ((seen - stated) / (7 + 0.12 * stated)) ** 2 / 2
     is_partly_hidden = (0.4 * stated < seen) & (seen < stated)
-    cost[is_partly_hidden] = np.minimum(cost[is_partly_hidden], 5)
+    has_wake = (knots >= WAKE_KNOTS) & (stated < seen) & (seen < stated + WAKE_M)
+    cost = np.where(is_partly_hidden | has_wake, np.minimum(cost, 5), cost)
     # Small craft seldom show in a scene at all, and it is mostly they that state no length.
     cost += np.clip((35 - stated) / 8, 0, 2.5)
     return np.where(stated > 0, cost, 3 + np.minimum(seen / 60, 2))

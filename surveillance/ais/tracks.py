@@ -26,6 +26,7 @@ class Fixes:
     points: np.ndarray  # In space; see `earth.in_space`.
     spread_m: np.ndarray  # One standard deviation.
     age_s: np.ndarray  # To the nearest report.
+    knots: np.ndarray  # In that report; NaN where it is not available.
 
 
 def by_vessel_and_time(reports: np.ndarray) -> np.ndarray:
@@ -67,7 +68,9 @@ def fixes_at(reports: np.ndarray, moment: float) -> Fixes:
 
     spread += np.minimum(SWING_M_PER_S * np.abs(age), MOST_SWING_M)
     usable = spread <= WORST_SPREAD_M
-    return Fixes(mmsi[usable], points[usable], spread[usable], np.abs(age)[usable])
+    return Fixes(
+        mmsi[usable], points[usable], spread[usable], np.abs(age)[usable], nearest["speed"][usable]
+    )
 
 
 def _points(reports: np.ndarray) -> np.ndarray:

@@ -71,6 +71,14 @@ def test_length_tells_neighbours_apart_and_a_tug_does_not_hide_a_tanker():
     assert match([(FIRST, 250)], track(A, FIRST, type=52, length=30)) == [(None, True)]
 
 
+@pytest.mark.parametrize(
+    ("knots", "seen", "expected"),
+    [(25, 110, (A, False)), (0, 110, (None, True)), (25, 250, (None, True))],
+)
+def test_a_fast_ferry_is_not_dark_for_the_wake_in_its_length(knots, seen, expected):
+    assert match([(FIRST, seen)], track(A, FIRST, [-10, 10], knots, length=40)) == [expected]
+
+
 @pytest.mark.parametrize(("age", "expected"), [(5, (None, True)), (300, (A, False))])
 def test_an_older_report_reaches_further(age, expected):
     assert match([(moved(FIRST, 90, 500), 210)], track(A, FIRST, [-age], knots=12)) == [expected]
