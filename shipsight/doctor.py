@@ -18,6 +18,7 @@ from core.models import Job, JobStatus
 from core.progress import Progress
 from kb.images import is_intact
 from kb.models import Image
+from surveillance.models import Scene
 
 NAMED_AT_MOST = 10
 LOW_DISK = limits.GIGABYTE
@@ -44,6 +45,7 @@ def examine(verify: bool, progress: Progress) -> Iterator[Finding]:
         yield Finding(f"Files cannot be stored: {error}", remedy)
         return
     yield from _images(verify, progress)
+    yield from _scenes()
     yield from _encoder_and_model()
 
 
@@ -104,11 +106,22 @@ def _images(verify: bool, progress: Progress) -> Iterator[Finding]:
             hurt.append(image.name)
         progress(done, total, "Checking images")
     if hurt:
-        more = f" and {len(hurt) - NAMED_AT_MOST:,} more" if len(hurt) > NAMED_AT_MOST else ""
         yield Finding(
-            f"Files are missing or damaged for {', '.join(hurt[:NAMED_AT_MOST])}{more}.",
+            f"Files are missing or damaged for {_listed(hurt)}.",
             "Import the same photos again, which keeps their votes, or restore a backup.",
         )
+
+
+def _scenes() -> Iterator[Finding]:
+    scenes = Scene.objects.only("name", "sha256").iterator()
+    if lost := [s.name for s in scenes if not default_storage.exists(s.stored_name("original"))]:
+        remedy = "Restore a backup, or delete these scenes and upload them again."
+        yield Finding(f"The files of these scenes are missing: {_listed(lost)}.", remedy)
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - NAMED_AT_MOST:,} more" if len(names) > NAMED_AT_MOST else ""
+    return ", ".join(names[:NAMED_AT_MOST]) + more
 
 
 def _encoder_and_model() -> Iterator[Finding]:

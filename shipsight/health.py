@@ -1,6 +1,37 @@
+"""Make this process ready to search, and say whether it is."""
+
+import logging
+import time
+
 from django.contrib.auth.decorators import login_not_required
 from django.db import DatabaseError, connection
 from django.http import HttpRequest, JsonResponse
+
+from core.jobs import request_training
+from kb.models import Image
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 30
+
+
+def get_ready() -> None:
+    from retrieval_api import readiness
+
+    obstacle = None
+    while True:
+        try:
+            readiness.warm_up()
+            if obstacle is not None and Image.objects.exists():
+                request_training()  # Whatever kept search back has failed the embedding too.
+            return
+        except Exception as error:
+            if str(error) != obstacle:
+                log.error("Search is not ready: %s", error)
+            obstacle = str(error)
+        finally:
+            connection.close()
+        time.sleep(RETRY_SECONDS)
 
 
 @login_not_required
@@ -14,5 +45,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
     except DatabaseError:
         return JsonResponse({"status": "the database does not answer"}, status=503)
     if not is_ready():
-        return JsonResponse({"status": "loading the model"}, status=503)
+        loading = JsonResponse({"status": "loading the model"}, status=503)
+        vars(loading).update(_has_been_logged=True)  # Or Django logs each poll as an error.
+        return loading
     return JsonResponse({"status": "ok"})

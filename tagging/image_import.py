@@ -120,7 +120,9 @@ def _import_chunk(run: Run) -> None:
     started = monotonic()
     run.progress(tally.done, run.job.total, "Importing")
     with ExitStack() as opened:
-        entries, types, notes = [], {}, []
+        entries: list[Entry] = []
+        types: dict[str, ShipType] = {}
+        notes: list[str] = []
         for parked in run.args["archives"]:
             source = uploads.open_parked(parked, opened)
             more_entries, more_types = tagged_entries(

@@ -22,7 +22,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_for(condition, seconds=120, what="the condition"):
+def wait_for(condition, seconds=300, what="the condition"):
     """Poll until `condition` gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:

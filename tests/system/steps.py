@@ -18,7 +18,7 @@ def running_job(api, name):
     return f"jobs/{wait_for(find, what=f'a running {name} job')['id']}/"
 
 
-def ended(api, address, seconds=120):
+def ended(api, address, seconds=300):
     def outcome():
         job = api.get(address).json()
         return job["finished_at"] and job

@@ -10,7 +10,9 @@ from contextlib import ExitStack
 import boto3
 import pytest
 import yaml
+from celery import Celery
 from moto.server import ThreadedMotoServer
+from redis import Redis
 
 from tests.installation import ROOT, Installation, free_port, wait_for
 from tests.pictures import picture_bytes
@@ -48,13 +50,21 @@ def s3():
     server.stop()
 
 
-def test_the_main_job_survives_killed_workers_and_restarted_servers(
+def deliver_again(redis, address):
+    """Send each worker a job's message, as Redis does when it thinks that one was lost."""
+    with Celery(broker=redis.url, set_as_current=False, fixups=[]) as celery:
+        for queue in ("cpu", "gpu"):
+            celery.send_task("run_job", [int(address.split("/")[1])], queue=queue)
+
+
+def test_the_main_job_survives_doubled_jobs_killed_workers_and_restarted_servers(
     tmp_path, photos, postgres, redis, s3
 ):
     shared = s3 | {
         "DATABASE_URL": postgres.new_database(),
         "REDIS_URL": redis.url,
         "SHIPSIGHT_SECRET_KEY": os.urandom(32).hex(),
+        "SHIPSIGHT_LOG_LEVEL": "info",
         "SHIPSIGHT_JOB_LEASE_SECONDS": "4",
         "SHIPSIGHT_RETRAIN_DELAY_SECONDS": "1",
     }
@@ -73,7 +83,9 @@ def test_the_main_job_survives_killed_workers_and_restarted_servers(
         api, other_api = web.client(token), other_web.client(token)
 
         imported = upload(api, photos / "catalogue.zip", tag_by_folder=True)
+        deliver_again(redis, imported)
         assert finished(other_api, imported)["result"]["added"] == 24
+        deliver_again(redis, imported)
         job = running_job(api, "embed")
         gpu.kill(gpu_worker)
         gpu.start(*compose_arguments("gpu-worker"))
@@ -83,6 +95,10 @@ def test_the_main_job_survives_killed_workers_and_restarted_servers(
         image = other_api.get("images/").json()["results"][0]
         assert other_api.get(other_web.url + image["thumbnail_url"]).content[:2] == b"\xff\xd8"
 
+        with Redis.from_url(redis.url) as broker:
+            wait_for(lambda: not broker.exists("cpu", "gpu"), what="every message to be taken")
+        assert (cpu.log.read_text() + gpu.log.read_text()).count("(import_images) ran") == 1
+
         redis.stop()
         assert api.post("tagging/votes/", json={"image": image["id"], "tags": ["ferry"]}).is_success
         (tmp_path / "late.jpg").write_bytes(picture_bytes())
@@ -90,6 +106,12 @@ def test_the_main_job_survives_killed_workers_and_restarted_servers(
         assert finds_tankers(api)
         postgres.stop()
         assert api.get("images/").status_code == api.get(f"{web.url}/healthz").status_code == 503
+        assert (
+            api.get(
+                f"{web.url}/images/", headers={"Cookie": f"shipsight_session={'a' * 32}"}
+            ).status_code
+            == 503
+        )
         postgres.start()
         redis.start()
         assert finished(other_api, late)["result"]["added"] == 1

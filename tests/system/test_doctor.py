@@ -3,6 +3,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 
+from surveillance.models import Scene
 from tests.installation import free_port
 
 
@@ -28,3 +29,10 @@ def test_bad_settings_are_named(db, settings, tmp_path, capsys):
         call_command("doctor")
     report = capsys.readouterr().out
     assert "REDIS_URL" in report and "SHIPSIGHT_ENCODER" in report
+
+
+def test_a_scene_without_its_file_is_named(db, capsys):
+    Scene.objects.create(name="bay.tif", sha256="0" * 64, width=1, height=1, resolution_m=3)
+    with pytest.raises(CommandError, match="Faults found: 1"):
+        call_command("doctor")
+    assert "missing: bay.tif." in capsys.readouterr().out
