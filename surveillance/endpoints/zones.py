@@ -1,13 +1,14 @@
 """Zones and their rules in the REST API."""
 
-from typing import Any
+import io
+from typing import IO, Any
 
 from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
-from rest_framework.parsers import JSONParser, MultiPartParser
+from rest_framework.parsers import BaseParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -18,7 +19,18 @@ from surveillance.models import Rule, Zone
 from surveillance.zones import editing
 
 
-class GeoJsonParser(JSONParser):
+class ZoneParser(BaseParser):
+    """A body is read as a file is, with the same limit, encodings and messages."""
+
+    media_type = "application/json"
+
+    def parse(self, stream: IO[bytes], media_type: Any = None, parser_context: Any = None) -> Any:
+        from surveillance.zones.reading import FILE_BYTES, read_json
+
+        return read_json(io.BytesIO(stream.read(FILE_BYTES + 1)))
+
+
+class GeoJsonParser(ZoneParser):
     media_type = "application/geo+json"
 
 
@@ -72,7 +84,7 @@ class Zones(mixins.UpdateModelMixin, mixins.DestroyModelMixin, viewsets.ReadOnly
     role = Role.ANALYST
     write_role = Role.ADMIN
     queryset = Zone.objects.prefetch_related("rules__type")
-    parser_classes = [JSONParser, GeoJsonParser, MultiPartParser]
+    parser_classes = [ZoneParser, GeoJsonParser, MultiPartParser]
     http_method_names = ["get", "post", "patch", "delete"]
     lookup_value_regex = fields.KEY_PATTERN
 

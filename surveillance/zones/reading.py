@@ -32,10 +32,14 @@ class NewZone(NamedTuple):
 
 def read_zones(file: IO[bytes]) -> list[NewZone]:
     """All of the file's zones, or an error that names the first bad one."""
+    return zones_in(read_json(file))
+
+
+def read_json(file: IO[bytes]) -> Any:
     limits.check_size("The zone file", file.seek(0, 2), FILE_BYTES)
     try:
         with open_text(file) as text:
-            return zones_in(json.load(text, parse_constant=lambda _: None))
+            return json.load(text, parse_constant=lambda _: None)
     except json.JSONDecodeError as error:
         raise InputError(f"The zone file is not JSON: {error}.") from None
     except (RecursionError, ValueError):
@@ -58,6 +62,8 @@ def zones_in(document: Any) -> list[NewZone]:
             zones.append(_zone(feature, number, document.get("crs"), types))
         except InputError as error:
             raise InputError(f"Feature {number}: {error}") from None
+        except RecursionError:
+            raise InputError(f"Feature {number} is nested too deeply.") from None
     return zones
 
 

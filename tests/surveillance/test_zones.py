@@ -117,6 +117,18 @@ def test_a_renamed_zone_is_doubled_neither_by_its_export_nor_by_its_file(api, ad
     assert Zone.objects.get().name == "Cove"
 
 
+def test_a_body_is_read_as_a_file_is(api, admin, monkeypatch):
+    def send(text):
+        return api(admin).post("/api/v1/zones/", text.encode(), content_type="application/json")
+
+    assert send("\ufeff" + json.dumps(BAY)).status_code == 201
+    assert "too deeply" in send("[" * 5000).json()["detail"]
+    deep = json.dumps(BAY).replace('"Bay"', "[" * 600 + "]" * 600)
+    assert "too deeply" in send(deep).json()["detail"]
+    monkeypatch.setattr("surveillance.zones.reading.FILE_BYTES", 10)
+    assert "larger than the limit" in send(json.dumps(BAY)).json()["detail"]
+
+
 def test_an_admin_replaces_rules_and_an_analyst_only_reads_them(api, admin, analyst, post):
     url = f"/api/v1/zones/{post('zones', zone_file(BAY))['results'][0]['id']}/"
     rule = {"type": "ferry", "starts_on": "2024-01-01", "ends_on": None}
