@@ -76,8 +76,12 @@ class AlertFilterForm(forms.Form):
     status = forms.ChoiceField(choices=AlertStatus.choices, required=False)
     kind = forms.ChoiceField(choices=[("", "Every kind"), *AlertKind.choices], required=False)
     source = forms.ChoiceField(choices=[("", "Every source"), *AlertSource.choices], required=False)
-    scene = forms.IntegerField(required=False, widget=forms.HiddenInput)
-    zone = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    scene = forms.IntegerField(
+        required=False, min_value=1, max_value=2**63 - 1, widget=forms.HiddenInput
+    )
+    zone = forms.IntegerField(
+        required=False, min_value=1, max_value=2**63 - 1, widget=forms.HiddenInput
+    )
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)

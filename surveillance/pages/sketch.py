@@ -14,11 +14,15 @@ def sketch(
 ) -> dict[str, Any]:
     rings = [ring for polygon in geometry["coordinates"] for ring in polygon] if geometry else []
     points = [*(point for ring in rings for point in ring), *track, *([place] if place else [])]
-    # Longitudes count from the first point, which joins a zone's two sides of the antimeridian.
-    origin, shrink = points[0][0], math.cos(math.radians(min(abs(points[0][1]), 85)))
+    latitude = (min(point[1] for point in points) + max(point[1] for point in points)) / 2
+    shrink = math.cos(math.radians(min(abs(latitude), 85)))
+    # Counting from 0 to 360 joins the two sides of the antimeridian, but tears what lies across 0.
+    west, east = min(point[0] for point in points), max(point[0] for point in points)
+    across_zero = any(min(ring)[0] <= 0 <= max(ring)[0] for ring in rings)
+    is_joined = east - west > 180 and not across_zero
 
     def flat(point: Point) -> tuple[float, float]:
-        return ((point[0] - origin + 180) % 360 - 180) * shrink, -point[1]
+        return (point[0] % 360 if is_joined else point[0]) * shrink, -point[1]
 
     xs, ys = zip(*map(flat, points), strict=True)
     middle = (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2

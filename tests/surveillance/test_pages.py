@@ -1,6 +1,8 @@
+import pytest
 from playwright.sync_api import expect
 
 from surveillance.models import Alert
+from surveillance.pages.sketch import sketch
 from tests.surveillance.samples import FIRST, TANKER, noaa, square, track, zone, zone_file
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -73,3 +75,22 @@ def test_the_viewer_pans_zooms_and_lets_an_analyst_type_a_ship(sign_in, analyst,
     page.get_by_role("button", name="Dismiss").click()
     expect(page.get_by_text("Dismissed by analyst")).to_be_visible()
     assert Alert.objects.get(kind="forbidden").note == "Has a permit"
+
+
+def test_an_absurd_filter_of_the_alert_list_is_refused(client, analyst):
+    client.force_login(analyst)
+    for name in ("scene", "zone"):
+        assert client.get("/surveillance/", {name: 10**20}).status_code == 400
+
+
+def test_the_ais_page_tells_of_an_import_under_way(client, api, analyst):
+    api(analyst).post("/api/v1/ais/", {"file": noaa(TANKER)})
+    client.force_login(analyst)
+    assert "1 file is being imported" in client.get("/surveillance/ais/").text
+
+
+@pytest.mark.parametrize("spans", [[(-180, 180)], [(170, 180), (-180, -170)], [(-10, 10)]])
+def test_a_wide_zone_fills_its_sketch_in_one_piece(spans):
+    polygons = [[[[west, 0], [east, 0], [east, 1], [west, 1]]] for west, east in spans]
+    numbers = sketch({"coordinates": polygons})["zone"].replace("M", "").replace("Z", "").split()
+    assert {float(x) for x in numbers[::2]} - {320} == {28, 612}
