@@ -41,6 +41,15 @@ def test_a_sea_of_sixteen_bits_stays_dark_and_no_data_is_black(tmp_path):
     assert 40 < np.median(pixels[:, 40:]) < 100 < 180 < pixels[120, 150, 0]
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_the_lowest_float_as_no_data_is_black_without_a_warning(tmp_path, kind):
+    values = (PIXELS / 900).astype(kind)
+    values[:, :40] = nodata = np.finfo(kind).min
+    pixels = whole(write_scene(tmp_path / "a.tif", values, nodata=nodata, **UTM))
+    assert not pixels[:, :40].any() and 40 < np.median(pixels[:, 40:]) < 100
+
+
 def test_a_window_read_in_strips_equals_one_read_at_once(tmp_path, monkeypatch):
     with open_scene(write_scene(tmp_path / "a.tif"), 0.5) as scene:
         at_once = scene.read(Window(0, 0, 600, 420), (100, 70))

@@ -95,6 +95,7 @@ class SceneFile:
             parts.append(part)
         return parts[0] if strips == 1 else np.concatenate(parts)
 
+    @np.errstate(over="ignore")  # No-data is often the lowest float there is.
     def _rgb(self, window: Window) -> np.ndarray:
         values, valid = self._values(window)
         if self._dataset.colorinterp[0] == ColorInterp.palette:
