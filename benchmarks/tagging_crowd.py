@@ -46,6 +46,7 @@ def ballots_of(item, worker, label, tree):
         annotator=worker,
         named=marks(np.arange(len(item)), label, (len(item), len(tree) + 1)),
         suggested=np.full(len(item), BLIND),
+        is_ticked=np.zeros(len(item), dtype=bool),
         is_source=np.zeros(worker.max() + 1, dtype=bool),
         ruled=marks([], [], (item.max() + 1, len(tree) + 1)),
     )

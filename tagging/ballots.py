@@ -28,6 +28,7 @@ class Ballots:
     annotator: Indexes  # Of each vote.
     named: sparse.csr_array  # Votes x labels.
     suggested: Indexes  # The first label that each voter was shown, or BLIND.
+    is_ticked: Flags  # Of each vote: cast in a grid, where disagreeing leaves no vote.
     is_source: Flags  # Of each annotator: an import source, not a person.
     ruled: sparse.csr_array  # Images x labels: rulings and gold.
 
@@ -38,6 +39,7 @@ class Ballots:
         votes: Sequence[tuple[int, int, Sequence[int]]],
         *,
         suggested: ArrayLike | None = None,
+        ticked: Iterable[int] = (),
         sources: Iterable[int] = (),
         rulings: Mapping[int, Sequence[int]] | None = None,
     ) -> "Ballots":
@@ -50,6 +52,7 @@ class Ballots:
             annotator=annotator,
             named=_rows([vote[2] for vote in votes], len(tree) + 1),
             suggested=np.full(len(votes), BLIND) if suggested is None else np.asarray(suggested),
+            is_ticked=np.isin(np.arange(len(votes)), list(ticked)),
             is_source=np.isin(np.arange(annotator.max(initial=-1) + 1), list(sources)),
             ruled=_rows([rulings.get(row, ()) for row in range(images)], len(tree) + 1),
         )

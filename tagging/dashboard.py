@@ -16,6 +16,7 @@ NO_VOTES: dict[str, Any] = {
 }
 NO_SHIP = {"slug": Verdict.NOT_A_SHIP.value, "label": Verdict.NOT_A_SHIP.label}
 COPIES_ABOVE = 0.5
+COPIED_MISTAKES = 2  # Nobody is accused just for agreeing with a model that was right.
 DAYS = 30
 
 
@@ -40,7 +41,8 @@ def report() -> dict[str, Any]:
         | {
             "name": people[record["id"]].name,
             "is_source": people[record["id"]].is_source,
-            "copies": record["copy_rate"] > COPIES_ABOVE,
+            "copies": record["copy_rate"] > COPIES_ABOVE
+            and record["took_wrong_suggestion"] >= COPIED_MISTAKES,
             "confusions": [
                 {"consensus": types[truth], "said": types[said], "times": times}
                 for truth, said, times in record["confusions"]

@@ -40,6 +40,7 @@ ERROR_VOTES = 20.0
 HARDNESS_VOTES = 15.0
 TUNING_ROUNDS = 8
 COPY_RATE, COPY_VOTES = 0.05, 2.0
+GRID_ACCURACY = 0.8  # Assumed, since ticks cannot show how often a grid is wrong.
 UNSEEN_VOTES = 8.0  # Spread over all types, however many.
 SIBLING_ODDS = 3.0
 BEST_RELIABILITY = 0.98
@@ -254,7 +255,10 @@ class _Model:
         backing = (said @ sparse.csr_array(fits.astype(np.float32)))[image, rows.suggested[shown]]
         against = said.sum(axis=1)[image] - backing
         evidence = backing - 0.6 * against - trust[shown] * np.where(agrees, 1, -0.6)
-        accuracy = np.clip((agrees.sum() + 4) / (len(shown) + 5) / CROWD_RELIABILITY, 0.1, 0.95)
+        ticked = self.ballots.is_ticked[rows.vote[shown]]
+        agreement = (agrees[~ticked].sum() + 4) / ((~ticked).sum() + 5)
+        accuracy = np.clip(agreement / CROWD_RELIABILITY, 0.1, 0.95)
+        accuracy = np.where(ticked, GRID_ACCURACY, accuracy)
         is_right = 1 / (1 + (1 - accuracy) / accuracy * np.exp(-np.clip(evidence, -30, 30)))
         ruled = np.flatnonzero(self.is_ruled[image])
         if len(ruled):
@@ -266,7 +270,10 @@ class _Model:
             rate = self.copy_rate[annotator]
             copied = took * rows.share[shown] * rate / (rate + (1 - rate) * honest)
             taken = np.bincount(annotator, copied, self.ballots.annotators)
-            self.copy_rate = (taken + COPY_RATE * COPY_VOTES) / (offered + COPY_VOTES)
+            # A grid keeps no "no". Counting the expected ones makes an unchecked tick neutral.
+            unticked = ticked * (1 / (rate + (1 - rate) * (0.05 + 0.9 * GRID_ACCURACY)) - 1)
+            chances = offered + np.bincount(annotator, unticked, self.ballots.annotators)
+            self.copy_rate = (taken + COPY_RATE * COPY_VOTES) / (chances + COPY_VOTES)
         self.copied[shown] = copied
 
     @property

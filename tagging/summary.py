@@ -57,14 +57,17 @@ def _annotators(tally: Tally, consensus: Consensus) -> list[dict[str, Any]]:
             confusions[person].append(slip)
 
     is_ruled = consensus.is_ruled[image]
+    is_free = ~ballots.is_ticked[vote]  # A grid takes no other answer.
+    took = ballots.suggested[vote] == said
     columns = {
         "id": tally.annotator_ids.tolist(),
         "votes": np.bincount(ballots.annotator, minlength=ballots.annotators).tolist(),
         "checked": fit.checked.astype(int).tolist(),
         "reliability": fit.reliability.round(3).tolist(),
         "copy_rate": fit.copy_rate.round(3).tolist(),
-        "suggested": count(ballots.suggested[vote] != BLIND),
-        "took_suggestion": count(ballots.suggested[vote] == said),
+        "suggested": count(is_free & (ballots.suggested[vote] != BLIND)),
+        "took_suggestion": count(is_free & took),
+        "took_wrong_suggestion": count(took & is_wrong),
         "on_ruled": count(is_ruled),
         "right_on_ruled": count(is_ruled & ~is_wrong),
         "confusions": [confusions[person] for person in range(ballots.annotators)],

@@ -30,10 +30,11 @@ class Tally:
 
 def load_tally() -> Tally:
     votes = sql.integers(
-        "SELECT v.id, image_id, annotator_id, COALESCE(suggested_id, -1), COALESCE(type_id, 0)"
+        "SELECT v.id, image_id, annotator_id, COALESCE(suggested_id, -1), COALESCE(type_id, 0),"
+        " CASE via WHEN 'grid' THEN 1 ELSE 0 END"
         " FROM tagging_vote v LEFT JOIN tagging_votetag t ON t.vote_id = v.id"
         " WHERE verdict IN ('tags', 'not-a-ship')",
-        columns=5,
+        columns=6,
     )
     rulings = sql.integers(
         "SELECT image_id, COALESCE(type_id, 0)"
@@ -54,6 +55,7 @@ def load_tally() -> Tally:
         annotator=annotator,
         named=marks(vote, labels_of(votes[:, 4], tree), (len(first), width)),
         suggested=labels_of(votes[first, 3], tree),
+        is_ticked=votes[first, 5] == 1,
         is_source=np.isin(annotator_ids, [id for id, n in sources if n.startswith(SOURCE_PREFIX)]),
         ruled=marks(
             np.searchsorted(image_ids, rulings[:, 0]),

@@ -196,3 +196,16 @@ def test_alpha_counts_a_parent_as_near_and_needs_pairs():
     )
     assert 1 == exact > near > far
     assert krippendorff_alpha(ballots(["tanker"], ["ferry"]), TREE) is None
+
+
+@pytest.mark.parametrize("checked", [0, 30])
+def test_ticks_in_a_grid_are_copying_only_where_others_contradict_them(checked):
+    """Two people tick 100 barges each. The second also ticks what everybody else calls a yacht."""
+    images = [["barge"]] * 100 + [[None, "barge"]] * 100
+    images += [[None, "barge", "yacht", "yacht"]] * checked
+    images += [[None, None, FLAT[n % 5], FLAT[(n + (n % 9 == 0)) % 5]] for n in range(60)]
+    ticked = np.flatnonzero(ballots(*images).annotator < 2)
+    suggested = np.full(len(ballots(*images).image), BLIND)
+    suggested[ticked] = labels("barge")[0]
+    rates = infer(ballots(*images, suggested=suggested, ticked=ticked), TREE).fit.copy_rate
+    assert rates[0] < 0.1 and (rates[1] > 0.5) == bool(checked)

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image as Picture
 
-from tagging import queue, reading, review
+from tagging import dashboard, queue, reading, refresh, review, votes
+from tagging.models import QueueEntry, Vote
 from tagging.near_duplicates import MOST_BITS, nearest_earlier
 from tagging.reading import consensus_tags
 from tagging.training import training_labels
@@ -142,3 +143,23 @@ def test_the_hash_search_equals_comparing_all_pairs(variants, first_new):
         list(zip(*nearest_earlier(signed, np.arange(first_new, len(hashes))), strict=True))
         == expected
     )
+
+
+def test_only_copied_mistakes_mark_someone_as_copying(people, make_image, predict, types, run_jobs):
+    ann, bob, cy = people
+    images = [make_image() for _ in range(30)]
+    predict({image: {"tanker": 1} for image in images})
+    for item in queue.lease_grid(ann, types["tanker"].id, 10)["results"]:
+        votes.cast(ann, item["id"], ["tanker"])
+    for item in queue.lease_next(bob, 20)["results"]:
+        votes.cast(bob, item["id"], ["tanker"])
+    votes.cast(cy, item["id"], ["tanker"])
+    run_jobs("consensus")
+    records = {record["name"]: record for record in dashboard.report()["annotators"]}
+    assert records["ann"]["copy_rate"] < 0.1 and records["ann"]["suggested"] == 0
+    assert not records["bob"]["copies"]
+
+    for vote in Vote.objects.filter(annotator__user=bob)[:4]:
+        review.rule(vote.image_id, [types["ferry"]], None)
+    run_jobs("consensus")
+    assert [r["name"] for r in dashboard.report()["annotators"] if r["copies"]] == ["bob"]
