@@ -29,11 +29,19 @@ UNANSWERED = (
     "NOT EXISTS (SELECT 1 FROM tagging_vote v WHERE v.image_id = e.image_id"
     " AND v.annotator_id = %s AND v.verdict <> 'withdrawn')"
 )
-NEVER_LEASED = (
+NO_LEASE = (
     "NOT EXISTS (SELECT 1 FROM tagging_lease l WHERE l.image_id = e.image_id"
-    " AND l.annotator_id = %s{})"
+    " AND l.annotator_id = %s AND {})"
 )
-NOT_HELD = NEVER_LEASED.format(" AND l.expires_at IS NOT NULL")
+NOT_HELD = NO_LEASE.format("l.expires_at IS NOT NULL")
+# A grid brings back nothing that its user left unticked, withdrew, or was meant to see blind.
+FOR_GRID = (
+    "NOT e.asks_blind"
+    " AND NOT EXISTS (SELECT 1 FROM tagging_vote v WHERE v.image_id = e.image_id"
+    " AND v.annotator_id = %s)"
+    " AND " + NO_LEASE.format("(l.expires_at IS NOT NULL OR l.via <> 'queue')")
+)
+IN_SHEET = "annotator_id = %s AND via = 'grid' AND expires_at IS NOT NULL"
 
 
 class State(StrEnum):
@@ -60,7 +68,10 @@ def lease_next(user: User, count: int = 1, resume: bool = False) -> dict[str, An
     voter = voter_for(user)
     with sql.queue_lock():
         _prepare(voter, count)
-        offers = _held(voter, count) if resume else []
+        offers = []
+        if resume:
+            _leave_sheet(voter)
+            offers = _held(voter, count)
         fresh = sql.run(
             f"{CANDIDATES} WHERE e.taken < e.wanted AND {UNANSWERED} AND {NOT_HELD}"
             " ORDER BY e.priority DESC, e.image_id LIMIT %s",
@@ -80,16 +91,10 @@ def lease_grid(user: User, type_id: int, count: int) -> dict[str, Any]:
     voter = voter_for(user)
     with sql.queue_lock():
         _prepare(voter, count)
-        # A sheet that was left unconfirmed is forgotten, so that a reload loses no images.
-        abandoned = sql.run(
-            "DELETE FROM tagging_lease WHERE annotator_id = %s AND via = 'grid'"
-            " AND expires_at IS NOT NULL RETURNING image_id",
-            voter.id,
-        )
-        entries.recount(id for (id,) in abandoned)
+        _leave_sheet(voter)
         rows = sql.run(
-            f"{CANDIDATES} WHERE e.taken < e.wanted AND e.predicted_id = %s AND NOT e.asks_blind"
-            f" AND {UNANSWERED} AND {NEVER_LEASED.format('')} ORDER BY e.look LIMIT %s",
+            f"{CANDIDATES} WHERE e.taken < e.wanted AND e.predicted_id = %s AND {FOR_GRID}"
+            " ORDER BY e.look LIMIT %s",
             *(type_id, voter.id, voter.id, count),
         )
         offers = [
@@ -102,13 +107,14 @@ def lease_grid(user: User, type_id: int, count: int) -> dict[str, Any]:
 def grid_sizes(user: User) -> dict[int, int]:
     """How many images the user could confirm, by the id of their predicted type."""
     voter = voter_for(user)
-    unticked = NEVER_LEASED.format(" AND l.expires_at IS NULL")
     return dict(
         sql.run(
-            "SELECT predicted_id, COUNT(*) FROM tagging_queueentry e WHERE e.taken < e.wanted"
-            f" AND predicted_id IS NOT NULL AND NOT e.asks_blind AND {UNANSWERED} AND {unticked}"
-            " GROUP BY predicted_id",
-            *(voter.id, voter.id),
+            "SELECT predicted_id, COUNT(*) FROM (SELECT predicted_id FROM tagging_queueentry e"
+            f" WHERE e.taken < e.wanted AND {FOR_GRID}"
+            " UNION ALL SELECT predicted_id FROM tagging_queueentry"
+            f" WHERE image_id IN (SELECT image_id FROM tagging_lease WHERE {IN_SHEET})) AS free"
+            " WHERE predicted_id IS NOT NULL GROUP BY predicted_id",
+            *(voter.id, voter.id, voter.id),
         )
     )
 
@@ -148,12 +154,21 @@ def _end_leases(which: str, *parameters: Any) -> None:
     entries.recount(id for (id,) in ended)
 
 
+def _leave_sheet(voter: Voter) -> None:
+    """Give back a grid that was left unconfirmed. Its images do not count as unticked."""
+    left = sql.run(
+        f"UPDATE tagging_lease SET expires_at = NULL, via = 'queue' WHERE {IN_SHEET}"
+        " RETURNING image_id",
+        voter.id,
+    )
+    entries.recount(id for (id,) in left)
+
+
 def _held(voter: Voter, count: int) -> list[Offer]:
     rows = sql.run(
         IMAGES.format("l.shown, l.via, e.terms")
         + " JOIN tagging_lease l ON l.image_id = e.image_id"
-        " WHERE l.annotator_id = %s AND l.expires_at IS NOT NULL AND l.via <> 'grid'"
-        " ORDER BY l.id LIMIT %s",
+        " WHERE l.annotator_id = %s AND l.expires_at IS NOT NULL ORDER BY l.id LIMIT %s",
         *(voter.id, count),
     )
     return [
@@ -208,14 +223,17 @@ def _hand_over(voter: Voter, offers: list[Offer]) -> dict[str, Any]:
 
 
 def _why_nothing(voter: Voter) -> State:
+    # A lease on gold, or on what has been settled since, keeps nobody waiting.
+    leases = (
+        "SELECT 1 FROM tagging_lease l JOIN tagging_queueentry e ON e.image_id = l.image_id"
+        " WHERE l.expires_at IS NOT NULL AND e.wanted > 0"
+    )
     [found] = sql.run(
         "SELECT NOT EXISTS (SELECT 1 FROM kb_image),"
-        " EXISTS (SELECT 1 FROM tagging_lease e WHERE e.expires_at IS NOT NULL"
-        f"  AND {UNANSWERED}),"
+        f" EXISTS ({leases} AND {UNANSWERED}),"
         " EXISTS (SELECT 1 FROM core_job WHERE name = 'consensus'"
         "  AND status IN ('waiting', 'running')),"
-        " EXISTS (SELECT 1 FROM tagging_queueentry WHERE taken < wanted)"
-        "  OR EXISTS (SELECT 1 FROM tagging_lease WHERE expires_at IS NOT NULL)",
+        f" EXISTS (SELECT 1 FROM tagging_queueentry WHERE taken < wanted) OR EXISTS ({leases})",
         voter.id,
     )
     states = (State.EMPTY, State.LEASED, State.WAITING, State.ANSWERED)

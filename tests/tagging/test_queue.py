@@ -196,3 +196,30 @@ def test_next_and_vote_make_as_many_queries_for_any_catalogue(api, annotator):
         return len(captured)
 
     assert queries(5) == queries(2000) < 30
+
+
+def test_going_between_grid_and_queue_loses_no_images(people, make_image, predict, types):
+    ann, tanker = people[0], types["tanker"].id
+    predict({make_image(): {"tanker": 1} for _ in range(3)})
+    queue.release(ann, fetched_ahead := ids(queue.lease_next(ann, 3)))
+    assert sorted(ids(queue.lease_grid(ann, tanker, 24))) == sorted(fetched_ahead)
+    assert queue.grid_sizes(ann) == {tanker: 3}
+    assert ids(queue.lease_next(ann, 8, resume=True)) == fetched_ahead
+
+
+def test_a_grid_does_not_bring_back_a_tick_that_was_undone(people, make_image, predict, types):
+    ann, tanker = people[0], types["tanker"].id
+    predict({(image := make_image()): {"tanker": 1}})
+    queue.lease_grid(ann, tanker, 24)
+    votes.cast(ann, image.id, ["tanker"])
+    votes.withdraw(ann, image.id)
+    assert not ids(queue.lease_grid(ann, tanker, 24)) and not queue.grid_sizes(ann)
+    assert ids(queue.lease_next(ann)) == [image.id]
+
+
+def test_a_lease_on_a_settled_image_keeps_nobody_waiting(people, make_image, types, run_jobs):
+    image = make_image()
+    queue.lease_next(people[0])
+    review.rule(image.id, [types["ferry"]], None, gold=True)
+    run_jobs("consensus")
+    assert queue.lease_next(people[1])["state"] == "finished"
