@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,10 +27,11 @@ Tags = list[tuple[int, float]]
 def refresh() -> tuple[Tally, Consensus]:
     with sql.queue_lock():
         entries.admit_new_images()
+        started = sql.moment()
     tally = load_tally()
     consensus = infer(tally.ballots, tally.tree)
-    _store_tags(tally, consensus)
-    _store_standings(tally, consensus)
+    _store_tags(tally, consensus, started)
+    _store_standings(tally, consensus, started)
     checked = consensus.fit.checked.astype(int).tolist()
     sql.update(Annotator, ["checked"], zip(tally.annotator_ids.tolist(), checked, strict=True))
     Summary.objects.update_or_create(id=1, defaults={"figures": summarise(tally, consensus)})
@@ -61,7 +62,17 @@ def _ranked_tags(tally: Tally, consensus: Consensus) -> Iterator[tuple[int, Tags
         yield image_id, pairs[ends[row] : ends[row + 1]]
 
 
-def _store_tags(tally: Tally, consensus: Consensus) -> None:
+def _ruled_since(started: Any, image_ids: Iterable[int]) -> set[int]:
+    """A ruling made while the votes were being weighed must stand. Hold the queue's lock."""
+    rows = sql.run(
+        "SELECT image_id FROM tagging_ruling"
+        f" WHERE image_id IN {sql.id_list(image_ids)} AND ruled_at >= %s",
+        started,
+    )
+    return {id for (id,) in rows}
+
+
+def _store_tags(tally: Tally, consensus: Consensus, started: Any) -> None:
     before: dict[int, Tags] = defaultdict(list)
     for image_id, type_id, confidence in sql.run(
         "SELECT image_id, COALESCE(type_id, 0), confidence FROM tagging_consensustag"
@@ -75,8 +86,8 @@ def _store_tags(tally: Tally, consensus: Consensus) -> None:
     }
     changes |= {image_id: [] for image_id in before}
     for image_ids in batches(changes):
-        listed = sql.id_list(image_ids)
         with sql.queue_lock():
+            listed = sql.id_list(set(image_ids) - _ruled_since(started, image_ids))
             # Images and types may have been deleted since the votes were read.
             images = sql.run(f"SELECT id FROM kb_image WHERE id IN {listed}")
             types = {0, *(id for (id,) in sql.run("SELECT id FROM kb_shiptype"))}
@@ -98,7 +109,7 @@ def _differ(old: Tags, new: Tags) -> bool:
     )
 
 
-def _store_standings(tally: Tally, consensus: Consensus) -> None:
+def _store_standings(tally: Tally, consensus: Consensus, started: Any) -> None:
     before = {
         row[0]: row[1:]
         for row in sql.run(
@@ -125,16 +136,16 @@ def _store_standings(tally: Tally, consensus: Consensus) -> None:
     ):
         if image_id in standings and standings[image_id][1]:
             standings[image_id] = (Status.UNCLEAR.value, 0, *standings[image_id][2:])
-    sql.update(
-        QueueEntry,
-        STANDING,
-        (
-            (id, *new[:-1], new[-1] + entries.shuffle(id))
-            for id, new in standings.items()
-            if id in before
-            and (before[id][1:-1] != new[:-1] or abs(before[id][-1] - new[-1]) > PRECISION)
-        ),
+    changes = (
+        (id, *new[:-1], new[-1] + entries.shuffle(id))
+        for id, new in standings.items()
+        if id in before
+        and (before[id][1:-1] != new[:-1] or abs(before[id][-1] - new[-1]) > PRECISION)
     )
+    for rows in batches(changes):
+        with sql.queue_lock():
+            ruled = _ruled_since(started, (row[0] for row in rows))
+            sql.update(QueueEntry, STANDING, (row for row in rows if row[0] not in ruled))
 
 
 def _of_voted(

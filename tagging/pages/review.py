@@ -55,7 +55,7 @@ def case(request: HttpRequest, image_id: int) -> HttpResponse:
         _decide(request, image)
         if "HX-Request" not in request.headers:
             return redirect("review-image", image.id)
-    elif not hasattr(image, "entry"):
+    if not hasattr(image, "entry"):
         with sql.queue_lock():
             entries.admit_new_images(f"id = {image.id}")
     entry = review.with_evidence(QueueEntry.objects.filter(image=image)).get()

@@ -163,3 +163,23 @@ def test_only_copied_mistakes_mark_someone_as_copying(people, make_image, predic
         review.rule(vote.image_id, [types["ferry"]], None)
     run_jobs("consensus")
     assert [r["name"] for r in dashboard.report()["annotators"] if r["copies"]] == ["bob"]
+
+
+def test_a_ruling_made_while_votes_are_weighed_stands(make_image, vote, types, monkeypatch):
+    vote(image := make_image(), "tanker", "ferry")
+    infer = refresh.infer
+
+    def rule_meanwhile(*arguments):
+        review.rule(image.id, [types["barge"]], None)
+        return infer(*arguments)
+
+    monkeypatch.setattr(refresh, "infer", rule_meanwhile)
+    refresh.refresh()
+    assert consensus_tags([image.id]) == {image.id: ["barge"]}
+    assert QueueEntry.objects.values_list("status", "wanted").get() == ("ruled", 0)
+
+
+def test_reopening_an_image_that_the_queue_has_not_met_is_harmless(client, admin, make_image):
+    client.force_login(admin)
+    url = f"/tagging/review/{make_image().id}/"
+    assert client.post(url, {"reopen": "1"}, headers={"HX-Request": "true"}).status_code == 200
