@@ -71,12 +71,19 @@ export function flush() {
   return sending;
 }
 
+async function send(vote) {
+  if (vote.withdrawn) return call("DELETE", `votes/${vote.image}/?sequence=${vote.sequence}`);
+  const answer = await call("POST", "votes/", vote);
+  if (!answer || answer.ok || !vote.tags?.length) return answer;
+  // A type may have been renamed or deleted since this page was loaded. As a term, a name that is
+  // still known counts at once, and one that is not waits for the lead to merge it.
+  return call("POST", "votes/", { ...vote, tags: [], terms: [...vote.tags, ...(vote.terms ?? [])] });
+}
+
 async function sendAll() {
   clearTimeout(retry);
   for (let vote; (vote = waiting()[0]); showCount()) {
-    const answer = await (vote.withdrawn
-      ? call("DELETE", `votes/${vote.image}/?sequence=${vote.sequence}`)
-      : call("POST", "votes/", vote));
+    const answer = await send(vote);
     if (!answer) {
       retry = setTimeout(flush, pause);
       pause = Math.min(pause * 2, LONGEST_PAUSE_MS);

@@ -4,6 +4,7 @@ import pytest
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
+from kb.models import ShipType
 from tagging.models import Lease, Ruling, Term, Vote
 
 
@@ -144,3 +145,11 @@ def test_the_lead_rules_on_a_dispute_with_one_click(images, sign_in, admin, vote
     page.get_by_role("button", name="Rule: Barge").click()
     expect(page.get_by_text("Gold: Barge")).to_be_visible()
     assert Ruling.objects.get().user == admin
+
+
+def test_a_vote_for_a_type_that_was_renamed_meanwhile_is_kept(images, sign_in, annotator):
+    page = sign_in(annotator, "/tag/")
+    at(page, images[0]).press("Shift+Digit1")
+    ShipType.objects.filter(slug="ferry").update(slug="shuttle", label="Shuttle", synonyms=[])
+    page.keyboard.press("2")
+    assert saved(page) == ["tanker"] and Vote.objects.get().terms.get().text == "ferry"
