@@ -35,12 +35,16 @@ def annotator_ids(names: Iterable[str]) -> dict[str, int]:
         known = {_key(name): id for name, id in Annotator.objects.values_list("name", "id")}
         new: dict[str, Annotator] = {}
         for name in names:
-            limits.check_length("An annotator's name", name, NAME_CHARACTERS)
+            check_name(name)
             if _key(name) not in known:
                 new.setdefault(_key(name), Annotator(name=name))
         Annotator.objects.bulk_create(new.values())
     known |= {key: annotator.id for key, annotator in new.items()}
     return {name: known[_key(name)] for name in names}
+
+
+def check_name(name: str) -> None:
+    limits.check_length("An annotator's name", name, NAME_CHARACTERS)
 
 
 def _key(name: str) -> str:

@@ -10,6 +10,7 @@ from core.models import User
 from kb.models import Image, ShipType
 from kb.types import load_tree
 from tagging import sql
+from tagging.annotators import voter_for
 from tagging.models import (
     ConsensusTag,
     NearDuplicate,
@@ -66,7 +67,7 @@ def image_tagging(image_id: int) -> ImageTagging:
 
 
 def votes_of(user: User) -> QuerySet[Vote]:
-    votes = Vote.objects.filter(annotator__user=user).exclude(verdict=Verdict.WITHDRAWN)
+    votes = Vote.objects.filter(annotator=voter_for(user).id).exclude(verdict=Verdict.WITHDRAWN)
     return votes.select_related("image").prefetch_related("types", "terms")
 
 

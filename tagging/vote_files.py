@@ -17,7 +17,7 @@ from kb.models import ShipType
 from kb.names import find_images
 from kb.types import TypeNames, name_key, save_type
 from tagging import label_studio, review
-from tagging.annotators import annotator_ids
+from tagging.annotators import annotator_ids, check_name
 from tagging.imports import store_imported
 from tagging.label_studio import Annotation
 from tagging.models import SOURCE_PREFIX, Ruling, Verdict, Via
@@ -45,7 +45,7 @@ class Sheet:
     votes: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
     places: dict[str, str] = field(default_factory=dict)  # Where each image is first named.
     groups: dict[str, str] = field(default_factory=dict)  # The name above each, in a taxonomy.
-    ground_truth: list[tuple[str, str]] = field(default_factory=list)
+    ground_truth: dict[str, set[str]] = field(default_factory=dict)  # By image.
     problems: list[str] = field(default_factory=list)
 
 
@@ -62,7 +62,10 @@ def import_votes(
     votes = {key: tags for key, tags in sheet.votes.items() if key[0] in images}
     if not votes:
         raise InputError("The file holds no votes on images of the catalogue.")
-    tags = {tag for named in votes.values() for tag in named}
+    for annotator in {annotator for _, annotator in votes}:
+        check_name(annotator)
+    gold = {images[name]: named for name, named in sheet.ground_truth.items() if name in images}
+    tags = {tag for named in (*votes.values(), *gold.values()) for tag in named}
     verdicts = {tag: VERDICTS[name_key(tag)] for tag in tags if name_key(tag) in VERDICTS}
     new = {tag for tag in tags - verdicts.keys() if not names.find(tag)}
     types = names.resolve(tags - verdicts.keys(), create_types)
@@ -83,10 +86,11 @@ def import_votes(
     counts = store_imported(answers, progress=progress)
     if kept := counts.pop("kept"):
         sheet.problems.append(f"{kept} votes were left as their authors cast them in Shipsight.")
-    for image, annotator in sheet.ground_truth:
-        if image in images and not Ruling.objects.filter(image_id=images[image]).exists():
-            ruled = [types[tag] for tag in sorted(votes[image, annotator]) if tag in types]
-            review.rule(images[image], ruled, None, gold=True)
+    for image_id, named in gold.items():
+        is_skip = all(verdicts.get(tag) == Verdict.SKIP for tag in named)
+        if not is_skip and not Ruling.objects.filter(image_id=image_id).exists():
+            ruled = [types[tag] for tag in sorted(named) if tag in types]
+            review.rule(image_id, ruled, None, gold=True)
     return {**counts, "new_types": len({types[tag].id for tag in new}), "problems": sheet.problems}
 
 
@@ -168,7 +172,7 @@ def _from_annotations(read: Iterator[Annotation], names: TypeNames, fields: list
                 tags - {sheet.groups[t] for t in tags if sheet.groups.get(t, t) != t} or tags
             )
             if annotation.is_ground_truth:
-                sheet.ground_truth.append(key)
+                sheet.ground_truth[annotation.image] = sheet.votes[key]
     return sheet
 
 

@@ -210,3 +210,21 @@ def test_class_folders_hold_every_original_under_a_safe_name(make_image, vote, t
     assert sorted(archive.namelist()) == written and archive.testzip() is None
     with pytest.raises(CommandError, match="not an empty folder"):
         exported("--folders", tmp_path / "out")
+
+
+def test_gold_is_the_annotation_that_was_marked_and_not_a_later_one(images):
+    marked = annotation(1, 7, {"ground_truth": True}, kind={"choices": ["Tanker"]})
+    load([task(marked, annotation(2, 7, kind={"choices": ["Ferry"]}))])
+    assert Ruling.objects.get().types.get().slug == "tanker"
+
+
+def test_a_refused_table_creates_no_types(images):
+    with pytest.raises(InputError, match="annotator's name"):
+        load(f"{HEADER}port/a.jpg,{'n' * 301},zeppelin\n", create_types=True)
+    assert not ShipType.objects.filter(slug="zeppelin").exists()
+
+
+def test_an_account_sees_its_imported_votes_before_it_has_tagged(images, api, people):
+    load(f"{HEADER}port/a.jpg,Ann,tanker\n")
+    [vote] = api(people[0]).get("/api/v1/tagging/votes/").json()["results"]
+    assert vote["tags"] == ["tanker"]
