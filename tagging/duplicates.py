@@ -1,8 +1,10 @@
 """Flag images that are near copies of older ones."""
 
 import numpy as np
+from django.http import Http404
 
 from core.batching import batches
+from kb.models import Image
 from tagging import sql
 from tagging.models import NearDuplicate
 from tagging.near_duplicates import nearest_earlier
@@ -37,6 +39,6 @@ def flag_new_images() -> int:
     return len(copies)
 
 
-def dismiss(pair: NearDuplicate) -> None:
-    pair.is_dismissed = True
-    pair.save(update_fields=["is_dismissed"])
+def dismiss(image: Image) -> None:
+    if not NearDuplicate.objects.filter(image=image).update(is_dismissed=True):
+        raise Http404(f"Image {image.id} is not flagged as a near-duplicate.")

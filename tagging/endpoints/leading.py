@@ -179,7 +179,7 @@ class OneDuplicate(LeadView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, image_id: int) -> Response:
         """Dismiss the flag. Both images stay."""
-        duplicates.dismiss(get_object_or_404(NearDuplicate, image_id=image_id))
+        duplicates.dismiss(get_object_or_404(Image, id=image_id))
         return Response(status=204)
 
 

@@ -12,7 +12,7 @@ from rest_framework.views import APIView
 
 from core.access import signed_in
 from core.models import Role
-from kb.models import ShipType
+from kb.models import Image, ShipType
 from tagging import queue, reading, votes
 from tagging.models import Verdict, Vote
 
@@ -187,7 +187,8 @@ class OneVote(AnnotatorView):
     @extend_schema(responses=VoteSerializer)
     def get(self, request: Request, image_id: int) -> Response:
         """The caller's vote on an image."""
-        vote = get_object_or_404(reading.votes_of(signed_in(request)), image_id=image_id)
+        image = get_object_or_404(Image, id=image_id)
+        vote = get_object_or_404(reading.votes_of(signed_in(request)), image=image)
         return Response(VoteSerializer(vote).data)
 
     @extend_schema(parameters=[OpenApiParameter("sequence", int)], responses={204: None})

@@ -73,7 +73,7 @@ def near_duplicates(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         image_id = request.POST.get("image", "")
         duplicates.dismiss(
-            get_object_or_404(NearDuplicate, pk=image_id[:19] if image_id.isdecimal() else 0)
+            get_object_or_404(Image, id=image_id[:19] if image_id.isdecimal() else 0)
         )
         return redirect(request.get_full_path())
     shown = pairs.select_related("image", "original").prefetch_related(

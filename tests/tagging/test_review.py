@@ -183,3 +183,16 @@ def test_reopening_an_image_that_the_queue_has_not_met_is_harmless(client, admin
     client.force_login(admin)
     url = f"/tagging/review/{make_image().id}/"
     assert client.post(url, {"reopen": "1"}, headers={"HX-Request": "true"}).status_code == 200
+
+
+def test_an_id_too_large_for_the_database_is_not_found(api, admin, client):
+    huge, script = "9" * 19, api(admin)
+    client.force_login(admin)
+    answers = [
+        script.get(f"{API}votes/{huge}/"),
+        *(script.delete(f"{API}{part}/{huge}/") for part in ("votes", "rulings", "duplicates")),
+        script.post(f"{API}terms/{huge}/", {"action": "reject"}),
+        client.post("/tagging/duplicates/", {"image": huge}),
+        client.get(f"/tag/?image={huge}"),
+    ]
+    assert {answer.status_code for answer in answers} == {404}
