@@ -21,7 +21,7 @@ from tagging.annotators import annotator_ids, check_name
 from tagging.imports import store_imported
 from tagging.label_studio import Annotation
 from tagging.models import SOURCE_PREFIX, Ruling, Verdict, Via
-from tagging.votes import Answer, Key
+from tagging.votes import NO_SHIP_WORDS, Answer, Key
 
 JSON_BYTES = limits.GIGABYTE  # It is read whole.
 COLUMNS = ("image", "annotator", "tag")
@@ -31,7 +31,7 @@ ALIASES = {
     "tag": ("tags", "label", "type", "class", "ship type"),
 }
 VERDICTS = {
-    **dict.fromkeys(("notaship", "notship", "noship"), Verdict.NOT_A_SHIP),
+    **dict.fromkeys(NO_SHIP_WORDS, Verdict.NOT_A_SHIP),
     **dict.fromkeys(("skip", "skipped"), Verdict.SKIP),
 }
 SHOWN_PROBLEMS = 5

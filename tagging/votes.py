@@ -15,6 +15,7 @@ from tagging.annotators import voter_for
 from tagging.models import Term, Verdict, Via, Vote
 
 Key = tuple[int, int]  # Image and annotator.
+NO_SHIP_WORDS = ("notaship", "notship", "noship")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,9 @@ def cast(
 ) -> Receipt:
     """Replace the user's vote on the image, unless the stored one has a later sequence."""
     key = (image_id, voter_for(user).id)
+    # People type it into the search box, and exports give it as a tag.
+    if {name_key(name) in NO_SHIP_WORDS for name in (*tags, *terms)} == {True}:
+        tags, terms, verdict = (), (), Verdict.NOT_A_SHIP
     with sql.queue_lock():
         if image_id >= 2**63 or not sql.run("SELECT 1 FROM kb_image WHERE id = %s", image_id):
             raise Http404(f"No image has the id {image_id}.")

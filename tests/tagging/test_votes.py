@@ -126,3 +126,9 @@ def test_deleting_an_image_takes_its_votes_along(api, admin, image, vote, run_jo
     run_jobs("consensus")
     assert api(admin).delete(f"/api/v1/images/{image.id}/").status_code == 204
     assert not Vote.objects.exists() and not QueueEntry.objects.exists()
+
+
+@pytest.mark.parametrize("vote", [{"tags": ["not-a-ship"]}, {"terms": ["Not a ship"]}])
+def test_not_a_ship_in_words_is_that_verdict(send, vote):
+    send(**vote)
+    assert standing(send.client) == [("not-a-ship", [])]
