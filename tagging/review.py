@@ -43,7 +43,7 @@ KINDS = {
         Q(status=Status.UNCLEAR),
     ),
     "settled": Kind(
-        "Settled",
+        "Settled or imported",
         "Nobody disputes these. Clear examples among them make good gold.",
         Q(status__in=[Status.SETTLED, Status.IMPORTED], is_suspect=False),
     ),

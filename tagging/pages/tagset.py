@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from core.access import role_required
 from core.errors import InputError
 from core.models import Role
+from kb import wordnet
 from kb.models import ShipType
 from kb.types import load_tree
 from tagging import terms
@@ -21,8 +22,11 @@ TERMS_SHOWN = 40
 def proposals(request: HttpRequest) -> HttpResponse:
     rejected = "rejected" in request.GET
     samples = Prefetch("votes", Vote.objects.select_related("image")[:4], to_attr="samples")
+    shown = terms.by_frequency(rejected).prefetch_related(samples)[:TERMS_SHOWN]
+    is_unmatched = shown and not any(term.wordnet_id for term in shown)  # Loading WordNet is slow.
     context = {
-        "terms": terms.by_frequency(rejected).prefetch_related(samples)[:TERMS_SHOWN],
+        "terms": shown,
+        "install_wordnet": is_unmatched and not wordnet.is_installed() and wordnet.INSTALL,
         "count": terms.by_frequency(rejected).count(),
         "rejected": rejected,
         "outline": _indented(),

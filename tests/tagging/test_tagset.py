@@ -97,3 +97,10 @@ def test_wordnet_defines_a_term_and_joins_its_synonyms(
     api(admin).post(f"{TERMS}{term['id']}/", {"action": "accept"})
     assert "Mediterranean" in ShipType.objects.get(slug="carrack").definition
     assert named(image) == [["carrack"]] * 2
+
+
+def test_the_terms_page_says_when_wordnet_is_missing(client, admin, make_image):
+    votes.cast(admin, make_image().id, terms=["carrack"])
+    client.force_login(admin)
+    text = client.get("/tagging/terms/").text
+    assert "WordNet is not installed" in text and "No vessel of this name" not in text
