@@ -2,14 +2,7 @@ import pytest
 
 from kb.articles import store_article
 from kb.models import ShipType
-from tests.retrieval_api.conftest import (  # noqa: F401
-    fleet,
-    fleet_files,
-    photo,
-    tag,
-    train,
-    untagged_fleet,
-)
+from tests.fleet import fleet, fleet_files, photo, tag, train, untagged_fleet  # noqa: F401
 
 
 @pytest.fixture
