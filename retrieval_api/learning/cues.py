@@ -48,8 +48,8 @@ class Cues:
         symbols = (match[1] for match in HULL_NUMBER.finditer(text))
         return next((self._symbols[symbol] for symbol in symbols if symbol in self._symbols), None)
 
-    def nautical_words(self, text: str) -> int:
-        return len(self._nautical.intersection(_terms(text)))
+    def nautical_words(self, text: str, besides: str = "") -> int:
+        return len(self._nautical.intersection(_terms(text)).difference(_terms(besides)))
 
 
 def introduction(node: TypeNode) -> str:
@@ -59,6 +59,12 @@ def introduction(node: TypeNode) -> str:
 
 def telling_words(node: TypeNode) -> str:
     return _written()["words"].get(node.slug, "")
+
+
+@cache
+def listed(name: str) -> frozenset[str]:
+    """One of the lists of words in `cues.toml`, with their plurals."""
+    return frozenset(word + ending for word in _written()[name].split() for ending in ("", "s"))
 
 
 def _terms(text: str) -> list[str]:

@@ -4,6 +4,7 @@ Where it names types, they share the probability, and the other evidence chooses
 evidence is a weighted sum of the LSA space, the types' telling words and the encoder's text tower.
 """
 
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from retrieval_api.learning.prior import Prior
 from retrieval_api.learning.probabilities import shares, softmax
 
 LSA_WEIGHT, CUE_WEIGHT, TOWER_WEIGHT, HULL_NUMBER_LOGIT = 1.5, 20.0, 16.0, 4.0
+TOWER_ALONE_WEIGHT = 100.0  # Where words say nothing, as in other languages, or may mislead.
 NAMED_ITSELF_LOGIT = 3.5  # "Cargo ship" means just that, unless other words say which kind.
 # A long text mostly names other ships than its subject, except in its first words or after "is a".
 SHORT_TEXT_WORDS, FIRST_WORDS, LAST_DEFINING_WORD = 30, 5, 50
@@ -40,11 +42,15 @@ class Reader:
     def read(self, text: str, embedding: np.ndarray) -> Reading:
         if not len(self.tree):
             return Reading(np.ones(1, np.float32), [], 0)
+        text = unicodedata.normalize("NFKC", text)
         mentions = self._finder.find(text)
         lsa, cues = self._tag_directions @ self.space.fold_in(text), self._cues.scores(text)
         tower = self.prior.type_vectors @ embedding
-        logits = LSA_WEIGHT * lsa + CUE_WEIGHT * cues + TOWER_WEIGHT * tower
-        if (numbered := self._cues.hull_number(text)) is not None:
+        numbered = self._cues.hull_number(text)
+        is_unread = not (mentions or cues.any() or numbered is not None)
+        logits = LSA_WEIGHT * lsa + CUE_WEIGHT * cues
+        logits += (TOWER_ALONE_WEIGHT if is_unread else TOWER_WEIGHT) * tower
+        if numbered is not None:
             logits[numbered] += HULL_NUMBER_LOGIT
         for denied in (mention for mention in mentions if mention.is_denied):
             logits[self.tree.covers[denied.position]] -= 30
@@ -59,16 +65,27 @@ class Reader:
             chances += naming * share * softmax(below)
 
         # The odds that the text is about a vessel at all.
+        others = self.prior.no_vessel_vectors @ embedding
+        leaning = tower.max() - others.max() + tower.mean() - others.mean()
         log_odds = (
-            50 * (tower.max() - (self.prior.no_vessel_vectors @ embedding).max())
+            50 * leaning
             + 25 * (cues.max() - 0.13)
             + 5 * (lsa.max() - 0.4)
             + 3 * min(self._cues.nautical_words(text), 3)
             + 14 * naming
             + 5 * (numbered is not None)
         )
+        if is_unread:
+            log_odds = max(log_odds, TOWER_ALONE_WEIGHT * leaning)
+        elif numbered is None and self._may_mean_something_else(text, mentions):
+            log_odds = TOWER_ALONE_WEIGHT * leaning
         vessel, no_vessel = softmax(np.array([log_odds, 0]))
         return Reading(np.append(vessel * chances, no_vessel).astype(np.float32), mentions, naming)
+
+    def _may_mean_something_else(self, text: str, mentions: list[Mention]) -> bool:
+        if not mentions or not all(mention.is_doubtful for mention in mentions):
+            return False
+        return not self._cues.nautical_words(text, besides=" ".join(m.wording for m in mentions))
 
     def _shares(self, named: list[Mention]) -> np.ndarray:
         """The first name is most likely the subject's, and all the more after "is a"."""

@@ -8,6 +8,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from kb.tree import TypeTree
+from lsa_engine.tokens import STOP_WORDS
+from retrieval_api.learning.cues import listed
 
 WORD = re.compile(r"[^\W_]+")
 IS_A = r"(\b(is|was|are|were) (an?|the|one of)|, an?) "
@@ -17,6 +19,7 @@ SHORTEST_MISTYPED = 5
 TWO_SLIPS_FROM = 11
 MOST_WORDS_FOR_TYPOS = 80
 DENIALS = frozenset(["not", "no", "non", "nor", "neither", "without", "except", "unlike", "isn"])
+ABSENCES = frozenset(["no", "without"])
 FILLERS = frozenset(["a", "an", "the", "any", "t"])
 
 
@@ -32,6 +35,7 @@ class Mention:
     is_defining: bool  # "was the lead ship of a class of destroyers"
     is_predicate: bool  # "was a Fletcher-class destroyer"
     is_quoted: bool  # A ship's own name, as in USS "Frigate Bird".
+    is_doubtful: bool  # An everyday word in a compound: "cargo pants", but also "heavy cargo".
 
 
 class TypeFinder:
@@ -58,7 +62,14 @@ class TypeFinder:
         for start, end, position, is_mistyped in spans:
             first, last = matches[start].start(), matches[end - 1].end()
             before = [word for word in words[max(0, start - 3) : start] if word not in FILLERS]
-            runs_on = end in starts and text[last : matches[end].start()] in (" ", "-")
+            is_everyday = "".join(words[start:end]) in listed("everyday_names")
+            if is_everyday and before and before[-1] in ABSENCES:
+                continue  # A ship "without cargo" may well be a cargo ship.
+            follows = start > 0 and text[matches[start - 1].end() : first] in (" ", "-")
+            leads = end < len(words) and text[last : matches[end].start()] in (" ", "-")
+            is_compound = (follows and words[start - 1] not in STOP_WORDS | FILLERS) or (
+                leads and words[end] not in STOP_WORDS - {"of"}
+            )
             mentions.append(
                 Mention(
                     position,
@@ -67,12 +78,13 @@ class TypeFinder:
                     end,
                     is_mistyped,
                     is_denied=bool(before) and before[-1] in DENIALS,
-                    is_modifier=runs_on,
+                    is_modifier=leads and end in starts,
                     is_defining=bool(DEFINES.search(text, max(0, first - 120), first)),
                     is_predicate=bool(IS_PREDICATE.search(text, max(0, first - 120), first)),
                     is_quoted=text[first].isupper()
                     and text.count('"', 0, first) % 2 == 1
                     and len(words) > 8,
+                    is_doubtful=is_everyday and is_compound,
                 )
             )
         return mentions
@@ -94,7 +106,10 @@ class TypeFinder:
 
     def _mistyped(self, words: list[str]) -> str | None:
         key = "".join(words)
-        is_real = all(word in self._vocabulary or word.endswith("ed") for word in words)
+        is_real = all(
+            word in self._vocabulary or word in listed("lookalikes") or word.endswith("ed")
+            for word in words
+        )
         # A short word at either end would pass for a slip: "a tanker", "tanker in".
         if is_real or len(key) < SHORTEST_MISTYPED or min(len(words[0]), len(words[-1])) < 3:
             return None

@@ -9,7 +9,7 @@ from retrieval_api.learning.decision import Decider
 from retrieval_api.learning.mentions import TypeFinder
 
 TREE = TypeTree([*default_tree(), TypeNode("cable-layer", "Cable layer", synonyms=["cableship"])])
-FINDER = TypeFinder(TREE, vocabulary={"canon"})
+FINDER = TypeFinder(TREE, vocabulary={"kayac"})
 
 
 @pytest.fixture(scope="module")
@@ -49,15 +49,32 @@ def class_of():
         ("Hale (DD-642) was laid down in 1942 and commissioned in 1943.", "destroyer"),
         ("chocolate cake recipe", None),
         ("a dog playing in the park", None),
+        ("junk food", None),
+        ("cargo pants", None),
+        ("a tug on the Thames", "tugboat"),
+        ("wooden clipper", "clipper"),
+        ("a furry dog", None),
+        ("ice cream", None),
+        ("Kreuzfahrtschiff", "cruise-ship"),
+        ("подводная лодка", "submarine"),
+        ("ein Hund im Park", None),
+        ("\uff46\uff45\uff52\uff52\uff59", "ferry"),
     ],
 )
 def test_a_description_gets_its_class_on_a_new_installation(class_of, text, slug):
     assert class_of(text) == slug
 
 
-@pytest.mark.parametrize("text", ["a large banker", "it was destroyed", "a canon", "merry"])
+@pytest.mark.parametrize(
+    "text", ["a large banker", "it was destroyed", "a tanner", "merry", "bring linens", "a kayac"]
+)
 def test_ordinary_words_are_not_taken_for_typos(text):
     assert FINDER.find(text) == []
+
+
+def test_a_ship_without_cargo_may_be_a_cargo_ship():
+    assert FINDER.find("a ship without cargo") == []
+    assert FINDER.find("not a cargo ship")[0].is_denied
 
 
 def test_every_name_of_every_type_is_found_whole():
