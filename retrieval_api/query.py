@@ -40,7 +40,7 @@ class Query:
             raise InputError("Give a text, an image or an image_id to search with.")
 
     def as_url_query(self) -> str:
-        """All that differs from the defaults. An uploaded photo has no place in a URL."""
+        """All that differs from the defaults. `photo=1` stands in for an uploaded photo."""
         values = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "image"}
         return urlencode(
             {
@@ -48,6 +48,7 @@ class Query:
                 for name, value in values.items()
                 if value != getattr(Query, name)
             }
+            | ({"photo": 1} if self.image else {})
         )
 
 

@@ -73,11 +73,18 @@ def parameters_of(request: Request) -> Any:
     if not isinstance(request.data, dict):
         raise InputError("The body must be a JSON object or a form.")
     if not isinstance(request.data, QueryDict):
-        return request.query_params.dict() | request.data
+        given = {name: value for name, value in request.data.items() if value is not None}
+        return request.query_params.dict() | given
     merged = request.query_params.copy()
     for name, values in request.data.lists():
         merged.setlist(name, values)
     return merged
+
+
+def _query(request: Request) -> Query:
+    if "photo" in request.query_params and "image" not in request.FILES:
+        raise InputError("This search was made with a photo, which is not stored. POST it again.")
+    return read_query(parameters_of(request))
 
 
 class Search(APIView):
@@ -86,7 +93,7 @@ class Search(APIView):
     @extend_schema(parameters=[QuerySerializer], responses=AnswerSerializer)
     def get(self, request: Request) -> HttpResponseBase:
         """The class of a description or a catalogue image, and the images most like it."""
-        return self.answer(request, read_query(request.query_params))
+        return self.answer(request, _query(request))
 
     @extend_schema(
         request={"multipart/form-data": UploadQuerySerializer, "application/json": QuerySerializer},
@@ -94,7 +101,7 @@ class Search(APIView):
     )
     def post(self, request: Request) -> HttpResponseBase:
         """The same, with room for an uploaded photo or a long text."""
-        return self.answer(request, read_query(parameters_of(request)))
+        return self.answer(request, _query(request))
 
     def answer(self, request: Request, query: Query) -> HttpResponseBase:
         from retrieval_api.search import search
@@ -115,4 +122,4 @@ class SearchAsCsv(APIView):
         """A search's results as a table."""
         from retrieval_api.search import search
 
-        return answers.as_csv(search(read_query(request.query_params)))
+        return answers.as_csv(search(_query(request)))

@@ -12,13 +12,18 @@ STANDARD_ERRORS = 3
 
 
 def carried_over(old: TypeTree, new: TypeTree) -> np.ndarray:
-    """Old outcomes x new outcomes. A type that is gone falls to its nearest remaining ancestor."""
+    """Old outcomes x new outcomes.
+
+    A type that is gone falls to the type that it was merged into, which has its label as a
+    synonym, or else to its nearest remaining ancestor.
+    """
+    heirs = {name.casefold(): place for place, node in enumerate(new) for name in node.synonyms}
+    places = {n.slug: new.position_of_id.get(n.id, heirs.get(n.label.casefold())) for n in old}
     moves = np.zeros((len(old) + 1, len(new) + 1), np.float32)
     moves[-1, -1] = 1
     for position, slug in enumerate(old.slugs):
-        ids = [old[step].id for step in old.path(slug) if old[step].id in new.position_of_id]
-        if ids:
-            moves[position, new.position_of_id[ids[-1]]] = 1
+        if remaining := [places[step] for step in old.path(slug) if places[step] is not None]:
+            moves[position, remaining[-1]] = 1
     return moves
 
 

@@ -14,6 +14,7 @@ PHOTO_WEIGHTS = (0.6, 0.1, 0.3)  # Visual, LSA, type.
 NAMING_TEXT_WEIGHTS = (3.0, 0.1, 0.35)
 OTHER_TEXT_WEIGHTS = (4.0, 0.15, 0.05)
 SAME_TAG = 0.9
+DENIED_SCORE = -1.0  # To the text tower and to LSA, "not a tanker" is all about tankers.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,18 @@ class Prober:
         wanted = np.append(reading.probabilities[:-1] @ model.tree.covers, 0)
         naming, other = np.array(NAMING_TEXT_WEIGHTS), np.array(OTHER_TEXT_WEIGHTS)
         weights = reading.naming * naming + (1 - reading.naming) * other
+        wanted[self._ruled_out(reading)] = DENIED_SCORE / weights[-1]
         return _in_mode(Probe(embedding, semantic, wanted), mode, tuple(weights.tolist()))
+
+    def _ruled_out(self, reading: Reading) -> np.ndarray:
+        """The outcomes that a text denies. Of two names, the narrower has the last word."""
+        covers = self.model.tree.covers
+        is_denied = np.zeros(len(covers), bool)
+        for each in sorted(
+            reading.mentions, key=lambda m: (-covers[m.position].sum(), -m.is_denied)
+        ):
+            is_denied[covers[each.position]] = each.is_denied
+        return np.flatnonzero(is_denied)
 
     @cached_property
     def _affinity(self) -> np.ndarray:

@@ -28,8 +28,7 @@ class Links:
 
     def parameters(self, **changes: Any) -> str:
         changes = {"k": Query.k, "offset": 0} | changes
-        query = replace(self.query, **changes)
-        return "&".join(filter(None, [query.as_url_query(), "photo=1" if query.image else ""]))
+        return replace(self.query, **changes).as_url_query()
 
     def by_picture(self, image_id: int) -> str:
         """With a text, the picture re-ranks its results; without, it starts a search afresh."""

@@ -92,6 +92,18 @@ def test_pages_cover_a_filtered_ranking_once(client, search, fleet):
     assert set(seen) == {image.id for image in fleet["tanker"] + fleet["car-carrier"]}
 
 
+def test_the_next_page_of_an_upload_is_never_ranked_without_it(client, search, fleet, photo):
+    following = search(photo("tanker"), text="cargo ship", k=3)["next"]
+    assert "POST it again" in client.get(following).json()["detail"]
+    second = client.post(following, {"image": SimpleUploadedFile("q.jpg", photo("tanker"))})
+    assert ids(second.json()) == ids(search(photo("tanker"), text="cargo ship", k=6))[3:]
+
+
+def test_a_null_in_json_is_a_parameter_left_out(client):
+    body = dict.fromkeys(["image", "image_id", "among", "k", "mode"]) | {"text": "tug"}
+    assert client.post(URL, body, format="json").json()["predicted_class"]["slug"] == "tugboat"
+
+
 def test_feedback_and_a_picture_move_a_texts_results(search, fleet):
     tanker, carrier = fleet["tanker"][0].id, fleet["car-carrier"][0].id
     assert folders(search(text="cargo ship", like=tanker, k=4)) == {"tanker"}
@@ -99,6 +111,12 @@ def test_feedback_and_a_picture_move_a_texts_results(search, fleet):
     reranked = search(text="cargo ship", image_id=carrier, k=4)
     assert folders(reranked) == {"car-carrier"}
     assert reranked["predicted_class"]["slug"] == "car-carrier"
+
+
+def test_a_type_that_the_text_denies_comes_last(search, fleet):
+    assert "tanker" not in folders(search(text="not a tanker", k=12))
+    assert folders(search(text="cargo ship but not a tanker", k=4)) == {"car-carrier"}
+    assert folders(search(text="a tanker, not a cargo ship", k=4)) == {"tanker"}
 
 
 def test_an_answer_explains_itself(search, untagged_fleet, tag, train, photo):
@@ -145,7 +163,8 @@ def test_editing_types_never_breaks_the_published_model(search, fleet, photo, tr
     assert search(image_id=fleet["tanker"][0].id)["predicted_class"]["label"] == "Oil ship"
     assert search(photo("container-ship"), explain=1)["predicted_class"]["slug"] == "cargo-ship"
     merged = search(image_id=fleet["cruise-ship"][0].id, explain=1)
-    assert merged["predicted_class"]["path"][0] == "passenger-ship"
+    assert merged["predicted_class"]["slug"] == "ocean-liner"
+    assert folders(search(text="ship", types="ocean-liner")) == {"cruise-ship"}
     assert search(text="boat", among="cable-layer", types="cable-layer", explain=1)["results"] == []
     assert train()["status"] == "published"
     assert search(text="cable layers")["predicted_class"]["slug"] == "cable-layer"
