@@ -12,6 +12,7 @@ from django.db import connection
 
 from kb.tree import TypeTree
 from kb.types import load_tree
+from lsa_engine.threads import release_freed_memory
 from retrieval_api import encoding, publishing
 from retrieval_api.embeddings import TABLE, Embeddings, newest_stored
 from retrieval_api.keywords.annotator import Annotator
@@ -197,6 +198,7 @@ def _catch_up() -> None:
         log.exception("The catalogue could not catch up. Searches use the earlier one.")
     finally:
         connection.close()
+        release_freed_memory()
         _catching_up.release()
 
 

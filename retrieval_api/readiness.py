@@ -13,6 +13,7 @@ def warm_up() -> None:
     from threadpoolctl import threadpool_limits
 
     import lsa_engine
+    from lsa_engine.threads import release_freed_memory
     from retrieval_api import catalogue, encoding
 
     # A search's products are small, and BLAS's idle threads would spin against the encoder's.
@@ -20,6 +21,7 @@ def warm_up() -> None:
     encoding.embed_pictures([Image.new("RGB", (64, 64))])
     embedding = encoding.embed_text("a ship")
     lsa_engine.stem("ships")
+    release_freed_memory()
     catalogue.current().model.reader.read("a ship", embedding)
     if not connection.in_atomic_block:
         connection.close()

@@ -4,6 +4,12 @@ PyTorch's own linear layer repacks its weights on every call, and makes separate
 activation and the residual.
 """
 
+import ctypes
+import mmap
+import sys
+from pathlib import Path
+
+import psutil
 import torch
 from torch import nn
 
@@ -73,3 +79,18 @@ def pack(tower: nn.Module, tokens: int) -> None:
     with torch.no_grad():
         for index, layer in enumerate(layers):
             layers[index] = PackedLayer(layer, tokens, is_text and index == len(layers) - 1)
+
+
+def release_pages(folder: Path) -> None:
+    """Let go of the mapped weights that have been read, which would count as 700 MB of memory.
+
+    They are never written to, so any that are needed again are simply read again.
+    """
+    if sys.platform != "linux":
+        return
+    files = {str(path.resolve()) for path in folder.glob("*.safetensors")}
+    for region in psutil.Process().memory_maps(grouped=False):
+        if region.path in files and not region.anonymous:
+            start, end = (int(address, 16) for address in region.addr.split("-"))
+            size = ctypes.c_size_t(end - start)
+            ctypes.CDLL(None).madvise(ctypes.c_void_p(start), size, mmap.MADV_DONTNEED)

@@ -121,6 +121,7 @@ class Towers:
             getattr(self.model, projection).to(self.device, self.dtype)
         elif self.device.type == "cpu" and encoder_cpu.can_pack(tower):
             encoder_cpu.pack(tower, tokens)
+        encoder_cpu.release_pages(self.folder)
 
 
 def _unit_rows(features: torch.Tensor) -> np.ndarray:

@@ -58,6 +58,8 @@ class SparseRows:
 
     def filled(self, rows: np.ndarray, others: "SparseRows") -> "SparseRows":
         """Those rows, with the next of `others` wherever a row is -1."""
+        if np.array_equal(rows, np.arange(len(self))):
+            return self
         rows = np.where(rows < 0, len(self) - 1 + np.cumsum(rows < 0), rows)
         return SparseRows.joined([self, others]).take(rows)
 
