@@ -116,6 +116,28 @@ def test_a_tiff_that_names_another_file_is_refused(tmp_path):
         whole(path)
 
 
+@pytest.mark.parametrize("big", ["YES", "NO"])
+@pytest.mark.parametrize("order", ["LITTLE", "BIG"])
+def test_a_projection_that_names_a_grid_file_is_refused(tmp_path, big, order):
+    crs = f"+proj=utm +zone=10 +ellps=clrk66 +nadgrids={tmp_path / 'grid.gsb'}"
+    layout = {"bigtiff": big, "endianness": order}
+    with pytest.raises(BadScene, match="projection names another file"):
+        whole(write_scene(tmp_path / "a.tif", **UTM | {"crs": crs}, **layout))
+    assert whole(write_scene(tmp_path / "b.tif", **UTM, **layout)).any()
+
+
+def test_web_mercator_with_its_null_grid_is_read(tmp_path):
+    crs = "+proj=merc +a=6378137 +b=6378137 +nadgrids=@null +wktext"
+    assert whole(write_scene(tmp_path / "a.tif", **UTM | {"crs": crs})).any()
+
+
+@pytest.mark.parametrize("data", [b"II", b"II*\0\xff\xff\xff\xff", b"MM\0+" + b"\xff" * 12])
+def test_a_broken_tiff_header_is_refused(tmp_path, data):
+    (tmp_path / "a.tif").write_bytes(data)
+    with pytest.raises(BadScene, match="not a readable"):
+        whole(tmp_path / "a.tif")
+
+
 def test_side_files_are_not_read(tmp_path):
     write_scene(tmp_path / "a.tif.ovr", np.full((70, 100, 3), 255, np.uint8))
     path = write_scene(tmp_path / "a.tif")

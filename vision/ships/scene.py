@@ -15,6 +15,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from vision.ships.georeference import Georeference
+from vision.ships.geotiff_keys import projection_names_a_file
 
 # Other formats (VRT, WMS, ...) and side files can make GDAL open any file or URL that they name.
 DRIVERS = ["GTiff", "PNG", "JPEG"]
@@ -42,6 +43,8 @@ def open_scene(path: Path, resolution_m: float | None = None) -> Iterator["Scene
     """`resolution_m` is the ground size of a pixel, for a file that has no georeference."""
     if not path.is_file():
         raise BadScene(f"{path} is not a file.")
+    if projection_names_a_file(path):
+        raise BadScene("The scene's projection names another file. Save it with an EPSG code.")
     with rasterio.Env(**GDAL_SETTINGS):
         try:
             with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
