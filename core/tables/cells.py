@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from core.errors import InputError
 
 YEAR_LAST = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2}(\d{2})?\b")
+OFFSET_WITHOUT_SIGN = re.compile(r":\d\d(\.\d+)? \d\d:\d\d$")  # A URL turns + into a space.
 # A time that leaves out part of its date would take that part from the parser's default.
 DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
 
@@ -46,9 +47,22 @@ def _parse_loosely(text: str, day_first: bool | None) -> datetime:
             day_first = True
         if day_first is None and first != second and max(first, second) <= 12:
             raise InputError(f"'{text}' could be day/month or month/day. Write it as YYYY-MM-DD.")
+    # Left to itself, dateutil reads UTC+2 as two hours behind, and PST as no zone at all.
+    spelled = re.sub(r"(?:UTC|GMT)\s*(?=[+-]\d)", "", text, flags=re.IGNORECASE)
+    unclear = InputError(f"'{text}' has an unclear time zone. Write it as an offset, like +02:00.")
+    if OFFSET_WITHOUT_SIGN.search(text):
+        raise unclear
+
+    def zone(name: str | None, offset: int | None) -> int | None:
+        if name and offset is None:
+            raise unclear
+        return offset
+
     try:
         moments = [
-            parser.parse(text, default=default, dayfirst=bool(year_last and day_first))
+            parser.parse(
+                spelled, default=default, dayfirst=bool(year_last and day_first), tzinfos=zone
+            )
             for default in DEFAULTS
         ]
     except (ValueError, OverflowError, ArithmeticError):

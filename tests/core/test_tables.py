@@ -100,6 +100,17 @@ def test_an_unclear_time_is_refused(text):
         parse_time(text)
 
 
+@pytest.mark.parametrize("clock", ["12:00 UTC+2", "05:00 GMT-05:00", "10:00 UTC", "10:00 GMT"])
+def test_a_zone_is_ahead_of_utc_by_what_it_says(clock):
+    assert parse_time(f"2024-03-25 {clock}") == datetime(2024, 3, 25, 10, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("zone", ["PST", "CEST", "02:00"])
+def test_an_unclear_zone_is_not_taken_for_utc(zone):
+    with pytest.raises(InputError, match="time zone"):
+        parse_time(f"2024-03-25 12:00:00 {zone}")
+
+
 def test_a_format_can_settle_the_order_of_day_and_month():
     assert parse_time("01/02/2024", day_first=True).month == 2
     assert parse_time("2024/01/02", day_first=True).month == 1
