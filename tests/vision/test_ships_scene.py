@@ -138,6 +138,10 @@ def test_a_broken_tiff_header_is_refused(tmp_path, data):
         whole(tmp_path / "a.tif")
 
 
+def test_gdals_remarks_on_a_real_scene_are_not_logged(shared, caplog):
+    assert whole(shared / "satellite/sen2ships/honolulu_rgb.tiff").any() and not caplog.records
+
+
 def test_side_files_are_not_read(tmp_path):
     write_scene(tmp_path / "a.tif.ovr", np.full((70, 100, 3), 255, np.uint8))
     path = write_scene(tmp_path / "a.tif")

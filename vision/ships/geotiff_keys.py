@@ -10,7 +10,7 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2
 GEO_ASCII_PARAMS = 34737
 # Web Mercator is often written with the grid "@null", which is no file.
 FILE_REFERENCE = re.compile(
-    r"(grids|file|init|model)\s*=(?!@null[\s\"])|PARAMETERFILE|PROJ4_GRIDS|GEOIDMODEL",
+    r'((grids|file|init|model)\s*=|PROJ4_GRIDS",\s*")(?!@null[\s"])|PARAMETERFILE|GEOIDMODEL',
     re.IGNORECASE,
 )
 

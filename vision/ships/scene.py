@@ -1,5 +1,6 @@
 """Read a satellite scene by windows, as 8-bit RGB, and place its pixels on the Earth."""
 
+import logging
 import math
 import warnings
 from collections.abc import Iterator
@@ -32,6 +33,9 @@ MAX_BLOCK_BYTES = 768 * 2**20
 FINEST_M, COARSEST_M = 0.1, 30.0
 PIXELS_A_READ = 4_000_000
 BAND_NAMES = (("red", "green", "blue"), ("b04", "b03", "b02"), ("b4", "b3", "b2"))
+
+# GDAL remarks at length on scenes that are fine. What does go wrong is raised.
+logging.getLogger("rasterio._env").setLevel(logging.ERROR)
 
 
 class BadScene(ValueError):
