@@ -10,8 +10,8 @@ from surveillance import earth
 # A receiver that hears one ship hears those this near to it.
 REACH_M = 15_000
 REACH_S = 600
-# A ship at anchor reports this seldom.
-SLOWEST_REPORTS_S = 180
+# A ship at anchor reports every three minutes, and not to the second.
+SLOWEST_REPORTS_S = 200
 FEW_VESSELS = 10
 
 

@@ -60,6 +60,11 @@ def test_a_few_late_reports_do_not_make_a_brief_recording_whole():
     assert match([(FIRST, 200)], *fleet, track(A, moved(FIRST, 0, 3000), [500])) == [(None, None)]
 
 
+def test_a_recording_of_one_round_of_reports_makes_no_ship_dark():
+    fleet = [track(A + n, moved(FIRST, 18 * n, 3000), [12 * n]) for n in range(20)]
+    assert match([(FIRST, 200)], *fleet) == [(None, None)]
+
+
 def test_one_track_explains_one_ship():
     assert match([(moved(FIRST, 90, 50), 210), (FIRST, 210)], TANKER) == [(None, True), (A, False)]
 
