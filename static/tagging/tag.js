@@ -157,7 +157,11 @@ function vote(answer, label) {
   item.isComposing = false;
   if (item === setup.first && setup.then) {
     isVisible = false;
-    return flush().then(() => location.assign(setup.then));
+    // Leaving would hide a refusal, and without a connection it would end on the browser's error page.
+    return flush().then((isSent) => {
+      if (isSent && !$("refused").hasChildNodes()) location.assign(setup.then);
+      else isVisible = true;
+    });
   }
   done.push(item);
   if (done.length > UNDO_DEPTH) done.shift();

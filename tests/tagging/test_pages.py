@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from kb.models import ShipType
 from tagging.models import Lease, Ruling, Term, Vote
+from tagging.votes import cast
 
 
 @pytest.fixture
@@ -153,3 +154,14 @@ def test_a_vote_for_a_type_that_was_renamed_meanwhile_is_kept(images, sign_in, a
     ShipType.objects.filter(slug="ferry").update(slug="shuttle", label="Shuttle", synonyms=[])
     page.keyboard.press("2")
     assert saved(page) == ["tanker"] and Vote.objects.get().terms.get().text == "ferry"
+
+
+def test_a_correction_without_a_connection_waits_on_its_page(images, sign_in, annotator):
+    cast(annotator, images[0].id, ["tanker"])
+    page = sign_in(annotator, f"/tag/?image={images[0].id}")
+    at(page, images[0])
+    page.context.set_offline(True)
+    page.keyboard.type("ferry\n")
+    expect(page.get_by_text("The server cannot be reached")).to_be_visible()
+    page.context.set_offline(False)
+    assert saved(page) == ["ferry"] and "?image=" in page.url
