@@ -10,7 +10,8 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2
 GEO_ASCII_PARAMS = 34737
 # Web Mercator is often written with the grid "@null", which is no file.
 FILE_REFERENCE = re.compile(
-    r'((grids|file|init|model)\s*=|PROJ4_GRIDS",\s*")(?!@null[\s"])|PARAMETERFILE|GEOIDMODEL',
+    r'((grids|file|init|model)\s*=|PROJ4_GRIDS",\s*")(?!@null[^\s",/]*[\s"])'
+    r"|PARAMETERFILE|GEOIDMODEL",
     re.IGNORECASE,
 )
 
