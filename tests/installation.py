@@ -24,12 +24,12 @@ def free_port():
 
 def wait_for(condition, seconds=300, what="the condition"):
     """Poll until `condition` gives something true, and return that."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
+    started = time.monotonic()
+    while (waited := time.monotonic() - started) < seconds:
         with suppress(httpx.TransportError):
             if value := condition():
                 return value
-        time.sleep(0.1)
+        time.sleep(0.1 if waited < 3 else 0.3)  # Polls take the CPU from what they wait for.
     raise AssertionError(f"Gave up waiting for {what} after {seconds} s")
 
 
