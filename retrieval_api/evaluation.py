@@ -27,6 +27,9 @@ def evaluate(path: Path, k: int, progress: Progress) -> dict[str, Any]:
         now = catalogue.latest()
         known = {tag: _as_the_model_knows(now, slug) for tag, slug in slugs.items()}
         usable, problems = [], []
+        if unlabelled := sum(not entry.tags for entry in entries):
+            problems.append(f"Left out {unlabelled:,} of the photos: they are in no class folder.")
+        entries = [entry for entry in entries if entry.tags]
         for done, photo in enumerate(photos.embedded(entries), 1):
             progress(done, len(entries), "Embedding photos")
             if photo.problem:
@@ -57,17 +60,20 @@ def evaluate(path: Path, k: int, progress: Progress) -> dict[str, Any]:
     labels = scoring.labels_among(now.model, now.allowed[rows], trial.slugs)
     index = now.index.subset(rows)
     scores = scoring.score(now.model, trial, index, labels, encoding.embed_prompts, k)
+    today = {known[tag]: slug for tag, slug in slugs.items()}
+    for row in scores["types"]:  # A type may have been renamed since the model was trained.
+        row.update(slug=today[row["slug"]], label=now.tree[today[row["slug"]]].label)
     return {"model": now.model_id, **scores, "problems": problems}
 
 
 def _labelled(path: Path, opened: ExitStack) -> tuple[list[Entry], dict[str, str]]:
-    """The entries that have a tag, and each tag's slug."""
+    """The entries, and each tag's slug."""
     try:
         entries, types = tagged_entries(open_path(path, opened), True, create_types=False)
     except InputError as error:
         # Importing can create types, and says so. Scoring cannot.
         raise InputError(str(error).partition(" Correct the names")[0]) from error
-    return [e for e in entries if e.tags], {tag: each.slug for tag, each in types.items()}
+    return list(entries), {tag: each.slug for tag, each in types.items()}
 
 
 def _as_the_model_knows(now: Catalogue, slug: str) -> str:

@@ -60,7 +60,12 @@ class Decider:
             return Decision(None, [])
         own, mass = probabilities[:-1], self.tree.covers @ probabilities[:-1]
         classes = [self._class(p, mass[p]) for p in self._finest(None, own, mass)]
-        return Decision(predicted, _likeliest(classes))
+        likeliest = _likeliest(classes)
+        if not any(predicted.slug in each.path for each in likeliest):
+            # Spread thinly over its children, the answer must still be among the alternatives.
+            below = [each for each in classes if predicted.slug in each.path]
+            likeliest[ALTERNATIVES - 1 :] = _likeliest(below)[:1]
+        return Decision(predicted, likeliest)
 
     def predicted(self, probabilities: np.ndarray) -> ShipClass | None:
         if shows_no_vessel(probabilities) or not len(self.tree):

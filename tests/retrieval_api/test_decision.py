@@ -49,7 +49,9 @@ def test_no_vessel_is_refused_unless_among_is_given():
 @given(st.integers(0, 2**32 - 1), st.sampled_from([0.02, 0.2, 5]))
 def test_the_alternatives_always_exclude_one_another(seed, evenness):
     row = np.append(np.random.default_rng(seed).dirichlet([evenness] * len(TREE)), 0)
-    classes = decide(row).classes
+    decision = decide(row)
+    classes = decision.classes
+    assert any(decision.predicted.slug in each.path for each in classes)
     assert not any(a.slug in b.path for a in classes for b in classes if a is not b)
     confidences = [each.confidence for each in classes]
     assert confidences == sorted(confidences, reverse=True)

@@ -4,6 +4,9 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
+from kb.models import ShipType
+from retrieval_api import evaluation
+
 
 def evaluate(*arguments):
     return call_command("evaluate", *arguments, stdout=io.StringIO(), stderr=io.StringIO())
@@ -54,3 +57,13 @@ def test_a_folder_that_cannot_be_scored_is_refused_with_the_cause(db, tmp_path, 
     with pytest.raises(CommandError, match=cause) as refusal:
         evaluate(write(tmp_path, files))
     assert "--create-types" not in str(refusal.value)
+
+
+def test_types_have_todays_names_and_photos_outside_the_folders_are_counted(fleet, photo, tmp_path):
+    ShipType.objects.filter(slug="tanker").update(slug="oil-ship", label="Oil ship")
+    (tmp_path / "oil-ship").mkdir()
+    (tmp_path / "oil-ship" / "a.jpg").write_bytes(photo("tanker"))
+    (tmp_path / "loose.jpg").write_bytes(photo("tanker", 1))
+    scores = evaluation.evaluate(tmp_path, 5, lambda *_: None)
+    assert [(row["slug"], row["label"]) for row in scores["types"]] == [("oil-ship", "Oil ship")]
+    assert scores["problems"] == ["Left out 1 of the photos: they are in no class folder."]

@@ -55,7 +55,8 @@ def test_a_worse_model_is_held_back_until_an_admin_accepts_it_and_can_be_rolled_
     api(admin).post(f"/api/v1/models/{result['model']}/publish/")
     assert search(Query("tanker")).model == result["model"]
     assert api(admin).post(f"/api/v1/models/{good.id}/publish/").json()["status"] == "published"
-    train()
+    said = call_command("train", stderr=io.StringIO(), stdout=io.StringIO())
+    assert "answers no searches" in said
     assert statuses() == ["published", "rolled-back"]
     assert search(Query("tanker")).model == good.id
 

@@ -5,6 +5,7 @@ from django.core.management import CommandParser
 from core import commands
 from core.jobs import run_to_end
 from core.models import Job, JobStatus
+from retrieval_api.models import ModelStatus
 
 
 class Command(commands.Command):
@@ -21,8 +22,10 @@ class Command(commands.Command):
             run_to_end("check_photos")
         self.report(result)
         status = result["status"].replace("-", " ")
+        advice = " It answers no searches until an admin publishes it under Manage, Models."
         return (
             f"{'' if result['is_new'] else 'Nothing has changed. '}"
             f"Model {result['model']} is {status}: "
             f"{result['images']:,} images, {result['voted_images']:,} of them with votes."
+            f"{'' if result['status'] == ModelStatus.PUBLISHED else advice}"
         )
