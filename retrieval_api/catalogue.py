@@ -162,7 +162,7 @@ def current() -> Catalogue:
     if (old := _current) is None:
         return latest()
     if (state := _state()) == _current_state:
-        return _current
+        return _current or old
     unseen = state.newest[0] - old.embeddings.newest[0]
     if not is_large(len(old.embeddings) + max(0, unseen)):
         return latest()
