@@ -63,18 +63,21 @@ def measure(shipsight):
         sent = {"params": parameters | {"k": TOP}, "files": image and {"image": image}}
         client.request("POST" if image else "GET", "/api/v1/search/", **sent).raise_for_status()
 
-    photos, texts, ids = queries(baseline.index.ntotal, 200)
+    photos, texts, ids = queries(baseline.index.ntotal)
+    naming = [f"an oil tanker of {length} metres" for length in range(100, 200)]
+    plain = [f"a red hull of {length} metres in ice" for length in range(100, 200)]
     for name, asked in {
         "photo": [{"image": path.read_bytes()} for path in photos],
-        "text": [{"text": text} for text in texts[:100]],
+        "text": [{"text": text} for text in texts],
         "`image_id`": [{"image_id": id} for id in ids],
         "`image_id`, `mode=lsa`": [{"image_id": id, "mode": "lsa"} for id in ids],
-        "text, `mode=lsa`": [{"text": text, "mode": "lsa"} for text in texts[100:]],
+        "text that names a type, `mode=lsa`": [{"text": text, "mode": "lsa"} for text in naming],
+        "text that names none, `mode=lsa`": [{"text": text, "mode": "lsa"} for text in plain],
     }.items():
         # They take turns, so that both meet the same noise. No query is sent twice.
         sides = [(search, cycle(asked)) for search in (ours, baseline.search)]
         times = [
-            [milliseconds(lambda s=search, q=todo: s(**next(q)), 25, 1) for search, todo in sides]
+            [milliseconds(lambda s=search, q=todo: s(**next(q)), 25, 0.8) for search, todo in sides]
             for _ in range(ROUNDS)
         ]
         fast, slow = np.median(times, axis=0).tolist()

@@ -9,7 +9,7 @@ from kb.models import Image
 from retrieval_api import catalogue, encoding
 from retrieval_api.catalogue import Catalogue
 from retrieval_api.learning.decision import ShipClass
-from retrieval_api.learning.descriptions import Reading
+from retrieval_api.learning.descriptions import NAMED, Reading
 from retrieval_api.learning.index import SPACES, Probe
 from retrieval_api.query import Query, check_slugs
 from retrieval_api.reranking import pool as reranking
@@ -103,8 +103,12 @@ def pool_of(answer: Answer) -> reranking.Pool | None:
 
 
 def text_subject(now: Catalogue, text: str, mode: str = "hybrid") -> Subject:
-    embedding = encoding.embed_text(text)
-    reading = now.model.reader.read(text, embedding)
+    embedding = np.zeros(now.index.visual.shape[1], np.float32)
+    reading = now.model.reader.read(text, embedding) if mode == "lsa" else None
+    # The encoder takes most of the time, and LSA needs it only where no name settles the class.
+    if reading is None or reading.naming < NAMED or any(m.is_doubtful for m in reading.mentions):
+        embedding = encoding.embed_text(text)
+        reading = now.model.reader.read(text, embedding)
     probe = now.prober.text(text, embedding, reading, mode)
     return Subject(embedding, reading.probabilities, probe, reading)
 

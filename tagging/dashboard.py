@@ -18,6 +18,7 @@ NO_SHIP = {"slug": Verdict.NOT_A_SHIP.value, "label": Verdict.NOT_A_SHIP.label}
 COPIES_ABOVE = 0.5
 COPIED_MISTAKES = 2  # Nobody is accused just for agreeing with a model that was right.
 DAYS = 30
+MOST_COUNTED_LIVE = 10_000  # Images. The progress of more is as of the last consensus.
 
 
 def stored_figures() -> dict[str, Any]:
@@ -25,16 +26,23 @@ def stored_figures() -> dict[str, Any]:
     return summary.figures if summary else NO_VOTES
 
 
+def count_progress() -> dict[str, int]:
+    """The number of images of each status."""
+    progress = dict.fromkeys(Status.values, 0)
+    progress |= QueueEntry.objects.values_list("status").annotate(images=Count("*")).order_by()
+    progress[Status.UNTAGGED] += Image.objects.count() - sum(progress.values())
+    return progress
+
+
 def report() -> dict[str, Any]:
-    """Progress is as of now; the rest is as of the last consensus, a few seconds after a vote."""
+    """As of the last consensus, a few seconds after a vote."""
     figures = stored_figures()
     types: dict[int, Any] = {0: NO_SHIP}
     for id, slug, label in ShipType.objects.values_list("id", "slug", "label"):
         types[id] = {"slug": slug, "label": label}
-    progress = dict.fromkeys(Status.values, 0)
-    progress |= QueueEntry.objects.values_list("status").annotate(images=Count("*")).order_by()
-    images = Image.objects.count()
-    progress[Status.UNTAGGED] += images - sum(progress.values())
+    progress = figures.get("progress", {})
+    if sum(progress.values()) <= MOST_COUNTED_LIVE:
+        progress = count_progress()
     people = Annotator.objects.in_bulk()
     annotators = [
         record
@@ -52,7 +60,7 @@ def report() -> dict[str, Any]:
         for record in figures["annotators"]
     ]
     return {
-        "images": images,
+        "images": sum(progress.values()),
         "progress": progress,
         "votes": figures["votes"],
         "alpha": figures["alpha"],

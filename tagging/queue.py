@@ -25,6 +25,7 @@ IMAGES = (
     " JOIN kb_image i ON i.id = e.image_id"
 )
 CANDIDATES = IMAGES.format("e.suggestions, e.asks_blind, e.terms")
+MOST_COUNTED = 50
 UNANSWERED = (
     "NOT EXISTS (SELECT 1 FROM tagging_vote v WHERE v.image_id = e.image_id"
     " AND v.annotator_id = %s AND v.verdict <> 'withdrawn')"
@@ -105,18 +106,20 @@ def lease_grid(user: User, type_id: int, count: int) -> dict[str, Any]:
 
 
 def grid_sizes(user: User) -> dict[int, int]:
-    """How many images the user could confirm, by the id of their predicted type."""
+    """How many images the user could confirm, by the id of their predicted type.
+
+    Counting stops at one past `MOST_COUNTED`.
+    """
     voter = voter_for(user)
-    return dict(
-        sql.run(
-            "SELECT predicted_id, COUNT(*) FROM (SELECT predicted_id FROM tagging_queueentry e"
-            f" WHERE e.taken < e.wanted AND {FOR_GRID}"
-            " UNION ALL SELECT predicted_id FROM tagging_queueentry"
-            f" WHERE image_id IN (SELECT image_id FROM tagging_lease WHERE {IN_SHEET})) AS free"
-            " WHERE predicted_id IS NOT NULL GROUP BY predicted_id",
-            *(voter.id, voter.id, voter.id),
-        )
+    sizes = sql.run(
+        "SELECT t.id, (SELECT COUNT(*) FROM (SELECT 1 FROM tagging_queueentry e"
+        f" WHERE e.predicted_id = t.id AND e.taken < e.wanted AND {FOR_GRID}"
+        f" UNION ALL SELECT 1 FROM tagging_lease WHERE {IN_SHEET} AND t.id = (SELECT predicted_id"
+        " FROM tagging_queueentry e WHERE e.image_id = tagging_lease.image_id)"
+        " LIMIT %s) AS free) FROM kb_shiptype t",
+        *(voter.id, voter.id, voter.id, MOST_COUNTED + 1),
     )
+    return {type_id: size for type_id, size in sizes if size}
 
 
 def release(user: User, image_ids: Iterable[int]) -> None:

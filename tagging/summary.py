@@ -10,7 +10,7 @@ from tagging import sql
 from tagging.agreement import krippendorff_alpha
 from tagging.ballots import BLIND, Flags, class_labels, label_conditions, label_covers
 from tagging.consensus import Consensus
-from tagging.dashboard import DAYS
+from tagging.dashboard import DAYS, count_progress
 from tagging.tally import Tally, type_ids
 
 CONFUSIONS = 3
@@ -25,6 +25,7 @@ def summarise(tally: Tally, consensus: Consensus) -> dict[str, Any]:
         sql.moment(-timedelta(days=DAYS)),
     )
     return {
+        "progress": count_progress(),
         "votes": len(ballots.image),
         "alpha": krippendorff_alpha(ballots, tally.tree),
         "votes_by_type": sorted((pair for pair in counts if pair[1]), key=lambda pair: -pair[1]),

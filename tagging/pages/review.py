@@ -3,14 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from core.access import role_required, signed_in
 from core.errors import InputError
 from core.models import Role
-from core.paging import page_of
+from core.paging import page_of, rough_count
 from kb.models import Image, ShipType
 from kb.types import load_tree
 from tagging import duplicates, entries, review, sql
@@ -35,9 +34,10 @@ def cases(request: HttpRequest) -> HttpResponse:
     kind = request.GET.get("kind", "")
     kind = kind if kind in review.KINDS else "disputed"
     page = page_of(request, review.listed(kind), CARDS)
-    counts = QueueEntry.objects.aggregate(
-        **{name: Count("pk", filter=each.which) for name, each in review.KINDS.items()}
-    )
+    counts = {
+        name: rough_count(QueueEntry.objects.filter(each.which))
+        for name, each in review.KINDS.items()
+    }
     context = {
         "kinds": [(name, each.label, counts[name]) for name, each in review.KINDS.items()],
         "kind": kind,

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, render
 
 from core.access import role_required, signed_in
 from core.models import Role, User
-from core.paging import page_of
+from core.paging import count_label, page_of
 from kb.models import Image, ShipType
 from kb.tree import TypeTree
 from kb.types import load_tree
@@ -52,7 +52,7 @@ def grid(request: HttpRequest) -> HttpResponse:
     chosen = next((t for t in types if t.slug == request.GET.get("type")), next(iter(types), None))
     context = {
         "setup": _identity(user) | {"type": chosen and chosen.slug},
-        "sizes": [(ship_type, sizes[ship_type.id]) for ship_type in types],
+        "sizes": [(t, count_label(sizes[t.id], queue.MOST_COUNTED)) for t in types],
         "chosen": chosen,
     }
     return render(request, "tagging/grid.html", context)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from kb.models import Image
-from retrieval_api import catalogue, embeddings, index_files, publishing
+from retrieval_api import catalogue, embeddings, encoding, index_files, publishing
 from retrieval_api.learning.approximate import ApproximateIndex
 from retrieval_api.learning.lists import Lists
 from retrieval_api.models import Embedding
@@ -67,6 +67,13 @@ def test_a_caption_is_found_whatever_the_image_looks_like(add_images, tag, train
     now = catalogue.latest()
     probe = search(Query("zeppelin overhead")).text.probe.weighted(0.01, 1, 0)
     assert now.index.image_ids[now.index.rank(probe, 1)[0]] == ids[500]
+
+
+def test_lsa_needs_no_encoder_for_a_text_that_names_a_type(ids, monkeypatch):
+    monkeypatch.setattr(encoding, "embed_text", None)
+    answer = search(Query("an old tanker", mode="lsa"))
+    assert answer.predicted_class.slug == "tanker"
+    assert [result.image.id % 3 for result in answer.results] == [2] * 5
 
 
 def test_among_is_answered_for_types_that_an_image_hardly_is(ids):
