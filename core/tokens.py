@@ -3,7 +3,9 @@
 import hashlib
 import secrets
 from datetime import timedelta
+from typing import Any
 
+from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 from rest_framework.authentication import BaseAuthentication
@@ -14,6 +16,12 @@ from core.models import Token, User
 
 # Noting every use would turn each read into a write.
 LAST_USE_PRECISION = timedelta(hours=1)
+# Building this through the ORM would take a fifth of a vote's time.
+OWNER = """
+    SELECT owner.*, token.id AS token_id, token.last_used_at > %s AS was_used_recently
+    FROM core_token token JOIN core_user owner ON owner.id = token.user_id
+    WHERE token.digest = %s
+"""
 
 
 def digest(secret: str) -> str:
@@ -32,20 +40,20 @@ def revocable_by(user: User) -> QuerySet[Token]:
 
 
 class BearerAuthentication(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[User, Token] | None:
+    def authenticate(self, request: Request) -> tuple[User, None] | None:
         scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
         if scheme.lower() != "bearer":
             return None
-        try:
-            token = Token.objects.select_related("user").get(digest=digest(secret.strip()))
-        except Token.DoesNotExist:
-            raise AuthenticationFailed("The token is unknown or was revoked.") from None
-        if not token.user.is_active:
-            raise AuthenticationFailed("The token's account is deactivated.")
         now = timezone.now()
-        if not token.last_used_at or now - token.last_used_at > LAST_USE_PRECISION:
-            Token.objects.filter(id=token.id).update(last_used_at=now)
-        return token.user, token
+        recently = connection.ops.adapt_datetimefield_value(now - LAST_USE_PRECISION)
+        user: Any = next(iter(User.objects.raw(OWNER, [recently, digest(secret.strip())])), None)
+        if user is None:
+            raise AuthenticationFailed("The token is unknown or was revoked.")
+        if not user.is_active:
+            raise AuthenticationFailed("The token's account is deactivated.")
+        if not user.was_used_recently:
+            Token.objects.filter(id=user.token_id).update(last_used_at=now)
+        return user, None
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

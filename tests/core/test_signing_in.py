@@ -64,6 +64,12 @@ def test_a_token_is_stored_hashed_and_can_be_revoked(annotator, client):
     assert refusal["Content-Type"] == "application/problem+json"
 
 
+def test_a_tokens_use_is_noted_but_not_at_every_request(api, annotator):
+    program = api(annotator)
+    uses = [program.get("/api/v1/tokens/").json()["results"][0]["last_used_at"] for _ in range(2)]
+    assert uses[0] is not None and uses[0] == uses[1]
+
+
 def test_only_its_owner_or_an_admin_revokes_a_token(api, annotator, analyst, admin):
     api(annotator)
     url = f"/api/v1/tokens/{annotator.tokens.get().id}/"
