@@ -7,7 +7,7 @@ from django.db.models import Prefetch, Q, QuerySet
 from django.utils import timezone
 
 from core.models import User
-from kb.models import ShipType
+from kb.models import Image, ShipType
 from tagging import entries, sql
 from tagging.models import (
     COUNTED,
@@ -47,11 +47,15 @@ KINDS = {
         "Nobody disputes these. Clear examples among them make good gold.",
         Q(status__in=[Status.SETTLED, Status.IMPORTED], is_suspect=False),
     ),
-    "ruled": Kind("Rulings", "No vote can change these.", Q(image__ruling__is_gold=False)),
+    "ruled": Kind(
+        "Rulings",
+        "No vote can change these.",
+        Q(pk__in=Ruling.objects.filter(is_gold=False).values("pk")),
+    ),
     "gold": Kind(
         "Gold",
         "These are mixed into everyone's queue unannounced, to measure their reliability.",
-        Q(image__ruling__is_gold=True),
+        Q(pk__in=Ruling.objects.filter(is_gold=True).values("pk")),
     ),
 }
 
@@ -59,7 +63,10 @@ KINDS = {
 def with_evidence(queue: QuerySet[QueueEntry]) -> QuerySet[QueueEntry]:
     votes = Vote.objects.filter(verdict__in=COUNTED).select_related("annotator").order_by("id")
     tags = ConsensusTag.objects.select_related("type").order_by("rank")
-    return queue.select_related("image__ruling", "predicted").prefetch_related(
+    # No joins: the database would make them for every entry before it sorts out one page.
+    return queue.prefetch_related(
+        Prefetch("image", Image.objects.select_related("ruling")),
+        "predicted",
         Prefetch("image__votes", votes.prefetch_related("types")),
         Prefetch("image__consensus_tags", tags),
     )

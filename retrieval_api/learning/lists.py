@@ -73,7 +73,6 @@ class Lists:
     ) -> tuple[np.ndarray, np.ndarray]:
         """These lists' members below `before`, and their approximate products with the query."""
         offsets = self.centres[numbers] @ query
-        faiss.omp_set_num_threads(1)  # For this thread. Idle ones would spin against the encoder's.
         with self._lock:
             self._codes.nprobe = len(numbers)
             _, products, members = self._codes.range_search_preassigned(

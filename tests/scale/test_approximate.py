@@ -2,10 +2,12 @@
 
 from functools import cache
 
+import faiss
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_limits
 
 from lsa_engine.space import unit
 from retrieval_api.learning.approximate import ApproximateIndex
@@ -79,6 +81,12 @@ def test_a_filter_gives_each_eligible_image_once_with_its_exact_score(seed, mode
     rows, scores = approximate.rank(probe, IMAGES, eligible)
     assert sorted(rows) == np.flatnonzero(eligible).tolist()
     assert scores == pytest.approx(exact.parts(probe, rows).sum(axis=1), abs=2e-5)
+
+
+def test_a_search_leaves_the_openmp_threads_that_the_encoder_shares():
+    with threadpool_limits(2, "openmp"):
+        indexes()[0].rank(probe_for(0, "visual"), 5)
+        assert faiss.omp_get_max_threads() == 2
 
 
 def test_a_filter_for_images_unlike_the_query_finds_the_best_of_them():
