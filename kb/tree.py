@@ -1,5 +1,6 @@
 """The tree of types as arrays, for numerical code. It needs no Django."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -74,6 +75,11 @@ class TypeTree:
     def conditions(self) -> NDArray[np.bool_]:
         """Which types, such as shipwreck, go with any other type."""
         return np.array([node.is_condition for node in self.nodes], dtype=bool)
+
+
+def name_key(name: str) -> str:
+    """What `Container ship`, `container_ship` and `ContainerShip` have in common."""
+    return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def default_tree() -> TypeTree:

@@ -13,7 +13,7 @@ from django.utils.text import capfirst, slugify
 from core.errors import InputError
 from core.jobs import enqueue, request_training
 from kb.models import Article, ShipType
-from kb.tree import TypeNode, TypeTree, default_tree
+from kb.tree import TypeNode, TypeTree, default_tree, name_key
 
 
 def load_tree() -> TypeTree:
@@ -33,11 +33,6 @@ def install_default_tagset() -> None:
     for node in default_tree():
         fields = asdict(node) | {"id": None, "parent": stored.get(node.parent or "")}
         stored[node.slug] = ShipType.objects.create(**fields)
-
-
-def name_key(name: str) -> str:
-    """What `Container ship`, `container_ship` and `ContainerShip` have in common."""
-    return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def _singulars(key: str) -> list[str]:

@@ -4,7 +4,8 @@ from django.db.models import PROTECT, ManyToOneRel
 
 from core.errors import InputError
 from kb.models import ShipType
-from kb.types import delete_type, load_tree, name_key, save_type
+from kb.tree import name_key
+from kb.types import delete_type, load_tree, save_type
 from tagging import entries, sql
 from tagging.models import ConsensusTag, QueueEntry, RulingTag, Vote, VoteTag
 

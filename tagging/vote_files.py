@@ -15,7 +15,8 @@ from core.progress import Progress
 from core.tables import open_text, read_table
 from kb.models import ShipType
 from kb.names import find_images
-from kb.types import TypeNames, name_key, save_type
+from kb.tree import name_key
+from kb.types import TypeNames, save_type
 from tagging import label_studio, review
 from tagging.annotators import annotator_ids, check_name
 from tagging.imports import store_imported

@@ -9,7 +9,8 @@ from django.http import Http404
 from core.errors import InputError
 from core.jobs import enqueue, request_training
 from core.models import User
-from kb.types import TypeNames, name_key
+from kb.tree import name_key
+from kb.types import TypeNames
 from tagging import entries, sql
 from tagging.annotators import voter_for
 from tagging.models import Term, Verdict, Via, Vote

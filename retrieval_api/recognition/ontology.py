@@ -1,6 +1,5 @@
 """The ontology: kinds of object, their properties, fuzzy classes, and rules that give advice."""
 
-import re
 import tomllib
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -10,6 +9,7 @@ from importlib import resources
 from typing import Any
 
 from core.errors import InputError
+from kb.tree import name_key
 from retrieval_api.recognition import fuzzy
 
 VESSEL, WATER, OTHER = "vessel", "water", "other"
@@ -61,7 +61,7 @@ class Ontology:
 
     def kind_named(self, term: str) -> str | None:
         """The kind that a vote's term or a type's label stands for."""
-        key = _key(term)
+        key = name_key(term)
         return self._named.get(key) or self._named.get(key.removesuffix("s"))
 
     def kind_voted(self, terms: Sequence[str]) -> str | None:
@@ -72,8 +72,8 @@ class Ontology:
 
     @cached_property
     def _named(self) -> dict[str, str]:
-        synonyms = {_key(name): kind.name for kind in self.kinds for name in kind.synonyms}
-        return synonyms | {_key(kind.name): kind.name for kind in self.kinds}
+        synonyms = {name_key(name): kind.name for kind in self.kinds for name in kind.synonyms}
+        return synonyms | {name_key(kind.name): kind.name for kind in self.kinds}
 
     def check(self, slugs: Collection[str]) -> None:
         """Raise InputError unless it can be reasoned with, given the slugs of the types."""
@@ -108,10 +108,6 @@ class Ontology:
 def default_ontology() -> Ontology:
     text = resources.files(__package__).joinpath("ontology.toml").read_text("utf-8")
     return Ontology.of(tomllib.loads(text))
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def _check_names(owner: str, expression: str, known: Collection[str]) -> None:

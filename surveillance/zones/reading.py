@@ -12,7 +12,8 @@ from core import limits
 from core.errors import InputError
 from core.tables import open_text
 from kb.manifests import split_tags
-from kb.types import TypeNames, name_key
+from kb.tree import name_key
+from kb.types import TypeNames
 from surveillance.models import Rule, Zone
 from surveillance.zones.outlines import read_outline
 
