@@ -35,9 +35,11 @@ def main() -> None:
     parser.add_argument("--groups", nargs="*", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "doors")
     options = parser.parse_args()
-    installations = {size: installation(options.folder.resolve(), size) for size in options.sizes}
+    installations = {
+        size: installation(options.folder.resolve(), size) for size in (REAL, *options.sizes)
+    }
     for group in options.groups:
-        sizes = options.sizes[:1] if group in OF_ANY_SIZE else options.sizes
+        sizes = [REAL] if group in OF_ANY_SIZE else options.sizes
         figures: dict[str, dict[int, object]] = {}
         for size in sizes:
             with installations[size] as shipsight:

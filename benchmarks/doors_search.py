@@ -91,7 +91,7 @@ def measure_import(shipsight):
     """From the upload of an archive until every photo is stored and embedded."""
     photos, home = queries(REAL, 2 * IMPORTED)[0], shipsight.home.parent / "import"
     shutil.rmtree(home, ignore_errors=True)
-    shutil.copytree(shipsight.home.parent / str(REAL), home)
+    shutil.copytree(shipsight.home, home)
     baseline = Baseline()
     baseline.embed_photos([photos[0].read_bytes()])
 
@@ -129,12 +129,12 @@ def measure_accuracy(shipsight):
 
 
 def accuracies():
-    """Runs inside the installation: one model, on the test photos as each encoder embeds them."""
+    """Runs inside the installation: one model, on test photos as each encoder embeds them."""
     from retrieval_api import catalogue, encoding
 
-    now, paths = catalogue.latest(), sorted((PHOTOS / "test").glob("*/*"))
+    now, paths = catalogue.latest(), sorted((PHOTOS / "test").glob("*/*"))[::3]
     files, truth = [path.read_bytes() for path in paths], [path.parent.name for path in paths]
-    figures = {}
+    figures, both = {"photos": len(files)}, []
     for name, embeddings in (
         ("accuracy", encoding.embed_pictures(map(encoding.read_picture, files))),
         ("accuracy, float32", Baseline().embed_photos(files)),
@@ -142,4 +142,5 @@ def accuracies():
         among = sorted({*truth})
         said = [now.decide(row, among).predicted.slug for row in now.classify(embeddings)]
         figures[name] = f"{np.mean(np.array(said) == truth):.3f}"
-    return figures
+        both.append(embeddings)
+    return figures | {"least cosine between the two": f"{np.vecdot(*both).min():.4f}"}

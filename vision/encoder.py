@@ -49,16 +49,18 @@ class Encoder:
 
     def embed_images(self, pictures: Iterable[Picture]) -> np.ndarray:
         """One float32 row a picture. A generator of pictures is read a batch at a time."""
-        return self._in_batches(self.towers.embed_images, pictures)
+        return self._in_batches(self.towers.embed_images, pictures, self.towers.batch_size)
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
         """One float32 row a text, of which the first 64 tokens or so are read."""
-        return self._in_batches(self.towers.embed_texts, texts)
+        return self._in_batches(self.towers.embed_texts, texts, max(4, self.towers.batch_size))
 
-    def _in_batches(self, embed: Callable[[list[Any]], np.ndarray], items: Iterable) -> np.ndarray:
+    def _in_batches(
+        self, embed: Callable[[list[Any]], np.ndarray], items: Iterable, size: int
+    ) -> np.ndarray:
         remaining = iter(items)
         rows = [np.empty((0, self.towers.dimensions), np.float32)]
-        while batch := list(islice(remaining, self.towers.batch_size)):
+        while batch := list(islice(remaining, size)):
             rows.append(embed(batch))
         embeddings = np.concatenate(rows)
         if not np.isfinite(embeddings).all():

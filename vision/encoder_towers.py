@@ -31,8 +31,6 @@ def choose_device(wanted: str) -> tuple[torch.device, torch.dtype]:
 
 class Towers:
     def __init__(self, model: Any, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
-        # Gradients stay on for the weights: without them, attention pooling copies its weights
-        # for every position of a batch, which doubles the time.
         self.model = model.eval()
         self.folder, self.device, self.dtype = folder, device, dtype
         config = model.config
@@ -41,7 +39,9 @@ class Towers:
             config.text_config.projection_size if self.is_siglip else config.projection_dim
         )
         self.side: int = config.vision_config.image_size
-        self.batch_size = 128 if device.type == "cuda" else 4
+        # One picture keeps a CPU busy. With more, attention pooling copies its weights for every
+        # position, which doubles the time.
+        self.batch_size = 128 if device.type == "cuda" else 1
         preprocessing = json.loads((folder / "preprocessor_config.json").read_bytes())
         self._resampling = Resampling(preprocessing["resample"])
         self._mean = 255 * torch.tensor(preprocessing["image_mean"], device=device)
