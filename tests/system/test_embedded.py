@@ -42,11 +42,12 @@ def test_a_new_installation_learns_and_outlives_its_worker_model_and_encoder(tmp
         assert (answer["model"], answer["results"]) == (None, [])
 
         upload(api, photos / "catalogue.zip", tag_by_folder=True)
-        for name in ("embed", "train"):
-            job = running_job(api, name)
-            worker_of(server).kill()
-            finished(api, job)
-        wait_for(lambda: finds_tankers(api), what="a model")
+        assert_outlives_its_worker(server, api, "embed")
+        wait_for(lambda: finds_tankers(api) and is_idle(api), what="a model")
+        # A warm worker trains too quickly to be caught at it; a new one must load the encoder.
+        worker_of(server).kill()
+        api.patch("types/barge/", json={"definition": "A flat boat that no cache has seen."})
+        assert_outlives_its_worker(server, api, "train")
         assert api.post("search/", files=photo).json()["results"][0]["tags"] == ["cruise-ship"]
 
         assert_outlives_a_truncated_snapshot(site, api)
@@ -61,6 +62,12 @@ def test_a_new_installation_learns_and_outlives_its_worker_model_and_encoder(tmp
         assert server.wait(30) == 0
         wait_for(lambda: not any(map(is_alive, children)), what="the children to stop")
         assert_starts_afresh_with_another_encoder(site, api, tmp_path / "encoder")
+
+
+def assert_outlives_its_worker(server, api, job_name):
+    job = running_job(api, job_name)
+    worker_of(server).kill()
+    finished(api, job)
 
 
 def models(api):
