@@ -98,6 +98,9 @@ class JobStatus(models.TextChoices):
     CANCELLED = "cancelled"
 
 
+UNFINISHED = (JobStatus.WAITING, JobStatus.RUNNING)
+
+
 class Job(models.Model):
     name = models.CharField(max_length=50)
     args = models.JSONField(default=dict)
@@ -133,7 +136,7 @@ class Job(models.Model):
 
     @property
     def is_finished(self) -> bool:
-        return self.status not in (JobStatus.WAITING, JobStatus.RUNNING)
+        return self.status not in UNFINISHED
 
     @property
     def counts(self) -> dict[str, int]:

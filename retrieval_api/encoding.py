@@ -13,11 +13,10 @@ from PIL.Image import Image as Picture
 from core import limits
 from core.errors import InputError
 from core.storage import written_whole
+from kb.images import PICTURE_SIDE
 from vision.decode import BadPicture, decode
 from vision.encoder import Encoder
 from vision.encoder_files import EncoderError
-
-PICTURE_SIDE = 1600  # As the catalogue's pictures have, so that a photo embeds alike either way.
 
 _encoder_for = cache(Encoder)
 
@@ -58,6 +57,7 @@ def _remembered(encoder: Encoder, text: str) -> np.ndarray:
 
 
 def read_picture(data: bytes) -> Picture:
+    """At the size of the catalogue's pictures, so that a photo embeds alike either way."""
     limits.check_size("The photo", len(data), limits.PHOTO_BYTES)
     try:
         return decode(data, max_side=PICTURE_SIDE)

@@ -1,7 +1,7 @@
 from typing import Any
 
 from core.jobs import Run, enqueue, handler, request_training
-from core.models import Job, JobStatus
+from core.models import UNFINISHED, Job
 from kb.models import Image
 
 
@@ -20,9 +20,7 @@ def train(run: Run) -> dict[str, Any]:
     from retrieval_api import embeddings, training
 
     # After a change of encoder or a restore, nobody else has asked for embeddings.
-    is_embedding = Job.objects.filter(
-        name="embed", status__in=[JobStatus.WAITING, JobStatus.RUNNING]
-    ).exists()
+    is_embedding = Job.objects.filter(name="embed", status__in=UNFINISHED).exists()
     if not is_embedding and embeddings.unembedded().exists():
         enqueue("embed")
     return training.train(run)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -14,9 +13,7 @@ from django.utils import timezone
 
 from core.errors import InputError
 from core.jobs.registry import handlers
-from core.models import Job, JobStatus, User
-
-log = logging.getLogger(__name__)
+from core.models import UNFINISHED, Job, JobStatus, User
 
 MAX_ATTEMPTS = 10
 FINISHED = (JobStatus.DONE, JobStatus.FAILED, JobStatus.CANCELLED)
@@ -94,7 +91,7 @@ def sweep() -> None:
 
 def cancel(job: Job) -> None:
     """A running job stops at its next step, since it no longer holds its lease."""
-    unfinished = Job.objects.filter(id=job.id, status__in=[JobStatus.WAITING, JobStatus.RUNNING])
+    unfinished = Job.objects.filter(id=job.id, status__in=UNFINISHED)
     now = timezone.now()
     if not unfinished.update(status=JobStatus.CANCELLED, key=None, lease=None, finished_at=now):
         raise InputError("The job has already finished.")
