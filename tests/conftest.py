@@ -3,9 +3,12 @@
 import itertools
 import os
 import shutil
+import threading
+import time
 from pathlib import Path
 
 import pytest
+from django.core.signals import request_started
 from rest_framework.test import APIClient
 
 from benchmarks.common import DATA
@@ -183,7 +186,23 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, live_server, transactional_db):
+def _requests_end(transactional_db):
+    """Emptying the database would deadlock with a request that the server is still answering."""
+    answering = set()
+
+    def started(**_):
+        answering.add(threading.current_thread())
+
+    request_started.connect(started)
+    yield
+    time.sleep(0.05)  # For a request that was sent as the tab closed.
+    for thread in answering.copy() - {threading.current_thread()}:
+        thread.join(5)  # Each ends with its connection, which the closed tab has dropped.
+    request_started.disconnect(started)
+
+
+@pytest.fixture
+def page(browser, live_server, _requests_end):
     """A Chromium tab on the live server. A script error or a policy violation fails the test."""
     context = browser.new_context(base_url=live_server.url)
     tab = context.new_page()
