@@ -3,6 +3,8 @@
 import secrets
 from datetime import timedelta
 
+from django.contrib.auth import SESSION_KEY
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
@@ -38,17 +40,24 @@ def find_user(username: str) -> User:
     return user
 
 
+def lock(user: User) -> list[User]:
+    """Wait for other changes to accounts, read the user anew, and return the admins."""
+    admins = list(_admins().select_for_update().order_by("id"))
+    user.refresh_from_db()
+    return admins
+
+
 @transaction.atomic
 def change_user(user: User, role: str | None = None, is_active: bool | None = None) -> None:
-    admins = list(_admins().select_for_update().order_by("id"))
-    user.refresh_from_db()  # Or a change of role could undo a deactivation that has just come.
+    admins = lock(user)
+    was_active = user.is_active
     user.role = role or user.role
     user.is_active = user.is_active if is_active is None else is_active
     if admins == [user] and not user.is_admin:
         raise InputError(f"{user} is the only admin. Make another one first.")
     user.save(update_fields=["role", "is_active"])
-    if not user.is_active:
-        Invitation.objects.filter(user=user).delete()
+    if user.is_active != was_active:
+        _shut_out(user)
 
 
 def invite(role: str, people: int = 1, **fields: object) -> str:
@@ -95,6 +104,15 @@ def _save(user: User) -> None:
             user.save(update_fields=["password"] if user.pk else None)
     except IntegrityError:
         raise InputError(f"The name '{user}' has just been taken.") from None
+
+
+def _shut_out(user: User) -> None:
+    """Delete every way in but the password, so that activation brings no stolen one back."""
+    Invitation.objects.filter(user=user).delete()
+    user.tokens.all().delete()
+    live = Session.objects.filter(expire_date__gt=timezone.now())
+    theirs = [s.pk for s in live.iterator() if s.get_decoded().get(SESSION_KEY) == str(user.pk)]
+    Session.objects.filter(pk__in=theirs).delete()
 
 
 def _admins() -> QuerySet[User]:

@@ -57,8 +57,7 @@ class Command(BaseCommand):
         """Print a result's problems on standard error, and return its counts as one line."""
         for problem in result.get("problems", ()):
             self.stderr.write(problem)
-        counts = Job(result=result).counts
-        return ", ".join(f"{name}: {count:,}" for name, count in counts.items()).capitalize()
+        return Job(result=result).summary
 
 
 def positive(text: str) -> int:

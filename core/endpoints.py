@@ -35,7 +35,7 @@ class NewUserSerializer(serializers.Serializer[Any]):
 
 
 class Users(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[User]):
-    """Accounts. Deactivating one shuts out its sessions and tokens, and keeps its votes."""
+    """Accounts. Deactivating one ends its sessions and tokens for good, and keeps its votes."""
 
     role = Role.ADMIN
     queryset = User.objects.all()
@@ -82,11 +82,16 @@ class Tokens(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericVi
 
 
 class JobSerializer(serializers.ModelSerializer[Job]):
+    is_finished = serializers.BooleanField(
+        read_only=True, help_text="Whether `result` is final. A cancelled job stops after a moment."
+    )
+    can_be_retried = serializers.BooleanField(read_only=True)
+
     class Meta:
         model = Job
         fields = [
             "id", "name", "status", "done", "total", "note",
-            "result", "error", "created_at", "finished_at",
+            "result", "error", "created_at", "finished_at", "is_finished", "can_be_retried",
         ]  # fmt: skip
         read_only_fields = fields
 

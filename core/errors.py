@@ -1,6 +1,18 @@
 class InputError(Exception):
     """Something that the user can put right. The message is shown to them as it is."""
 
+    status = 400
+
+
+class Conflict(InputError):
+    """A save that rests on something that has changed since the user saw it."""
+
+    status = 409
+
+
+class Gone(InputError):
+    """A job's input no longer exists, so trying the job again cannot help."""
+
 
 class RetryLater(Exception):
     """An outside service is away for now, so the job should wait and try again."""

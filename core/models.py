@@ -90,6 +90,18 @@ class FailedLogin(models.Model):
         return f"{self.username} from {self.address}"
 
 
+class LastSubmission(models.Model):
+    """The form that a user sent last, by which a repeat of it is known."""
+
+    user = models.OneToOneField(User, models.CASCADE, primary_key=True)
+    digest = models.CharField(max_length=64, blank=True)
+    at = models.DateTimeField(default=timezone.now)
+    redirected_to = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"Last form of {self.user}"
+
+
 class JobStatus(models.TextChoices):
     WAITING = "waiting"
     RUNNING = "running"
@@ -120,6 +132,7 @@ class Job(models.Model):
     note = models.TextField(blank=True)
     result = models.JSONField(default=dict)
     error = models.TextField(blank=True)
+    is_input_gone = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
 
@@ -136,9 +149,25 @@ class Job(models.Model):
 
     @property
     def is_finished(self) -> bool:
-        return self.status not in UNFINISHED
+        """Whether the job has ended, and its result is therefore final."""
+        return self.status not in UNFINISHED and not self.is_stopping
+
+    @property
+    def is_stopping(self) -> bool:
+        """Whether the job is cancelled, but its worker has yet to say how far it came."""
+        is_held = self.lease and self.lease_ends_at and self.lease_ends_at > timezone.now()
+        return self.status == JobStatus.CANCELLED and bool(is_held)
+
+    @property
+    def can_be_retried(self) -> bool:
+        return self.is_finished and self.status != JobStatus.DONE and not self.is_input_gone
 
     @property
     def counts(self) -> dict[str, int]:
         """The whole numbers of the result, which pages show."""
         return {k.replace("_", " "): v for k, v in self.result.items() if type(v) is int}
+
+    @property
+    def summary(self) -> str:
+        """The counts as one line."""
+        return ", ".join(f"{name}: {count:,}" for name, count in self.counts.items()).capitalize()

@@ -23,7 +23,7 @@ def exception_handler(error: Exception, context: dict[str, Any]) -> JsonResponse
     from rest_framework.views import exception_handler as default_handler
 
     if isinstance(error, InputError):
-        return problem(400, str(error))
+        return problem(error.status, str(error))
     if isinstance(error, ModelValidationError):
         error = exceptions.ValidationError(serializers.as_serializer_error(error))
     if (plain := default_handler(error, context)) is None:

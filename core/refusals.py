@@ -1,4 +1,4 @@
-"""Errors that arise outside an endpoint: problem details under /api/, and a page elsewhere."""
+"""Errors that arise outside an endpoint: problem details for programs and htmx, or else a page."""
 
 import errno
 import logging
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 TITLES = {
     403: "Not allowed",
     404: "Not found",
+    409: "Changed meanwhile",
     413: "Too large",
     500: "Server error",
     503: "Try again shortly",
@@ -29,16 +30,21 @@ TITLES = {
 
 
 def refuse(request: HttpRequest, status: int, detail: str) -> HttpResponse:
-    if _is_for_api(request):
+    if _is_for_api(request) or "HX-Request" in request.headers:
         return problem(status, detail)
     context = {"title": TITLES.get(status, "That did not work"), "detail": detail}
     # The header's menus need the database, which may be the very thing that failed.
     has_menus = status < 500 and hasattr(request, "user")
-    came_from = request.headers.get("Referer", "")
-    if has_menus and url_has_allowed_host_and_scheme(came_from, request.get_host()):
-        context["came_from"] = came_from
+    if has_menus:
+        context["came_from"] = came_from(request)
     page = render_to_string("core/refusal.html", context, request if has_menus else None)
     return HttpResponse(page, status=status)
+
+
+def came_from(request: HttpRequest) -> str:
+    """The address of our own page that sent the request; empty if there is none."""
+    address = request.headers.get("Referer", "")
+    return address if url_has_allowed_host_and_scheme(address, request.get_host()) else ""
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -60,6 +66,8 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.method == "POST" and not _is_for_api(request):
+        return refuse(request, 404, "Nothing was saved: this has been deleted or settled already.")
     return refuse(request, 404, "There is nothing at this address.")
 
 
@@ -89,7 +97,7 @@ class RefusalMiddleware:
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, InputError):
-            return refuse(request, 400, str(error))
+            return refuse(request, error.status, str(error))
         return _unavailable(request, error)
 
 

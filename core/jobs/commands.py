@@ -35,5 +35,5 @@ def run_to_end(name: str, args: dict[str, Any] | None = None) -> dict[str, Any]:
             if job.status == JobStatus.WAITING and job.error and is_stuck:
                 raise InputError(f"{job.error} A running server will try again by itself.")
     if job.status != JobStatus.DONE:
-        raise InputError(job.error or "The job was cancelled.")
+        raise InputError(f"{job.error or 'The job was cancelled.'} {job.summary}".strip())
     return job.result

@@ -90,18 +90,26 @@ def sweep() -> None:
 
 
 def cancel(job: Job) -> None:
-    """A running job stops at its next step, since it no longer holds its lease."""
+    """A running job stops at its next step, and then records what it had done."""
     unfinished = Job.objects.filter(id=job.id, status__in=UNFINISHED)
-    now = timezone.now()
-    if not unfinished.update(status=JobStatus.CANCELLED, key=None, lease=None, finished_at=now):
+    if not unfinished.update(status=JobStatus.CANCELLED, key=None, finished_at=timezone.now()):
         raise InputError("The job has already finished.")
     job.refresh_from_db()
 
 
 def retry(job: Job) -> None:
+    if job.is_input_gone:
+        raise InputError(f"This job cannot be tried again. {job.error}")
+    if job.is_stopping:
+        raise InputError("The job is still stopping. Try again in a moment.")
     stopped = Job.objects.filter(id=job.id, status__in=[JobStatus.FAILED, JobStatus.CANCELLED])
     if not stopped.update(
-        status=JobStatus.WAITING, attempts=0, error="", finished_at=None, run_after=timezone.now()
+        status=JobStatus.WAITING,
+        lease=None,
+        attempts=0,
+        error="",
+        finished_at=None,
+        run_after=timezone.now(),
     ):
         raise InputError("Only a failed or cancelled job can be tried again.")
     job.refresh_from_db()

@@ -15,7 +15,7 @@ from django.db import IntegrityError, InterfaceError, OperationalError, connecti
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from core.errors import InputError, RetryLater
+from core.errors import Gone, InputError, RetryLater
 from core.jobs.queue import MAX_ATTEMPTS, announce, due
 from core.jobs.registry import handlers
 from core.models import Job, JobStatus
@@ -45,8 +45,12 @@ class Run:
 
     @property
     def held(self) -> QuerySet[Job]:
-        """The job's row, for as long as this run holds the lease."""
-        return Job.objects.filter(id=self.job.id, lease=self.job.lease)
+        """The job's row, until the job is cancelled or given to another worker."""
+        return Job.objects.filter(id=self.job.id, lease=self.job.lease, status=JobStatus.RUNNING)
+
+    def report(self, result: dict[str, Any]) -> None:
+        """Note what has been done so far, which is the job's result if it goes no further."""
+        self.job.result = result
 
     def progress(self, done: int, total: int, note: str = "") -> None:
         is_new_step = note != self.job.note
@@ -55,7 +59,7 @@ class Run:
             self._watcher(self.job)
         if is_new_step or time.monotonic() - self._reported_at > PROGRESS_EVERY_SECONDS:
             self._reported_at = time.monotonic()
-            self._renew(done=done, total=total, note=note)
+            self._renew(done=done, total=total, note=note, result=self.job.result)
 
     @contextmanager
     def fenced(self) -> Iterator[None]:
@@ -67,7 +71,7 @@ class Run:
     def checkpoint(self, **args: Any) -> None:
         """Change the arguments for good, so that a crash or an outage resumes from here."""
         self.args = self.args | args
-        self._renew(args=self.args, attempts=1)
+        self._renew(args=self.args, attempts=1, result=self.job.result)
         self.job.attempts = 1
 
     def again(self, **args: Any) -> None:
@@ -88,7 +92,7 @@ def run_job(job_id: int, watcher: Callable[[Job], None] | None = None) -> bool:
         with _heartbeat(run):
             if job.name not in handlers():
                 raise InputError(f"No job is called {job.name}.")
-            result = handlers()[job.name].work(run) or {}
+            run.report(handlers()[job.name].work(run) or {})
     except LeaseLost:
         log.info("Job %s (%s) was cancelled or taken over", job.id, job.name)
     except Exception as error:
@@ -97,10 +101,12 @@ def run_job(job_id: int, watcher: Callable[[Job], None] | None = None) -> bool:
         _wait(run, 0, attempts=0)
         raise
     else:
-        _succeed(run, result)
+        _succeed(run)
         seconds = round(time.monotonic() - started, 3)
         facts = {"job": job.id, "job_name": job.name, "seconds": seconds}
         log.info("Job %(job)s (%(job_name)s) ran for %(seconds)s s", facts, extra=facts)
+    finally:
+        _acknowledge_cancellation(job)
     if settings.REDIS_URL:
         # The next chunk, or a job whose message came while this one held the lane.
         waiting = Job.objects.filter(lane=job.lane, status=JobStatus.WAITING)
@@ -145,13 +151,20 @@ def _heartbeat(run: Run) -> Iterator[None]:
         finished.set()
 
 
-def _succeed(run: Run, result: dict[str, Any]) -> None:
-    job = run.job
-    fields = {"result": result, "error": "", "done": job.done, "total": job.total}
+def _succeed(run: Run) -> None:
     if run.next_args is None:
-        _finish(run, JobStatus.DONE, **fields | {"done": job.total})
+        _finish(run, JobStatus.DONE, error="", done=run.job.total)
     else:
-        _wait(run, 0, args=run.next_args, attempts=0, **fields)
+        _wait(run, 0, args=run.next_args, attempts=0, error="")
+
+
+def _acknowledge_cancellation(job: Job) -> None:
+    cancelled = Job.objects.filter(id=job.id, lease=job.lease, status=JobStatus.CANCELLED)
+    cancelled.update(lease=None, **_work_done(job))
+
+
+def _work_done(job: Job) -> dict[str, Any]:
+    return {"result": job.result, "done": job.done, "total": job.total}
 
 
 def _fail(run: Run, error: Exception) -> None:
@@ -166,15 +179,17 @@ def _fail(run: Run, error: Exception) -> None:
         asked = error.seconds if isinstance(error, RetryLater) else 0
         _wait(run, min(max(2**job.attempts, asked), LONGEST_WAIT_SECONDS), error=message)
     else:
-        _finish(run, JobStatus.FAILED, error=message)
+        _finish(run, JobStatus.FAILED, error=message, is_input_gone=isinstance(error, Gone))
 
 
 def _wait(run: Run, seconds: float, **fields: Any) -> None:
     run_after = timezone.now() + timedelta(seconds=seconds)
+    fields = _work_done(run.job) | fields
     run.held.update(
         status=JobStatus.WAITING, lease=None, run_after=run_after, sent_at=None, **fields
     )
 
 
 def _finish(run: Run, status: str, **fields: Any) -> None:
+    fields = _work_done(run.job) | fields
     run.held.update(status=status, lease=None, finished_at=timezone.now(), **fields)

@@ -8,7 +8,9 @@ from django.views.decorators.http import require_POST
 
 from core.access import role_required, signed_in
 from core.endpoints import TokenSerializer
+from core.errors import InputError
 from core.models import Role
+from core.problems import sentences
 from core.tokens import create_token, revocable_by
 
 
@@ -16,11 +18,18 @@ from core.tokens import create_token, revocable_by
 @never_cache
 def account(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
+    if request.method != "POST":
+        return render(request, "core/account.html", {"tokens": user.tokens.order_by("id")})
     wanted = TokenSerializer(data=request.POST)
-    is_wanted = request.method == "POST" and wanted.is_valid()
-    secret = create_token(user, **wanted.validated_data) if is_wanted else None
-    tokens = user.tokens.order_by("id")
-    return render(request, "core/account.html", {"secret": secret, "tokens": tokens})
+    if not wanted.is_valid():
+        raise InputError(" ".join(sentences(wanted.errors)))
+    show_secret(request, "Your new token", create_token(user, **wanted.validated_data))
+    return redirect("account")
+
+
+def show_secret(request: HttpRequest, title: str, secret: str) -> None:
+    """Show it once, on the page after the redirect, where a reload makes no other."""
+    messages.info(request, secret, extra_tags=title)
 
 
 @role_required(Role.ANNOTATOR)

@@ -1,9 +1,8 @@
 """The admin's list of people, with their invitations and tokens."""
 
-from typing import Any
-
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -13,6 +12,8 @@ from core import accounts
 from core.access import role_required, signed_in
 from core.errors import InputError
 from core.models import Invitation, Role, Token, User
+from core.pages.account import show_secret
+from core.versions import refuse_if_changed, version_of
 
 
 class InvitationForm(forms.Form):
@@ -27,16 +28,17 @@ class ChangeForm(forms.Form):
 
 @role_required(Role.ADMIN)
 @never_cache
-def users(request: HttpRequest, **shown: Any) -> HttpResponse:
+def users(request: HttpRequest, form: InvitationForm | None = None) -> HttpResponse:
+    people = User.objects.order_by("-is_active", "username")
     context = {
-        "form": InvitationForm(),
+        "form": form or InvitationForm(),
         "link_days": accounts.LINK_DAYS,
-        "people": User.objects.order_by("-is_active", "username"),
+        "people": [(person, version_of(_standing(person))) for person in people],
         "roles": Role.values,
         "invitations": accounts.open_invitations().select_related("user").order_by("id"),
         "tokens": Token.objects.select_related("user").order_by("id"),
     }
-    return render(request, "core/users.html", context | shown)
+    return render(request, "core/users.html", context)
 
 
 @role_required(Role.ADMIN)
@@ -46,7 +48,8 @@ def invite(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return users(request, form=form)
     link = request.build_absolute_uri(accounts.invite(**form.cleaned_data))
-    return users(request, secret=link, secret_title="Invitation link")
+    show_secret(request, "Invitation link", link)
+    return redirect("users")
 
 
 @role_required(Role.ADMIN)
@@ -61,7 +64,8 @@ def withdraw_invitation(request: HttpRequest, invitation_id: int) -> HttpRespons
 def password_link(request: HttpRequest, user_id: int) -> HttpResponse:
     user = get_object_or_404(User, id=user_id, is_active=True)
     link = request.build_absolute_uri(accounts.password_link(user))
-    return users(request, secret=link, secret_title=f"Password link for {user}")
+    show_secret(request, f"Password link for {user}", link)
+    return redirect("users")
 
 
 @role_required(Role.ADMIN)
@@ -71,8 +75,15 @@ def change_user(request: HttpRequest, user_id: int) -> HttpResponse:
     form = ChangeForm(request.POST)
     if not form.is_valid():
         raise InputError("There is no such role.")
-    accounts.change_user(user, **form.cleaned_data)
+    with transaction.atomic():
+        accounts.lock(user)
+        refuse_if_changed(request.POST, _standing(user), f"Somebody has just changed {user}.")
+        accounts.change_user(user, **form.cleaned_data)
     messages.success(
         request, f"{user} is {f'an {user.role}' if user.is_active else 'deactivated'}."
     )
     return redirect("home" if user == signed_in(request) else "users")
+
+
+def _standing(user: User) -> dict[str, object]:
+    return {"role": user.role, "is_active": user.is_active}

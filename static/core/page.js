@@ -1,4 +1,7 @@
-// What every page does: CSRF for htmx, confirmation, copying and drop-down menus.
+// What every page does: CSRF for htmx, failures, repeats, confirmation, copying and menus.
+
+import "./failures.js";
+import { stop } from "./repeats.js";
 
 export const csrfToken = () => document.querySelector("meta[name=csrf-token]")?.content ?? "";
 
@@ -14,10 +17,15 @@ document.addEventListener("htmx:beforeSwap", (event) => {
   }
 });
 
-document.addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-});
+// While capturing, so that htmx and other scripts never hear of a form that was called off.
+document.addEventListener(
+  "submit",
+  (event) => {
+    const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+    if (question && !confirm(question)) stop(event);
+  },
+  { capture: true },
+);
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-submit]")) target.form.requestSubmit();

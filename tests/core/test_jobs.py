@@ -8,7 +8,7 @@ from botocore.exceptions import EndpointConnectionError
 from django.db import connection, transaction
 from django.utils import timezone
 
-from core.errors import InputError
+from core.errors import Gone, InputError
 from core.jobs import enqueue, queue, run_to_end
 from core.jobs.registry import Handler, handlers
 from core.jobs.runner import run_job
@@ -179,3 +179,47 @@ def test_a_failure_that_quotes_unstorable_text_is_still_recorded(handle):
 
     run_job((job := handle(work)).id)
     assert (fresh(job).status, fresh(job).error) == ("failed", "Bad name 'a?'.")
+
+
+def test_a_cancelled_job_stops_at_its_next_step_and_says_what_it_had_done(handle, admin, client):
+    seen = {}
+
+    def work(run):
+        for number in range(1, 31):
+            run.report({"imported": number})
+            if number == 4:
+                queue.cancel(fresh(run.job))
+                seen["stopping"] = not fresh(run.job).is_finished
+                with pytest.raises(InputError, match="still stopping"):
+                    queue.retry(fresh(run.job))
+            run.progress(number, 30, f"Photo {number}")
+
+    job = handle(work)
+    run_job(job.id)
+    job = fresh(job)
+    assert seen["stopping"] and job.is_finished and job.can_be_retried
+    assert (job.status, job.result) == ("cancelled", {"imported": 4})
+    client.force_login(admin)
+    assert "Stopped after 4 of 30" in client.get(f"/jobs/{job.id}/").text
+
+
+def test_a_failed_job_says_what_it_had_done(handle):
+    def work(run):
+        run.report({"imported": 2})
+        raise InputError("The third is bad.")
+
+    handle(work).delete()
+    with pytest.raises(InputError, match=r"The third is bad\. Imported: 2"):
+        run_to_end("example")
+
+
+def test_a_job_whose_input_is_gone_offers_no_retry(handle, admin, client):
+    def work(run):
+        raise Gone("Upload it again.")
+
+    job = handle(work)
+    run_job(job.id)
+    client.force_login(admin)
+    assert "Retry" not in client.get(f"/jobs/{job.id}/").text
+    with pytest.raises(InputError, match="Upload it again"):
+        queue.retry(fresh(job))

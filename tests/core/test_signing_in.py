@@ -145,3 +145,14 @@ def test_a_change_of_role_does_not_undo_a_deactivation(annotator):
     accounts.change_user(User.objects.get(), is_active=False)
     accounts.change_user(annotator, role="analyst")
     assert not User.objects.get().is_active
+
+
+def test_activation_brings_back_no_session_and_no_token(api, annotator, analyst, client):
+    bystander, program = Client(), api(annotator)
+    bystander.force_login(analyst)
+    client.force_login(annotator)
+    accounts.change_user(annotator, is_active=False)
+    accounts.change_user(annotator, is_active=True)
+    assert client.get("/account/").status_code == 302
+    assert program.get("/api/v1/tokens/").status_code == 401
+    assert bystander.get("/account/").status_code == 200
