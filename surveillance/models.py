@@ -44,6 +44,11 @@ class Scene(Boxed):
     crs = models.TextField(blank=True)
     transform = models.JSONField(default=list)
     taken_at = models.DateTimeField(null=True, blank=True)
+    # Numbers of the red, green and blue bands: as a person named them, and as they were guessed
+    # for a file that does not say.
+    bands = models.JSONField(default=list)
+    guessed_bands = models.JSONField(default=list)
+    band_count = models.PositiveIntegerField(null=True)  # None until the file is next opened.
     ship_count = models.PositiveIntegerField(null=True)  # None until they have been looked for.
     job = models.ForeignKey(Job, models.SET_NULL, null=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -236,6 +241,9 @@ class Alert(models.Model):
     ship = models.ForeignKey(Ship, models.CASCADE, null=True, related_name="alerts")
     image = models.ForeignKey(Image, models.CASCADE, null=True, related_name="alerts")
     zone = models.ForeignKey(Zone, models.SET_NULL, null=True, related_name="alerts")
+    # The name and digest of a zone that was deleted, by which it is known if it is imported again.
+    deleted_zone = models.JSONField(default=dict)
+    is_borne_out = models.BooleanField(default=True)  # By the latest check, whatever the status.
     note = models.TextField(blank=True, max_length=2000)
     reviewed_by = models.ForeignKey(User, models.SET_NULL, null=True)
     reviewed_at = models.DateTimeField(null=True)
@@ -255,3 +263,28 @@ class Alert(models.Model):
         if self.ship_id:
             return reverse("api-ships-chip", args=[self.ship_id])
         return self.image.thumbnail_url if self.image else None
+
+
+class AlertAction(models.TextChoices):
+    CONFIRMED = "confirmed"
+    DISMISSED = "dismissed"
+    REOPENED = "reopened"
+    NOTED = "noted", "Note changed"
+    WITHDRAWN = "withdrawn", "Withdrawn by a check"
+    RAISED = "raised", "Raised again by a check"
+
+
+class AlertEvent(models.Model):
+    """An entry in an alert's history. `note` is the new note, or None if that did not change."""
+
+    alert = models.ForeignKey(Alert, models.CASCADE, related_name="history")
+    action = models.CharField(max_length=10, choices=AlertAction)
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    note = models.TextField(null=True)  # noqa: DJ001
+    at = models.DateTimeField(null=True, default=timezone.now)  # None: it was not recorded.
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.get_action_display() + (f" by {self.user}" if self.user else "")
