@@ -1,17 +1,20 @@
 """Flag images that are near copies of older ones."""
 
-import numpy as np
 from django.http import Http404
 
 from core.batching import batches
+from core.jobs import enqueue
 from kb.models import Image
 from tagging import sql
-from tagging.models import NearDuplicate
-from tagging.near_duplicates import nearest_earlier
+from tagging.models import NearDuplicate, QueueEntry
 
 
 def flag_new_images() -> int:
     """Compare the images that have not been compared yet; return how many were flagged."""
+    import numpy as np
+
+    from tagging.near_duplicates import nearest_earlier
+
     rows = sql.run(
         "SELECT id, perceptual_hash, is_compared FROM kb_image"
         " JOIN tagging_queueentry ON image_id = id ORDER BY id"
@@ -19,26 +22,39 @@ def flag_new_images() -> int:
     ids, hashes, is_compared = np.array(rows, dtype=np.int64).reshape(-1, 3).T.copy()
     new = np.flatnonzero(is_compared == 0)
     copies, originals, distances = nearest_earlier(hashes, new)
-    pairs = zip(ids[copies].tolist(), ids[originals].tolist(), distances.tolist(), strict=True)
-    for batch in batches(pairs):
-        clause, parameters = sql.values(batch)
-        # The joins leave out images that were deleted meanwhile.
-        sql.run(
-            "INSERT INTO tagging_nearduplicate (image_id, original_id, distance, is_dismissed)"
-            f" SELECT column1, column2, column3, FALSE FROM ({clause}) AS pair"
-            " JOIN kb_image a ON a.id = column1 JOIN kb_image b ON b.id = column2"
-            " WHERE TRUE ON CONFLICT DO NOTHING",
-            *parameters,
-        )
-    for done in batches(ids[new].tolist()):
-        with sql.queue_lock():
-            sql.run(
-                "UPDATE tagging_queueentry SET is_compared = TRUE"
-                f" WHERE image_id IN {sql.id_list(done)}"
-            )
-    return len(copies)
+    pairs = {
+        copy: (original, distance)
+        for copy, original, distance in np.c_[ids[copies], ids[originals], distances].tolist()
+    }
+    for compared in batches(ids[new].tolist()):
+        _store(compared, {id: pairs[id] for id in compared if id in pairs})
+    return len(pairs)
+
+
+def compare_copies_again(image_id: int) -> None:
+    """Have the copies of an image paired anew. Call it in the transaction that then deletes it."""
+    copies = NearDuplicate.objects.filter(original=image_id).values("image")
+    if QueueEntry.objects.filter(image__in=copies).update(is_compared=False):
+        enqueue("find_duplicates")
 
 
 def dismiss(image: Image) -> None:
     if not NearDuplicate.objects.filter(image=image).update(is_dismissed=True):
         raise Http404(f"Image {image.id} is not flagged as a near-duplicate.")
+
+
+def _store(compared: list[int], pairs: dict[int, tuple[int, int]]) -> None:
+    """Mark images as compared. `pairs` has the original and the distance of each copy."""
+    named = sql.id_list([*pairs, *(original for original, _ in pairs.values())])
+    with sql.queue_lock():
+        existing = {id for (id,) in sql.run(f"SELECT id FROM kb_image WHERE id IN {named}")}
+        # Where one of the two was deleted during the search, the next job tries again.
+        broken = {copy for copy, (original, _) in pairs.items() if not {copy, original} <= existing}
+        sql.insert(
+            "tagging_nearduplicate (image_id, original_id, distance, is_dismissed)",
+            [(copy, *pair, False) for copy, pair in pairs.items() if copy not in broken],
+            "ON CONFLICT DO NOTHING",
+        )
+        QueueEntry.objects.filter(image__in=set(compared) - broken).update(is_compared=True)
+        if broken:
+            enqueue("find_duplicates")

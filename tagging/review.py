@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db.models import Prefetch, Q, QuerySet
+from django.http import Http404
 from django.utils import timezone
 
+from core.errors import Conflict
 from core.models import User
 from kb.models import Image, ShipType
 from tagging import entries, sql
@@ -44,7 +46,7 @@ KINDS = {
     ),
     "settled": Kind(
         "Settled or imported",
-        "Nobody disputes these. Clear examples among them make good gold.",
+        "The votes on these agree, or most of them do. Clear examples among them make good gold.",
         Q(status__in=[Status.SETTLED, Status.IMPORTED], is_suspect=False),
     ),
     "ruled": Kind(
@@ -80,6 +82,10 @@ def rule(image_id: int, types: Sequence[ShipType], user: User | None, gold: bool
     """Settle an image for good. No types means that it shows no ship."""
     types = list(dict.fromkeys(types))
     with sql.queue_lock():
+        if not Image.objects.filter(id=image_id).exists():
+            raise Http404(f"No image has the id {image_id}.")
+        if ShipType.objects.filter(id__in=[t.id for t in types]).count() < len(types):
+            raise Conflict("One of these types has just been merged or deleted.")
         fields = {"user": user, "is_gold": gold, "ruled_at": timezone.now()}
         ruling, _ = Ruling.objects.update_or_create(image_id=image_id, defaults=fields)
         ruling.types.set(types)
@@ -95,6 +101,12 @@ def rule(image_id: int, types: Sequence[ShipType], user: User | None, gold: bool
             status=Status.RULED, wanted=0, is_suspect=False, asks_blind=False
         )
         entries.votes_changed()
+
+
+def set_gold(image_id: int, gold: bool) -> None:
+    """Make a ruling gold, or an ordinary one again. Its types and its author stay."""
+    if not Ruling.objects.filter(image_id=image_id).update(is_gold=gold):
+        raise Conflict("Only a ruling can be gold, and this image has none.")
 
 
 def reopen(image_id: int) -> None:
