@@ -102,6 +102,15 @@ class LastSubmission(models.Model):
         return f"Last form of {self.user}"
 
 
+class Contact(models.Model):
+    """How Wikimedia can reach whoever runs this installation. It has one row at most."""
+
+    text = models.CharField(max_length=200)
+
+    def __str__(self) -> str:
+        return self.text
+
+
 class JobStatus(models.TextChoices):
     WAITING = "waiting"
     RUNNING = "running"

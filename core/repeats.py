@@ -16,6 +16,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 
+from core.access import signed_in
 from core.models import LastSubmission
 from core.refusals import came_from
 
@@ -42,8 +43,8 @@ class RepeatMiddleware:
         if not _is_page_form(request):
             return None
         digest, now = _digest(request), timezone.now()
-        last = LastSubmission.objects.filter(user=request.user.pk)
-        LastSubmission.objects.get_or_create(user_id=request.user.pk)
+        LastSubmission.objects.get_or_create(user=signed_in(request))
+        last = LastSubmission.objects.filter(user=signed_in(request))
         other = last.filter(~Q(digest=digest) | Q(at__lt=now - REMEMBERED_FOR))
         if other.update(digest=digest, at=now, redirected_to=""):
             vars(request)["_submission"] = last.filter(digest=digest)

@@ -52,7 +52,8 @@ def origin(name: str) -> str:
     value = url(name).rstrip("/").lower()
     if urlsplit(value).path:
         raise ImproperlyConfigured(f"{name} has a path, but Shipsight needs a host of its own.")
-    return value
+    # Browsers leave a default port out of the origin that they send with a form.
+    return value.removesuffix(":443" if value.startswith("https:") else ":80")
 
 
 def data_folder() -> Path:

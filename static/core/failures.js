@@ -19,19 +19,24 @@ export function hideFailure() {
   banner = null;
 }
 
-/** The cause that a refusal states in its problem details. A proxy's error page has none. */
-export function causeOf(status, body) {
+/** A refusal's problem details, whose `detail` states the cause. A proxy's error page has none. */
+export function problemOf(status, body) {
+  const unexplained = { status, detail: `The server answered ${status}.` };
   try {
-    return JSON.parse(body).detail ?? `The server answered ${status}.`;
+    return { ...unexplained, ...JSON.parse(body) };
   } catch {
-    return `The server answered ${status}.`;
+    return unexplained;
   }
 }
 
-/** Typed text stays, so that it can be sent again. */
-function restoreChoices(form) {
-  for (const option of form.querySelectorAll("option")) option.selected = option.defaultSelected;
-  for (const box of form.querySelectorAll("[type=checkbox], [type=radio]")) box.checked = box.defaultChecked;
+export const causeOf = (status, body) => problemOf(status, body).detail;
+
+/** Put a control, or a form's, back as the server sent it. Typed text stays, to be sent again. */
+export function restoreChoices(element) {
+  for (const control of [element, ...element.querySelectorAll("option, input")]) {
+    if (control.matches("option")) control.selected = control.defaultSelected;
+    else if (control.matches("[type=checkbox], [type=radio]")) control.checked = control.defaultChecked;
+  }
 }
 
 const isSave = ({ requestConfig }) => requestConfig.verb !== "get";

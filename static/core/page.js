@@ -1,6 +1,6 @@
 // What every page does: CSRF for htmx, failures, repeats, confirmation, copying and menus.
 
-import "./failures.js";
+import { restoreChoices } from "./failures.js";
 import { stop } from "./repeats.js";
 
 export const csrfToken = () => document.querySelector("meta[name=csrf-token]")?.content ?? "";
@@ -29,6 +29,12 @@ document.addEventListener(
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-submit]")) target.form.requestSubmit();
+});
+
+// Back would show the filter that was chosen on leaving, above the list of the one before.
+window.addEventListener("pageshow", () => {
+  const filters = document.querySelectorAll("[data-submit]");
+  setTimeout(() => filters.forEach((filter) => restoreChoices(filter))); // After the browser has refilled them.
 });
 
 document.addEventListener("click", async ({ target }) => {
