@@ -34,6 +34,9 @@ class Article(models.Model):
 
 class ShipType(models.Model):
     slug = models.SlugField(max_length=80, unique=True)
+    # Permanent names, by which prompts, the ontology and AIS codes refer to the type: its first
+    # slug, then the keys of the types that were merged into it. No two types share one.
+    keys = models.JSONField(default=list, editable=False, blank=True)
     label = models.CharField(max_length=80)
     parent = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="children"
@@ -62,7 +65,9 @@ class ShipType(models.Model):
         return f"/types/{self.slug}/"
 
     def clean(self) -> None:
-        if ShipType.objects.filter(label__iexact=self.label).exclude(pk=self.pk).exists():
+        # SQLite's own comparison knows the case of ASCII letters only.
+        labels = ShipType.objects.exclude(pk=self.pk).values_list("label", flat=True)
+        if self.label.casefold() in map(str.casefold, labels):
             raise ValidationError({"label": "Another type already has this label."})
         above = self.parent
         while above is not None:

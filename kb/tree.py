@@ -1,14 +1,20 @@
 """The tree of types as arrays, for numerical code. It needs no Django."""
 
-import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import resources
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
+
+# Marks count, since many scripts write their vowels with them. Stray accents do not.
+_NOT_OF_A_NAME = regex.compile(
+    r"[^\p{L}\p{M}\p{N}]|[\u0300-\u036f\p{Default_Ignorable_Code_Point}]"
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,16 @@ class TypeNode:
     wikipedia_title: str = ""
     is_condition: bool = False
     id: int = 0  # The database's key; 0 for a node that is not stored.
+    keys: Sequence[str] = ()  # As `ShipType.keys`. By default, the slug alone.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "keys", tuple(self.keys) or (self.slug,))
+
+    @property
+    def default(self) -> "TypeNode | None":
+        """The default type that this began as, or else the first that was merged into it."""
+        defaults = default_tree()
+        return next((defaults[key] for key in self.keys if key in defaults), None)
 
 
 class TypeTree:
@@ -32,6 +48,7 @@ class TypeTree:
         self.slugs = [node.slug for node in self.nodes]
         self.position = {slug: position for position, slug in enumerate(self.slugs)}
         self.position_of_id = {node.id: position for position, node in enumerate(self.nodes)}
+        self.by_key = {key: node for node in self.nodes for key in node.keys}
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -79,9 +96,10 @@ class TypeTree:
 
 def name_key(name: str) -> str:
     """What `Container ship`, `container_ship` and `ContainerShip` have in common."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return _NOT_OF_A_NAME.sub("", unicodedata.normalize("NFKC", name).casefold())
 
 
+@cache
 def default_tree() -> TypeTree:
     """The tagset that a new installation starts with."""
     tagset = tomllib.loads(resources.files("kb").joinpath("tagset.toml").read_text("utf-8"))

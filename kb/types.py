@@ -2,9 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from itertools import count
 
+from anyascii import anyascii
 from django.conf import settings
 from django.db import transaction
 from django.db.models import ProtectedError
@@ -15,12 +17,14 @@ from core.jobs import enqueue, request_training
 from kb.models import Article, ShipType
 from kb.tree import TypeNode, TypeTree, default_tree, name_key
 
+VERDICTS = ("not-a-ship", "skip")  # Tables of votes write these where a slug would stand.
+
 
 def load_tree() -> TypeTree:
     """The stored tagset, in one query."""
     rows = ShipType.objects.order_by("id").values_list(
         "slug", "label", "parent__slug", "synonyms", "definition",
-        "wordnet_id", "wikipedia_title", "is_condition", "id",
+        "wordnet_id", "wikipedia_title", "is_condition", "id", "keys",
     )  # fmt: skip
     return TypeTree(TypeNode(*row) for row in rows)
 
@@ -50,7 +54,9 @@ class TypeNames:
     def __init__(self) -> None:
         self._types: dict[str, ShipType] = {}
         stored = list(ShipType.objects.order_by("-id"))
+        self._by_key = {key: t for t in stored for key in t.keys}
         # Later names win, so that no synonym hides another type's label or slug.
+        self._learn(self._by_key.items())
         self._learn((synonym, t) for t in stored for synonym in t.synonyms)
         self._learn((name, t) for t in stored for name in (t.wordnet_id, t.label))
         self._learn((t.slug, t) for t in stored)
@@ -62,6 +68,10 @@ class TypeNames:
         key = name_key(name)
         return next((self._types[k] for k in (key, *_singulars(key)) if k in self._types), None)
 
+    def by_key(self, key: str) -> ShipType | None:
+        """The type with this permanent key, whatever its slug is now, or else with this name."""
+        return self._by_key.get(key) or self.find(key)
+
     def resolve(self, names: Iterable[str], create: bool = False) -> dict[str, ShipType]:
         """The type of each name. Unknown names are all refused at once, or else created."""
         names = sorted(set(names))
@@ -71,7 +81,7 @@ class TypeNames:
             more = f" and {len(unknown) - 10} more" if len(unknown) > 10 else ""
             raise UnknownTypes(
                 f"No type is called {listed}{more}. Correct the names, add them as synonyms, "
-                "or have an admin's import create the types (--create-types)."
+                "or have an admin's import create the types."
             )
         with transaction.atomic():
             return {name: self.find(name) or self._create(name) for name in names}
@@ -96,33 +106,63 @@ class TypeNames:
         return ship_type
 
 
-def _free_slug(label: str, taken: set[str]) -> str:
-    stem = slugify(label)[:70].strip("-_") or "type"
-    candidates = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2)))
-    return next(slug for slug in candidates if slug not in taken)
+def _numbered(stem: str) -> Iterator[str]:
+    yield stem
+    yield from (f"{stem}-{number}" for number in count(2))
+
+
+def _free_slug(label: str, others: list[ShipType]) -> str:
+    """An ASCII slug for a label in any script, which hides no name of another type."""
+    stem = slugify(anyascii(label))[:70].strip("-_") or "type"
+    taken = {*VERDICTS, *(other.slug for other in others)}
+    names = {name_key(name) for other in others for name in (other.label, *other.synonyms)}
+    names.discard(name_key(label))
+    return next(s for s in _numbered(stem) if s not in taken and name_key(s) not in names)
+
+
+def _free_key(slug: str, others: list[ShipType]) -> str:
+    taken = {key for other in others for key in other.keys}
+    return next(key for key in _numbered(slug.lower()) if key not in taken)
+
+
+def lock_types() -> dict[int, ShipType]:
+    """Every type by id, locked until the transaction ends."""
+    return {t.id: t for t in ShipType.objects.select_for_update(no_key=True).order_by("id")}
 
 
 @transaction.atomic
 def save_type(ship_type: ShipType) -> None:
-    """Add or change a type. Votes point at its key, so a rename or a move keeps them."""
+    """Add or change a type. Nothing stored refers to its slug, so a rename changes no more."""
     # Two moves at once could each be valid alone and together make a loop.
-    before = {t.id: t for t in ShipType.objects.select_for_update().order_by("id")}
-    taken = {other.slug for other in before.values() if other.id != ship_type.id}
-    ship_type.slug = ship_type.slug or _free_slug(ship_type.label, taken)
+    before = lock_types()
+    old = before.get(ship_type.id)
+    if ship_type.id and old is None:
+        raise InputError(f"{ship_type} has just been deleted or merged.")
+    others = [other for other in before.values() if other is not old]
+    ship_type.slug = ship_type.slug or _free_slug(ship_type.label, others)
+    ship_type.keys = old.keys if old else [_free_key(ship_type.slug, others)]
     ship_type.parent = before.get(ship_type.parent_id or 0)
     ship_type.full_clean()
-    old = before.get(ship_type.id)
     is_retitled = ship_type.wikipedia_title != (old.wikipedia_title if old else "")
-    if is_retitled or ship_type.article_id is None:
+    if ship_type.article_id is None or (is_retitled and not ship_type.wikipedia_title):
         ship_type.article_id = ArticleTitles().best_for(ship_type)
+    elif is_retitled:  # The title may be mistyped, so the old article stays until another is found.
+        found = ArticleTitles().find(ship_type.wikipedia_title)
+        ship_type.article_id = found or ship_type.article_id
     ship_type.save()
-    if is_retitled and ship_type.wikipedia_title and _articles_were_fetched():
+    is_relabelled = not ship_type.wikipedia_title and ship_type.label != (old.label if old else "")
+    if (is_retitled or is_relabelled) and _articles_were_fetched():
         enqueue("fetch_articles", {"slugs": [ship_type.slug]})
     request_training()
 
 
 @transaction.atomic
-def delete_type(ship_type: ShipType) -> None:
+def delete_type(ship_type: ShipType, heir: ShipType | None = None) -> None:
+    """In a merge, `heir` takes over the type's keys, and so all that refers to them."""
+    if heir:
+        stored = lock_types()
+        heir.keys = [*stored[heir.id].keys, *stored[ship_type.id].keys]
+        heir.save(update_fields=["keys"])
     try:
         ship_type.delete()
     except ProtectedError as error:
@@ -141,9 +181,12 @@ class ArticleTitles:
             name_key(title): id for id, title in Article.objects.values_list("id", "title")
         }
 
+    def find(self, title: str) -> int | None:
+        return self._ids.get(name_key(title))
+
     def best_for(self, ship_type: ShipType) -> int | None:
         names = (ship_type.wikipedia_title, ship_type.label, *ship_type.synonyms)
-        return next((self._ids[key] for key in map(name_key, names) if key in self._ids), None)
+        return next(filter(None, map(self.find, names)), None)
 
 
 def _articles_were_fetched() -> bool:

@@ -50,7 +50,13 @@ class TypeForm(forms.ModelForm[ShipType]):
         ]  # fmt: skip
         widgets = {"definition": forms.Textarea({"rows": 2})}
         labels = {"is_condition": "A condition, such as shipwreck, that goes with any other type"}
-        help_texts = {"definition": "Say what it looks like. Annotators and the model read this."}
+        help_texts = {
+            "definition": "Say what it looks like. Annotators and the model read this.",
+            "wikipedia_title": (
+                "Blank: the label is tried. "
+                "The present article stays until one with this title is found."
+            ),
+        }
 
 
 @role_required(Role.ANNOTATOR)

@@ -29,10 +29,10 @@ class Cues:
         self._uses = uses
         self._nautical = set(_terms(_written()["nautical"]))
         self._symbols = {
-            symbol: tree.position[slug]
-            for slug, symbols in _written()["hull_symbols"].items()
+            symbol: tree.position[tree.by_key[key].slug]
+            for key, symbols in _written()["hull_symbols"].items()
             for symbol in symbols.split()
-            if slug in tree
+            if key in tree.by_key
         }
 
     def scores(self, text: str) -> np.ndarray:
@@ -58,7 +58,8 @@ def introduction(node: TypeNode) -> str:
 
 
 def telling_words(node: TypeNode) -> str:
-    return _written()["words"].get(node.slug, "")
+    words_of = _written()["words"]
+    return ", ".join(words_of[key] for key in node.keys if key in words_of)
 
 
 @cache

@@ -43,8 +43,9 @@ class TypeFinder:
         """A word of the `vocabulary` is meant as it stands, and never taken for a typo."""
         self._vocabulary = vocabulary
         # Later names win, so that no synonym hides another type's label.
-        names = [(name, p) for p, node in enumerate(tree) for name in node.synonyms]
-        names += [(name, p) for p, node in enumerate(tree) for name in (node.slug, node.label)]
+        names = [(node.default.label, p) for p, node in enumerate(tree) if node.default]
+        names += [(name, p) for p, node in enumerate(tree) for name in node.synonyms]
+        names += [(node.label, p) for p, node in enumerate(tree)]
         spelt = [(WORD.findall(name.casefold()), position) for name, position in names]
         self._longest = 1 + max((len(words) for words, _ in spelt), default=0)
         self._types = {_plural(words): position for words, position in spelt if words}

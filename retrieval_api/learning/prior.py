@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from kb.tree import TypeNode, TypeTree, default_tree
+from kb.tree import TypeNode, TypeTree
 from lsa_engine.space import unit
 from retrieval_api.learning.probabilities import log_softmax, log_sum_exp
 
@@ -70,15 +70,10 @@ def _wording() -> dict[str, Any]:
     return tomllib.loads(resources.files(__package__).joinpath("prompts.toml").read_text("utf-8"))
 
 
-@cache
-def _defaults() -> TypeTree:
-    return default_tree()
-
-
 def _prompts(node: TypeNode) -> list[str]:
     """A default type's chosen captions, and whatever an admin has written or changed."""
-    default = _defaults()[node.slug] if node.slug in _defaults() else TypeNode("", "")
-    chosen = _wording()["names"].get(node.slug) if node.label == default.label else None
+    default = node.default or TypeNode("", "")
+    chosen = _wording()["names"].get(default.slug) if node.label == default.label else None
     added = [synonym for synonym in node.synonyms if synonym not in default.synonyms]
     names = [*(chosen or [node.label]), *added][:MOST_NAMES]
     prompts = [template.format(name) for name in names for template in _wording()["templates"]]
@@ -88,8 +83,9 @@ def _prompts(node: TypeNode) -> list[str]:
 
 
 def _commonness(tree: TypeTree, node: TypeNode) -> float:
-    if node.slug in _wording()["collective"] and tree.children(node.slug):
+    key = node.default and node.default.slug
+    if key in _wording()["collective"] and tree.children(node.slug):
         return COLLECTIVE_LOGIT
-    if node.slug in _wording()["common"]:
+    if key in _wording()["common"]:
         return COMMON_LOGIT
-    return UNCOMMON_LOGIT if node.slug in _wording()["uncommon"] else 0.0
+    return UNCOMMON_LOGIT if key in _wording()["uncommon"] else 0.0

@@ -39,7 +39,7 @@ def test_a_type_is_found_by_any_of_its_names(db, name):
 
 
 def test_unknown_names_are_refused_together_with_a_suggestion(db):
-    with pytest.raises(InputError, match=r"'tankr' \(did you mean tanker\?\), 'zeppelin'"):
+    with pytest.raises(InputError, match=r"'tankr' \(did you mean tanker\?\), 'zeppelin'[^-]*$"):
         TypeNames().resolve(["ferry", "tankr", "zeppelin"])
 
 
@@ -116,3 +116,29 @@ def test_a_slug_left_blank_is_not_numbered_against_itself(admin, client):
     client.force_login(admin)
     assert client.post("/types/barge/edit/", {"label": "Barge", "slug": ""}).status_code == 302
     assert ShipType.objects.get(label="Barge").slug == "barge"
+
+
+@pytest.mark.parametrize(
+    ("label", "slug"),
+    [
+        ("Ледокол", "ledokol"),
+        ("Færge", "faerge"),
+        ("Αλιευτικό", "alieytiko"),
+        ("破冰船", "pobingchuan"),
+        ("Танкер", "tanker-2"),
+        ("Скифф", "skiff-2"),  # "Skiff" is a synonym of Rowing boat.
+        ("Skip", "skip-2"),
+    ],
+)
+def test_a_label_in_any_script_gets_a_slug_of_its_own(api, admin, label, slug):
+    assert api(admin).post("/api/v1/types/", {"label": label}).json()["slug"] == slug
+
+
+def test_labels_are_compared_without_case_in_any_script(api, admin):
+    assert api(admin).post("/api/v1/types/", {"label": "Баржа"}).status_code == 201
+    assert "already" in api(admin).post("/api/v1/types/", {"label": "баржа"}).json()["detail"]
+
+
+def test_names_differ_by_their_vowel_signs_but_not_by_how_an_accent_is_encoded():
+    assert name_key("नाव") != name_key("नव")
+    assert name_key("Pe\u0301niche") == name_key("péniche") != name_key("peniche")
