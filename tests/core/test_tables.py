@@ -1,5 +1,7 @@
 import io
-from datetime import UTC, datetime
+import unicodedata
+import zipfile
+from datetime import UTC, date, datetime
 
 import openpyxl
 import pytest
@@ -8,7 +10,20 @@ from hypothesis import strategies as st
 
 from core import limits
 from core.errors import InputError
-from core.tables import csv_lines, parse_number, parse_time, read_table
+from core.tables import (
+    Unused,
+    csv_lines,
+    day_order,
+    join_date_and_time,
+    open_text,
+    parse_date,
+    parse_latitude,
+    parse_longitude,
+    parse_number,
+    parse_time,
+    read_table,
+    zip_members,
+)
 
 CLEAN = "image,tag\na é.jpg,tanker\n7,ferry\n"
 ROWS = [{"image": "a é.jpg", "tag": "tanker"}, {"image": "7", "tag": "ferry"}]
@@ -130,3 +145,123 @@ def test_a_far_cell_that_has_only_a_format_does_not_count():
     workbook.active["XFD1048576"].number_format = "0.00"
     workbook.save(file)
     assert read(file.getvalue()) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Морской музей,Старый танкер стоит в порту", "cp1251"),
+        ("Łukasz Żółć,Statek w porcie Świnoujście", "cp1250"),
+        ("José Müller,Pétrolier à quai près du Havre", "mac_roman"),
+        ("Γιώργος,Πλοίο στο λιμάνι του Πειραιά", "cp1253"),
+        ("山田太郎,横浜港のタンカー", "cp932"),
+        ("© Bob,tanker", "cp1252"),
+        ("Søren,færge", "cp1252"),
+        ("a+AGE-b,~{tug~}", "ascii"),
+    ],
+)
+def test_text_is_read_in_the_encoding_that_it_was_saved_in(text, encoding):
+    assert [",".join(row.values()) for row in read(f"image,tag\n{text}".encode(encoding))] == [text]
+
+
+def test_accents_after_a_long_plain_start_are_read(monkeypatch):
+    monkeypatch.setattr("core.tables.text.SAMPLE_BYTES", 100)
+    with open_text(io.BytesIO(("plain\n" * 50 + "é").encode())) as text:
+        assert text.read().endswith("\né")
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Färö_Göteborg.jpg", "utf-8"), ("é.jpg", "utf-8"), ("Färö_Göteborg.jpg", "cp437"),
+     ("Søren.jpg", "cp850"), ("Танкер в порту.jpg", "cp866")],
+)  # fmt: skip
+def test_names_in_a_zip_are_read_without_the_flag_for_utf8(name, encoding):
+    raw = (unicodedata.normalize("NFD", name) if encoding == "utf-8" else name).encode(encoding)
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as package:
+        for member in ("x" * len(raw), "__MACOSX/._a.jpg", "folder/"):
+            package.writestr(member, "")
+    package = zipfile.ZipFile(io.BytesIO(file.getvalue().replace(b"x" * len(raw), raw)))
+    assert [found for found, _ in zip_members(package)] == [name]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(["TUG", '"TUG', 'TUG"', '"A, B"', '"', '5" GUN']), max_size=8))
+def test_a_stray_quote_never_hides_a_row(names):
+    content = "image,tag,n\n" + "".join(f"a,{name},{n}\n" for n, name in enumerate(names))
+    bad = []
+    rows = read(content, on_bad_line=lambda line, _: bad.append(line - 2))
+    assert bad == [n for n, name in enumerate(names) if name in ('"TUG', '"')]
+    assert sorted(bad + [int(row["n"]) for row in rows]) == list(range(len(names)))
+    if bad:
+        with pytest.raises(InputError, match=f"Line {bad[0] + 2} "):
+            read(content)
+
+
+def test_what_was_not_used_is_named():
+    unused = Unused()
+    read("image,Hull Colour,Label,empty,\na,red,b,,\nc,,d,,x\n", unused=unused)
+    for line in (2, 3):
+        unused.add_row(f"Line {line}", "It has no time.")
+        unused.add_value("types", "raft")
+    assert unused.notes() == [
+        "These columns were not used: 'Hull Colour', 'column 5'.",
+        "Line 2, and 1 more like it: It has no time.",
+        "These types were not understood: 'raft'.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "day_first"),
+    [(["1/2/2022 0:05", "", "1/13/2022 0:05"], False), (["n/a", "1-2-22", "13-2-22"], True),
+     (["1/2/2022"], None), (["13/1/2022", "1/13/2022"], None), (["2022-01-13"], None)],
+)  # fmt: skip
+def test_a_file_settles_its_own_order_of_day_and_month(cells, day_first):
+    assert day_order(cells) is day_first
+
+
+@pytest.mark.parametrize("text", ["14:30 06/05/2024", "Mon 6/5/24", "06 05 2024", "06-05-2024T10"])
+def test_an_unclear_order_is_refused_wherever_the_date_stands(text):
+    with pytest.raises(InputError, match="day/month"):
+        parse_time(text)
+
+
+@pytest.mark.parametrize(
+    ("day", "time"),
+    [("2022-01-23", "00:00:07"), ("23/01/2022", "0:00:07"), ("2022-01-23T00:00:00", "00:00:07"),
+     ("20220123", "000007"), ("23 Jan 2022", "12:00:07 AM"), ("2022-01-23 00:00:07", ""),
+     ("2022-01-23", "2022-01-23T00:00:07Z"), ("", "1642896007"), ("", "1642896007000"),
+     ("", "1642896007000.0"), ("", "2022:01:23 00:00:07"), ("23. 1. 2022", "00:00:07")],
+)  # fmt: skip
+def test_a_time_may_be_in_two_cells_or_counted_from_1970(day, time):
+    assert parse_time(join_date_and_time(day, time)) == datetime(2022, 1, 23, 0, 0, 7, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("text", ["21 May 2024", "May 21st, 2024", "2024-05-21T00:30+02:00"])
+def test_a_date_is_the_day_as_written(text):
+    assert parse_date(text) == date(2024, 5, 21)
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.integers(0, 89), st.integers(0, 59), st.integers(0, 59), st.booleans(),
+    st.sampled_from([
+        "{d}°{m}'{s}\"{h}", "{h} {d}° {m}\u2019 {s}”", "{d} {m} {s} {h}", "{sign}{d}:{m}:{s}",
+        "{d} deg {m}' {s}.0\" {h}", "{d}°{minutes:.7f}'{h}", "{degrees:.8f} {h}",
+        "{sign}{degrees:.8f}°", "{sign}{degrees:.9e}",
+    ]),
+    st.sampled_from(".,"),
+)  # fmt: skip
+def test_coordinates_are_read_in_any_usual_notation(d, m, s, is_negative, notation, mark):
+    degrees = d + m / 60 + s / 3600
+    for parse, letters in ((parse_latitude, "NS"), (parse_longitude, "ew")):
+        text = notation.format(
+            d=d, m=m, s=s, minutes=m + s / 60, degrees=degrees,
+            h=letters[is_negative], sign="-" * is_negative,
+        ).replace(".", mark)  # fmt: skip
+        assert parse(text) == pytest.approx(-degrees if is_negative else degrees, abs=1e-7)
+
+
+@pytest.mark.parametrize("text", ["8.25 E", "-55 S", "N 55 S", "55°61'", "55.5 8.2", "nan", ""])
+def test_what_is_no_latitude_is_refused(text):
+    with pytest.raises(InputError, match="not a latitude"):
+        parse_latitude(text)
