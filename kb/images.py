@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 from functools import partial
@@ -16,6 +17,7 @@ from django.utils.text import capfirst
 from core import limits
 from core.errors import InputError
 from core.jobs import enqueue, request_training
+from core.locks import reload, write_lock
 from kb.models import Image, ImageAlias
 from kb.names import clean_name, file_key
 
@@ -80,7 +82,7 @@ def content_hash(data: bytes) -> str:
 
 def is_intact(image: Image, read: bool = True) -> bool:
     """Whether all its files are there and, if it is `read`, the original is unaltered."""
-    if not all(map(default_storage.exists, set(map(image.stored_name, KINDS)))):
+    if not all(map(default_storage.exists, _stored_names(image))):
         return False
     if not read:
         return True
@@ -119,9 +121,12 @@ def store_files(data: bytes, sha256: str) -> Image:
     return image
 
 
-@transaction.atomic
+@write_lock()
 def record(arrivals: Sequence[Arrival]) -> tuple[dict[str, Image], int]:
-    """Add the rows of stored photos. Returns the images by hash, and how many are new."""
+    """Add the rows of stored photos. Returns the images by hash, and how many are new.
+
+    Once that has committed, call `restore_files` for each photo that is no longer intact.
+    """
     hashes = [arrival.sha256 for arrival in arrivals]
     known = set(Image.objects.filter(sha256__in=hashes).values_list("sha256", flat=True))
     new: dict[str, Image] = {}
@@ -130,8 +135,7 @@ def record(arrivals: Sequence[Arrival]) -> tuple[dict[str, Image], int]:
             arrival.image.name = arrival.name
             arrival.details.apply_to(arrival.image)
             new[arrival.sha256] = arrival.image
-    # Another import may be adding the same photos just now.
-    Image.objects.bulk_create(new.values(), ignore_conflicts=True)
+    Image.objects.bulk_create(new.values())
     images = Image.objects.in_bulk(hashes, field_name="sha256")
     pairs = [(a, images[a.sha256]) for a in arrivals if a.sha256 in images]
     ImageAlias.objects.bulk_create(
@@ -149,15 +153,16 @@ def record(arrivals: Sequence[Arrival]) -> tuple[dict[str, Image], int]:
     return images, len(new)
 
 
+@write_lock()
 def edit_image(image: Image, changes: Mapping[str, Any]) -> None:
     """Change an image's details. Unlike an import, this can also clear them."""
+    reload(image)
     Details(**{f.name: changes.get(f.name, getattr(image, f.name)) for f in fields(Details)})
     for name, value in changes.items():
         setattr(image, name, value)
     _save_changes(image, set(changes))
 
 
-@transaction.atomic
 def _save_changes(image: Image, changed: set[str]) -> None:
     image.save(update_fields=changed)
     if "caption" in changed:
@@ -169,23 +174,50 @@ def _save_changes(image: Image, changed: set[str]) -> None:
 def add_image(name: str, data: bytes, details: Details) -> tuple[Image, bool]:
     """Import one photo, and say whether it is new."""
     name, sha256 = checked_name(name), content_hash(data)
-    images, added = record([Arrival(name, sha256, details, store_files(data, sha256))])
+    stored = store_files(data, sha256)
+    images, added = record([Arrival(name, sha256, details, stored)])
+    if not is_intact(stored, read=False):
+        restore_files(data, sha256)
     return images[sha256], bool(added)
 
 
-@transaction.atomic
+def restore_files(data: bytes, sha256: str) -> None:
+    """Write again the files that a deletion of the same photo took before its row was recorded."""
+    _delete_unused_files(store_files(data, sha256))
+
+
+@write_lock()
 def delete_image(image: Image) -> None:
     """The image goes with its votes. Its files follow once no row can point at them."""
-    image.delete()
+    Image.objects.filter(id=image.id).delete()
+    enqueue("consensus")  # Its votes told how reliable their annotators are.
     request_training()
-    transaction.on_commit(partial(_delete_files, image))
+    transaction.on_commit(partial(_delete_unused_files, image))
 
 
-def _delete_files(image: Image) -> None:
-    if Image.objects.filter(sha256=image.sha256).exists():
-        return  # It has been imported again since.
-    for kind in KINDS:
-        default_storage.delete(image.stored_name(kind))
+def _delete_unused_files(image: Image) -> None:
+    """Delete an image's files unless a row names them.
+
+    An import of the same photo adds its row and then looks for the files. This removes the files
+    and then looks for the row. So one of the two always sees the other and puts the files back,
+    and no lock is held while the file store is called.
+    """
+    row = Image.objects.filter(sha256=image.sha256)
+    while not row.exists():
+        removed = {}
+        for name in _stored_names(image):
+            with suppress(FileNotFoundError):
+                with default_storage.open(name) as file:
+                    removed[name] = file.read()
+                default_storage.delete(name)
+        if not row.exists():
+            return
+        for name, data in removed.items():
+            default_storage.save(name, ContentFile(data))
+
+
+def _stored_names(image: Image) -> set[str]:
+    return {image.stored_name(kind) for kind in KINDS}
 
 
 def _jpeg(picture: "Picture", quality: int) -> ContentFile[bytes]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from core import limits
+from core.locks import write_lock
 from core.models import User
 from tagging import sql
 from tagging.models import Annotator
@@ -22,7 +23,7 @@ def voter_for(user: User) -> Voter:
     while not (
         rows := sql.run("SELECT id, checked FROM tagging_annotator WHERE user_id = %s", user.id)
     ):
-        with sql.queue_lock():
+        with write_lock():
             annotator_id = annotator_ids([user.username])[user.username]
             Annotator.objects.filter(id=annotator_id).update(user=user)
     return Voter(*rows[0])
@@ -31,7 +32,7 @@ def voter_for(user: User) -> Voter:
 def annotator_ids(names: Iterable[str]) -> dict[str, int]:
     """Names match in any case, as accounts do. New ones are added."""
     names = list(dict.fromkeys(names))
-    with sql.queue_lock():
+    with write_lock():
         known = {_key(name): id for name, id in Annotator.objects.values_list("name", "id")}
         new: dict[str, Annotator] = {}
         for name in names:

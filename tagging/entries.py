@@ -1,4 +1,4 @@
-"""Keep one queue entry an image, and its count of votes and leases. Hold the queue's lock."""
+"""Keep one queue entry an image, and its count of votes and leases. Hold the write lock."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from core.batching import batches
+from core.locks import write_lock
 from core.progress import Progress
 from kb.models import ShipType
-from tagging import entries, sql, votes
+from tagging import entries, votes
 from tagging.annotators import NAME_CHARACTERS, annotator_ids
 from tagging.models import SOURCE_PREFIX, Verdict, Via
 from tagging.votes import Answer, Key
@@ -34,7 +35,7 @@ def store_imported(
     """Counts the votes added, changed, unchanged, and kept because they were cast here."""
     counts: Counter[str] = Counter(added=0, changed=0, unchanged=0, kept=0)
     for keys in batches(sorted(answers)):
-        with sql.queue_lock():
+        with write_lock():
             before, changes = votes.stored(keys), {}
             for key in keys:
                 answer, old = answers[key], before.get(key)

@@ -1,12 +1,15 @@
 """Merge one type into another, keeping every vote and ruling."""
 
+from collections.abc import Iterable
+
 from django.db.models import PROTECT, ManyToOneRel
 
 from core.errors import InputError
+from core.locks import reload, write_lock
 from kb.models import ShipType
 from kb.tree import name_key
-from kb.types import delete_type, load_tree, save_type
-from tagging import entries, sql
+from kb.types import TypeNames, UnknownTypes, delete_type, load_tree, save_type
+from tagging import entries
 from tagging.models import ConsensusTag, QueueEntry, RulingTag, Vote, VoteTag
 
 
@@ -14,12 +17,11 @@ def merge_types(old: ShipType, into: ShipType) -> int:
     """`old`'s names become synonyms and its children move. Returns the votes that named it."""
     if old.id == into.id:
         raise InputError("A type cannot be merged into itself.")
-    if old.is_condition != into.is_condition:
-        raise InputError("A condition and a type of vessel cannot be merged.")
-    with sql.queue_lock():
+    with write_lock():
+        reload(old, into)
+        if old.is_condition != into.is_condition:
+            raise InputError("A condition and a type of vessel cannot be merged.")
         tree = load_tree()
-        if old.id not in tree.position_of_id or into.id not in tree.position_of_id:
-            raise InputError("One of the two types has just been removed.")
         moved = VoteTag.objects.filter(type=old).count()
         # Dropping one of two tags would leave a gap in the ranks; the job writes these anew.
         both = ConsensusTag.objects.filter(type=old, image__consensus_tags__type=into)
@@ -43,6 +45,18 @@ def merge_types(old: ShipType, into: ShipType) -> int:
         delete_type(old)
         entries.votes_changed()
     return moved
+
+
+def current_types(types: Iterable[ShipType]) -> list[ShipType]:
+    """Each type as it is stored now, or the one that it was merged into. Hold the write lock."""
+    types = list(types)
+    stored = ShipType.objects.in_bulk({ship_type.id for ship_type in types})
+    for ship_type in types:
+        if ship_type.id not in stored:
+            if not (successor := TypeNames().find(ship_type.slug)):
+                raise UnknownTypes(f"The type '{ship_type}' has been deleted.")
+            stored[ship_type.id] = successor
+    return [stored[ship_type.id] for ship_type in types]
 
 
 def add_synonyms(ship_type: ShipType, names: list[str]) -> None:

@@ -8,6 +8,7 @@ from datetime import timedelta
 from enum import StrEnum
 from typing import Any
 
+from core.locks import write_lock
 from core.models import User
 from kb.models import file_url
 from tagging import entries, sql
@@ -67,7 +68,7 @@ class Offer:
 def lease_next(user: User, count: int = 1, resume: bool = False) -> dict[str, Any]:
     """Images that the user has not had. With `resume`, those still in their hands come first."""
     voter = voter_for(user)
-    with sql.queue_lock():
+    with write_lock():
         _prepare(voter, count)
         offers = []
         if resume:
@@ -90,7 +91,7 @@ def lease_next(user: User, count: int = 1, resume: bool = False) -> dict[str, An
 def lease_grid(user: User, type_id: int, count: int) -> dict[str, Any]:
     """Images that the model takes for one type and that look alike, to confirm together."""
     voter = voter_for(user)
-    with sql.queue_lock():
+    with write_lock():
         _prepare(voter, count)
         _leave_sheet(voter)
         rows = sql.run(
@@ -124,7 +125,7 @@ def grid_sizes(user: User) -> dict[int, int]:
 
 def release(user: User, image_ids: Iterable[int]) -> None:
     voter = voter_for(user)
-    with sql.queue_lock():
+    with write_lock():
         _end_leases(f"annotator_id = %s AND image_id IN {sql.id_list(image_ids)}", voter.id)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from core.batching import batches
+from core.locks import write_lock
 from kb.tree import TypeTree
 from tagging import entries, priority, sql
 from tagging.ballots import BLIND, Floats
@@ -25,7 +26,7 @@ Tags = list[tuple[int, float]]
 
 
 def refresh() -> tuple[Tally, Consensus]:
-    with sql.queue_lock():
+    with write_lock():
         entries.admit_new_images()
         started = sql.moment()
     tally = load_tally()
@@ -63,7 +64,7 @@ def _ranked_tags(tally: Tally, consensus: Consensus) -> Iterator[tuple[int, Tags
 
 
 def _ruled_since(started: Any, image_ids: Iterable[int]) -> set[int]:
-    """A ruling made while the votes were being weighed must stand. Hold the queue's lock."""
+    """A ruling made while the votes were being weighed must stand. Hold the write lock."""
     rows = sql.run(
         "SELECT image_id FROM tagging_ruling"
         f" WHERE image_id IN {sql.id_list(image_ids)} AND ruled_at >= %s",
@@ -86,7 +87,7 @@ def _store_tags(tally: Tally, consensus: Consensus, started: Any) -> None:
     }
     changes |= {image_id: [] for image_id in before}
     for image_ids in batches(changes):
-        with sql.queue_lock():
+        with write_lock():
             listed = sql.id_list(set(image_ids) - _ruled_since(started, image_ids))
             # Images and types may have been deleted since the votes were read.
             images = sql.run(f"SELECT id FROM kb_image WHERE id IN {listed}")
@@ -143,7 +144,7 @@ def _store_standings(tally: Tally, consensus: Consensus, started: Any) -> None:
         and (before[id][1:-1] != new[:-1] or abs(before[id][-1] - new[-1]) > PRECISION)
     )
     for rows in batches(changes):
-        with sql.queue_lock():
+        with write_lock():
             ruled = _ruled_since(started, (row[0] for row in rows))
             sql.update(QueueEntry, STANDING, (row for row in rows if row[0] not in ruled))
 

@@ -4,21 +4,21 @@ Building a query through the ORM takes ten times as long as running it, which sh
 latency and in a job that writes 100,000 rows.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from django.db import connection, models, transaction
+from django.db import connection, models
 from django.utils import timezone
 
 from core.batching import batches
+from core.locks import write_lock
 
 if TYPE_CHECKING:
     import numpy as np
 
-QUEUE_LOCK = 0x7A66
+queue_lock = write_lock
 
 
 def run(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
@@ -37,15 +37,6 @@ def integers(sql: str, *parameters: Any, columns: int = 1) -> "np.ndarray":
         while rows := cursor.fetchmany(10_000):
             blocks.append(np.fromiter(chain.from_iterable(rows), np.int64))
     return np.concatenate(blocks).reshape(-1, columns)
-
-
-@contextmanager
-def queue_lock() -> Iterator[None]:
-    """A transaction in which nobody else changes votes, leases or the queue. Keep it short."""
-    with transaction.atomic():
-        if connection.vendor == "postgresql":  # SQLite has one writer anyway.
-            run("SELECT pg_advisory_xact_lock(%s)", QUEUE_LOCK)
-        yield
 
 
 def id_list(ids: Iterable[int]) -> str:
@@ -77,7 +68,7 @@ def update(model: type[models.Model], names: Sequence[str], rows: Iterable[Seque
     table, key = model._meta.db_table, model._meta.pk.column
     for batch in batches(rows):
         clause, parameters = values(batch)
-        with queue_lock():
+        with write_lock():
             run(
                 f"UPDATE {table} SET {settings} FROM ({clause}) AS given"
                 f" WHERE {table}.{key} = given.column1",

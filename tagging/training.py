@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from core.locks import write_lock
 from kb.tree import TypeTree
 from tagging import entries, priority, sql
 from tagging.ballots import Flags, Floats, Indexes
@@ -66,7 +67,7 @@ def store_predictions(
     `probabilities` is images x outcomes and must be out-of-fold for voted images. A last column for
     "not a ship" is optional. `embeddings` is read a slice at a time, so it may be memory-mapped.
     """
-    with sql.queue_lock():
+    with write_lock():
         entries.admit_new_images()
     uses = dict(stored_figures()["votes_by_type"])
     vocabulary = priority.Vocabulary(np.array([uses.get(id, 0) for id in type_ids(tree)]), tree)

@@ -8,6 +8,7 @@ from django.http import Http404
 
 from core.errors import InputError
 from core.jobs import enqueue, request_training
+from core.locks import write_lock
 from core.models import User
 from kb.tree import name_key
 from kb.types import TypeNames
@@ -55,7 +56,7 @@ def cast(
     # People type it into the search box, and exports give it as a tag.
     if {name_key(name) in NO_SHIP_WORDS for name in (*tags, *terms)} == {True}:
         tags, terms, verdict = (), (), Verdict.NOT_A_SHIP
-    with sql.queue_lock():
+    with write_lock():
         if image_id >= 2**63 or not sql.run("SELECT 1 FROM kb_image WHERE id = %s", image_id):
             raise Http404(f"No image has the id {image_id}.")
         slugs = dict(sql.run("SELECT id, slug FROM kb_shiptype"))
@@ -114,7 +115,7 @@ def stored(keys: Sequence[Key]) -> dict[Key, Answer]:
 
 
 def write(answers: dict[Key, Answer], type_ids: Iterable[int]) -> dict[Key, int]:
-    """Store votes and return their ids. The caller holds the queue's lock."""
+    """Store votes and return their ids. The caller holds the write lock."""
     now, existing = sql.moment(), set(type_ids)
     rows = [
         (
