@@ -1,5 +1,7 @@
 // Confirm many similar images at once. Those left unticked get no vote and return to the queue.
 
+import { showFailure } from "../core/failures.js";
+import "./focus.js";
 import { $, announce, call, cast, flush, isWaiting, setup } from "./outbox.js";
 
 const RETRY_MS = 2000;
@@ -45,9 +47,21 @@ async function next(unticked = []) {
   const answer = isReady && mine === turn && await call("POST", "grid/", { type: setup.type });
   if (mine !== turn) return;
   if (!answer) return setTimeout(() => mine === turn && next(unticked), RETRY_MS);
-  show((answer.data.results ?? []).filter((item) => !isWaiting(item.id)));
+  if (!answer.ok) return showFailure(`No more images could be fetched. Reload the page. (${answer.data.detail})`);
+  if (done.length) refreshSizes(mine);
+  show(answer.data.results.filter((item) => !isWaiting(item.id)));
   $("rest").hidden = Boolean(items.length);
   announce(`${items.length} images to confirm.`);
+}
+
+/** Put the counts of a fresh copy of this page into the list of types. */
+async function refreshSizes(mine) {
+  const html = await fetch(location.href).then((answer) => (answer.ok && !answer.redirected ? answer.text() : null), () => null);
+  if (!html || mine !== turn) return; // The next sheet brings them.
+  const fresh = [...new DOMParser().parseFromString(html, "text/html").querySelectorAll("#predicted option")];
+  for (const option of $("predicted").options) {
+    option.text = fresh.find(({ value }) => value === option.value)?.text ?? `${option.dataset.label} (0)`;
+  }
 }
 
 function confirmSheet() {
@@ -55,13 +69,14 @@ function confirmSheet() {
   const confirmed = ticked();
   const unticked = items.filter((item) => !confirmed.includes(item)).map((item) => item.id);
   for (const item of confirmed) cast(item.id, { tags: [setup.type] });
-  done.push({ sheet: items, unticked });
+  done.push({ sheet: items, unticked, size: $("predicted").selectedOptions[0].text });
   show([]);
   next(unticked);
 }
 
 function undo() {
-  const { sheet, unticked } = done.pop();
+  const { sheet, unticked, size } = done.pop();
+  $("predicted").selectedOptions[0].text = size;
   turn++;
   for (const { id } of sheet) if (!unticked.includes(id)) cast(id, { withdrawn: true });
   show(sheet, unticked);

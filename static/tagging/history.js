@@ -1,15 +1,22 @@
 // Withdraw votes from the list of one's own.
 
-import { $, announce, cast, flush } from "./outbox.js";
+import { $, announce, cast, flush, onRefusal } from "./outbox.js";
+
+function showWithdrawn(card, isWithdrawn) {
+  card.classList.toggle("withdrawn", isWithdrawn);
+  card.querySelector(".answer").hidden = isWithdrawn;
+  card.querySelector(".no-answer").hidden = !isWithdrawn;
+  card.querySelector("button").disabled = isWithdrawn;
+}
 
 for (const card of document.querySelectorAll(".cast")) {
-  card.querySelector("button").addEventListener("click", ({ target }) => {
-    cast(Number(card.dataset.image), { withdrawn: true }, Number(card.dataset.sequence));
-    card.querySelector("strong").textContent = "Withdrawn";
-    card.classList.add("withdrawn");
-    target.disabled = true;
+  const image = Number(card.dataset.image);
+  card.querySelector("button").addEventListener("click", () => {
+    cast(image, { withdrawn: true }, Number(card.dataset.sequence));
+    showWithdrawn(card, true);
     announce("Vote withdrawn.");
   });
+  onRefusal((vote) => vote.image === image && showWithdrawn(card, false));
 }
 
 // The list was made before the votes that were waiting in this browser arrived.

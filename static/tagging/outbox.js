@@ -9,10 +9,12 @@ export const announce = (text) => { $("announcer").textContent = text; };
 
 const TIMEOUT_MS = 15_000;
 const LONGEST_PAUSE_MS = 10_000;
+const FINAL_STATUSES = [400, 404, 409, 413]; // Sending the same again cannot help.
 
 const unstored = new Map(); // Votes that a full or forbidden storage would not take.
 const attempt = (work) => { try { return work(); } catch { return null; } };
 const read = (key) => unstored.get(key) ?? attempt(() => JSON.parse(localStorage.getItem(key)));
+const refusalListeners = [];
 let lastSequence = 0;
 let sending = null;
 let retry = 0;
@@ -25,6 +27,9 @@ function waiting() {
 }
 
 export const isWaiting = (image) => Boolean(read(setup.outbox + image));
+
+/** `listener` is called with each vote that the server turns down. */
+export const onRefusal = (listener) => refusalListeners.push(listener);
 
 /** Call the tagging API. Gives null if the call is worth making again later. */
 export async function call(method, path, body, keepalive = false) {
@@ -44,8 +49,9 @@ export async function call(method, path, body, keepalive = false) {
     data = response.status === 204 ? {} : await response.json();
   } catch { /* No network, or the answer of a proxy or hotspot and not of Shipsight. */ }
   const isSignedOut = [401, 403].includes(response?.status);
-  const isAnswered = data && (response.ok || ([400, 404].includes(response.status) && data.detail));
+  const isAnswered = data && (response.ok || (FINAL_STATUSES.includes(response.status) && data.detail));
   $("signed-out").hidden = !isSignedOut;
+  if (!isAnswered) $("cause").textContent = data?.detail ?? "The server cannot be reached.";
   $("offline").hidden = Boolean(isAnswered) || isSignedOut;
   return isAnswered ? { ok: response.ok, data } : null;
 }
@@ -105,8 +111,11 @@ function refuse(vote, reason) {
   const notice = Object.assign(document.createElement("p"), { className: "notice error" });
   const link = Object.assign(document.createElement("a"), { href: `/tag/?image=${vote.image}` });
   link.append(`image ${vote.image}`);
-  notice.append("Your vote on ", link, ` was not saved. ${reason}`);
+  const close = Object.assign(document.createElement("button"), { className: "small", textContent: "Close" });
+  close.addEventListener("click", () => notice.remove());
+  notice.append(vote.withdrawn ? "Withdrawing your vote on " : "Your vote on ", link, ` was not saved. ${reason} `, close);
   $("refused").append(notice);
+  for (const listener of refusalListeners) listener(vote);
 }
 
 function showCount() {

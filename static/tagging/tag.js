@@ -1,10 +1,12 @@
 // One image at a time, from the keyboard or by touch.
 
 import { Finder } from "./finder.js";
+import { dropFocus } from "./focus.js";
 import { $, announce, call, cast, flush, setup } from "./outbox.js";
 import { Supply, load } from "./supply.js";
 import { Zoom } from "./zoom.js";
 
+const NO_SHIP = { verdict: "not-a-ship", label: "Not a ship" };
 const UNDO_DEPTH = 50;
 const EXAMPLES_AFTER_MS = 150;
 const PANS = { ArrowLeft: [120, 0], ArrowRight: [-120, 0], ArrowUp: [0, 120], ArrowDown: [0, -120] };
@@ -23,6 +25,10 @@ let explained = null;
 
 const termType = (term) => ({ term, label: `“${term}”` });
 const sameType = (a, b) => a.slug === b.slug && a.term === b.term;
+const typesOf = ({ verdict, tags = [], terms = [] }) => [
+  ...(verdict === NO_SHIP.verdict ? [NO_SHIP] : tags.map((slug) => types.get(slug))),
+  ...terms.map(termType),
+];
 
 async function show(item, said = "") {
   current = item;
@@ -40,7 +46,7 @@ async function show(item, said = "") {
   finder.clear();
   offer(item);
   offerTerms(item.terms ?? []);
-  chosen = [...(item.vote?.tags ?? []).map((slug) => types.get(slug)), ...(item.vote?.terms ?? []).map(termType)];
+  chosen = typesOf(item.vote ?? {});
   showChosen();
   const keys = offered.slice(0, 3).map((type, place) => `${place + 1} ${type.label}`).join(", ");
   announce(`${said} Image ${item.id}. ${$("prompt").textContent}: ${keys}.`);
@@ -91,7 +97,7 @@ function offerTerms(terms) {
   $("terms").replaceChildren(...terms.map((term) => {
     const button = Object.assign(document.createElement("button"), { className: "small", ariaLabel: `Add the term ${term}` });
     button.append(`+ ${term}`);
-    onClick(button, () => choose({ term }, true));
+    button.addEventListener("click", () => choose({ term }, true));
     return button;
   }));
 }
@@ -123,10 +129,11 @@ function showExamples() {
 function choose(type, adds) {
   if (!type || !isVisible) return;
   if (type.term) type = termType(type.term);
+  // A type contradicts "not a ship"; a term says what the thing is instead.
+  const others = chosen.filter((each) => !sameType(each, type) && !(type.slug && each === NO_SHIP));
   // A plain choice replaces an earlier vote, but completes one that is being put together.
-  if (!adds) return save(current.isComposing ? [...chosen.filter((each) => !sameType(each, type)), type] : [type]);
-  const without = chosen.filter((each) => !sameType(each, type));
-  chosen = without.length < chosen.length ? without : [...chosen, type];
+  if (!adds) return save(current.isComposing ? [...others, type] : [type]);
+  chosen = chosen.some((each) => sameType(each, type)) ? others : [...others, type];
   current.isComposing = true;
   showChosen();
   announce(`Chosen: ${chosen.map((each) => each.label).join(", ") || "nothing"}.`);
@@ -146,7 +153,8 @@ function showChosen() {
 
 function save(named) {
   const field = (name) => named.map((type) => type[name]).filter(Boolean);
-  if (named.length) vote({ tags: field("slug"), terms: field("term") }, field("label").join(" and "));
+  const answer = named.includes(NO_SHIP) ? { verdict: NO_SHIP.verdict } : { tags: field("slug") };
+  if (named.length) vote({ ...answer, terms: field("term") }, field("label").join(" and "));
 }
 
 function vote(answer, label) {
@@ -155,17 +163,22 @@ function vote(answer, label) {
   const item = current;
   cast(item.id, answer, item.vote?.sequence);
   item.isComposing = false;
-  if (item === setup.first && setup.then) {
-    isVisible = false;
-    // Leaving would hide a refusal, and without a connection it would end on the browser's error page.
-    return flush().then((isSent) => {
-      if (isSent && !$("refused").hasChildNodes()) location.assign(setup.then);
-      else isVisible = true;
-    });
-  }
+  if (setup.then) return finishCorrection(answer);
   done.push(item);
   if (done.length > UNDO_DEPTH) done.shift();
   show(supply.take(), `${label}.`);
+}
+
+const leave = () => location.assign(setup.then);
+
+async function finishCorrection(answer) {
+  isVisible = false;
+  chosen = typesOf(answer);
+  showChosen();
+  $("refused").replaceChildren();
+  // Leaving would hide a refusal, and without a connection it would end on the browser's error page.
+  if (await flush() && !$("refused").hasChildNodes()) return leave();
+  isVisible = true;
 }
 
 function undo() {
@@ -186,9 +199,10 @@ const actions = {
   undo,
   "undo-last": undo,
   save: () => save(chosen),
-  skip: () => vote({ verdict: "skip" }, "Skipped"),
+  // A skip would replace the vote that is being corrected.
+  skip: () => (setup.then ? leave() : vote({ verdict: "skip" }, "Skipped")),
   // Terms that are already chosen say what it is instead.
-  "not-a-ship": () => vote({ verdict: "not-a-ship", terms: chosen.map((type) => type.term).filter(Boolean) }, "Not a ship"),
+  "not-a-ship": () => save([NO_SHIP, ...chosen.filter((type) => type.term)]),
   "zoom-in": () => zoom.by(1.6),
   "zoom-out": () => zoom.by(1 / 1.6),
 };
@@ -203,21 +217,10 @@ const keys = {
   "-": actions["zoom-out"],
 };
 
-// The second click of a double click would land on the next image.
-const isRepeat = (event) => event.detail > 1 && performance.now() - lastClick < 250;
-let lastClick = 0;
-function onClick(element, action) {
-  element.addEventListener("click", (event) => {
-    if (!isRepeat(event) || element.id.startsWith("zoom")) action(event);
-    lastClick = performance.now();
-    if (event.detail) event.target.closest("button")?.blur(); // So that Enter means "save" again.
-  });
-}
-
-for (const [id, action] of Object.entries(actions)) onClick($(id), action);
+for (const [id, action] of Object.entries(actions)) $(id).addEventListener("click", action);
 
 const typeAt = (target) => offered[[...$("choices").children].indexOf(target.closest("li"))];
-onClick($("choices"), ({ target, shiftKey }) => {
+$("choices").addEventListener("click", ({ target, shiftKey }) => {
   const button = target.closest("button");
   if (button?.dataset.does === "explain") {
     explain(typeAt(button));
@@ -245,7 +248,10 @@ addEventListener("keydown", (event) => {
   else if (/^\p{L}$/u.test(event.key)) $("finder").focus();
   if (!action) return;
   event.preventDefault();
-  if (!event.repeat) action();
+  if (event.repeat) return;
+  // Answering by a shortcut leaves the row or button that had the focus.
+  if (digit !== null || action === undo || action === actions.skip) dropFocus();
+  action();
 });
 
 if (setup.first) {

@@ -1,12 +1,14 @@
-"""The pages, in Chromium."""
+"""The annotator's pages, in Chromium."""
 
 import pytest
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from kb.models import ShipType
-from tagging.models import Lease, Ruling, Term, Vote
+from tagging.models import Lease, Term, Vote
+from tagging.merging import merge_types
 from tagging.votes import cast
+from tests.tagging.clicks import double_click
 
 
 @pytest.fixture
@@ -137,23 +139,15 @@ def test_a_grid_confirms_what_stays_ticked(images, sign_in, annotator):
     assert saved(page) == []
 
 
-def test_the_lead_rules_on_a_dispute_with_one_click(images, sign_in, admin, vote, run_jobs):
-    vote(images[0], "tanker", "barge")
-    run_jobs("consensus")
-    page = sign_in(admin, "/tagging/")
-    page.get_by_role("link", name="Disputed").click()
-    page.get_by_label("As gold").check()
-    page.get_by_role("button", name="Rule: Barge").click()
-    expect(page.get_by_text("Gold: Barge")).to_be_visible()
-    assert Ruling.objects.get().user == admin
-
-
-def test_a_vote_for_a_type_that_was_renamed_meanwhile_is_kept(images, sign_in, annotator):
+def test_a_vote_for_a_type_that_was_renamed_or_deleted_meanwhile_is_kept(
+    images, sign_in, annotator
+):
     page = sign_in(annotator, "/tag/")
     at(page, images[0]).press("Shift+Digit1")
-    ShipType.objects.filter(slug="ferry").update(slug="shuttle", label="Shuttle", synonyms=[])
+    ShipType.objects.filter(slug="tanker").update(slug="oiler", label="Oiler", synonyms=[])
+    ShipType.objects.filter(slug="ferry").delete()
     page.keyboard.press("2")
-    assert saved(page) == ["tanker"] and Vote.objects.get().terms.get().text == "ferry"
+    assert saved(page) == ["oiler"] and Vote.objects.get().terms.get().text == "ferry"
 
 
 def test_a_correction_without_a_connection_waits_on_its_page(images, sign_in, annotator):
@@ -165,3 +159,128 @@ def test_a_correction_without_a_connection_waits_on_its_page(images, sign_in, an
     expect(page.get_by_text("The server cannot be reached")).to_be_visible()
     page.context.set_offline(False)
     assert saved(page) == ["ferry"] and "?image=" in page.url
+
+
+def test_a_slow_double_click_is_one_vote(images, sign_in, annotator):
+    page = sign_in(annotator, "/tag/")
+    at(page, images[0])
+    double_click(page.locator(".choice").first)
+    at(page, images[1]).type("ferry")
+    double_click(page.get_by_role("option").first)  # The list closes over the suggestions.
+    at(page, images[2])
+    assert saved(page) == ["tanker", "ferry"]
+
+
+def test_a_double_click_confirms_one_grid(make_image, predict, page, sign_in, annotator):
+    predict({make_image(): {"tanker": 0.9} for _ in range(26)})
+    sign_in(annotator, "/tag/grid/")
+    expect(page.locator("#confirm")).to_be_enabled()
+    double_click(page.locator("#confirm"))
+    expect(page.locator("#confirm")).to_contain_text("Confirm 2 of 2")
+    assert saved(page) == ["tanker"] * 24
+    expect(page.get_by_label("Predicted type")).to_have_text("Tanker (2)")
+    double_click(page.locator("#undo"))
+    expect(page.get_by_label("Predicted type")).to_have_text("Tanker (26)")
+
+
+def test_a_double_click_that_ends_a_correction_withdraws_nothing(images, sign_in, annotator):
+    cast(annotator, images[0].id, ["barge"])
+    page = sign_in(annotator, f"/tag/?image={images[0].id}")
+    at(page, images[0])
+    # History's button is put under the pointer, as some window size would do.
+    page.add_init_script("""addEventListener("DOMContentLoaded", () => {
+      Object.assign(document.querySelector(".cast button").style, { position: "fixed", inset: 0 });
+    })""")
+    double_click(page.locator("#not-a-ship"))
+    page.wait_for_url("**/tag/history/")
+    assert saved(page) == ["not-a-ship"]
+
+
+def test_enter_saves_the_chosen_types_and_not_the_row_that_had_the_focus(
+    images, sign_in, annotator
+):
+    page = sign_in(annotator, "/tag/")
+    for key in ["ArrowDown"] * 3 + ["1"]:
+        at(page, images[0]).press(key)
+    for key in ("Shift+Digit1", "Shift+Digit2", "Enter"):
+        at(page, images[1]).press(key)
+    at(page, images[2]).press("ArrowDown")
+    page.get_by_role("button", name="Add Tanker as one of several").click()
+    page.keyboard.press("Enter")
+    assert saved(page) == ["tanker", "ferry+tanker", "tanker"]
+
+
+def test_enter_confirms_a_grid_after_a_click_on_a_button(images, sign_in, annotator):
+    page = sign_in(annotator, "/tag/grid/")
+    page.get_by_role("checkbox", name=f"Image {images[1].id}").uncheck()
+    page.get_by_role("button", name=f"Enlarge image {images[0].id}").click()
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Invert").click()
+    expect(page.get_by_role("button", name="Confirm 1 of 3")).to_be_enabled()
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("No more of this type")).to_be_visible()
+    assert saved(page) == ["tanker"] and Vote.objects.get().image == images[1]
+
+
+def test_a_correction_keeps_not_a_ship_and_can_be_cancelled(images, sign_in, annotator):
+    cast(annotator, images[0].id, verdict="not-a-ship", terms=["buoy"])
+    page = sign_in(annotator, "/tag/history/")
+
+    def correct(*keys):
+        page.goto(f"/tag/?image={images[0].id}")
+        at(page, images[0])
+        expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+        for key in keys:
+            page.keyboard.press(key)
+        page.wait_for_url("**/tag/history/")
+        return page.locator(".answer").inner_text()
+
+    assert correct("Enter") == "Not a ship “buoy”"
+    assert correct("Shift+Digit1", "ArrowRight") == "Not a ship “buoy”"
+    assert saved(page) == ["not-a-ship"]
+    assert correct(*"barge", "Shift+Enter", "Enter") == "Barge “buoy”"
+
+
+def test_a_refused_withdrawal_is_reported_and_undone(images, sign_in, annotator):
+    cast(annotator, images[0].id, ["barge"])
+    page = sign_in(annotator, "/tag/history/")
+    images[0].delete()
+    page.get_by_role("button", name="Withdraw").click()
+    expect(page.locator("#refused")).to_contain_text("No image has the id")
+    expect(page.get_by_text("Barge")).to_be_visible()
+
+
+def test_a_grid_whose_type_has_gone_says_so(images, sign_in, annotator, types):
+    page = sign_in(annotator, "/tag/grid/")
+    expect(page.locator("#confirm")).to_be_enabled()
+    merge_types(types["tanker"], types["barge"])
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("No more images could be fetched")).to_be_visible()
+    assert saved(page) == ["barge"] * 3
+
+
+def test_a_server_that_cannot_save_is_quoted_and_the_vote_waits(images, sign_in, annotator):
+    page = sign_in(annotator, "/tag/")
+    at(page, images[0])
+    page.route("**/api/**", lambda route: route.fulfill(status=503, json={"detail": "Disk full."}))
+    page.keyboard.press("1")
+    expect(page.locator("#offline")).to_contain_text("Disk full. Your votes are kept")
+    page.unroute_all(behavior="wait")
+    assert saved(page) == ["tanker"]
+
+
+def test_a_phone_keeps_every_button_in_view_and_in_place(images, sign_in, annotator, page):
+    page.set_viewport_size({"width": 390, "height": 720})
+    sign_in(annotator, "/tag/")
+    at(page, images[0])
+    buttons = page.locator(".choice, .verdicts button")
+    places = [button.bounding_box() for button in buttons.all()]
+    assert max(box["y"] + box["height"] for box in places) <= 720
+
+    page.wait_for_load_state("networkidle")
+    page.context.set_offline(True)
+    page.keyboard.press("1")
+    at(page, images[1]).press("Shift+Digit1")
+    expect(page.get_by_text("The server cannot be reached")).to_be_in_viewport()
+    expect(page.locator("#save")).to_be_in_viewport()
+    assert [button.bounding_box() for button in buttons.all()] == places
