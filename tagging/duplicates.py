@@ -4,6 +4,7 @@ from django.http import Http404
 
 from core.batching import batches
 from core.jobs import enqueue
+from core.locks import write_lock
 from kb.models import Image
 from tagging import sql
 from tagging.models import NearDuplicate, QueueEntry
@@ -31,9 +32,9 @@ def flag_new_images() -> int:
     return len(pairs)
 
 
-def compare_copies_again(image_id: int) -> None:
-    """Have the copies of an image paired anew. Call it in the transaction that then deletes it."""
-    copies = NearDuplicate.objects.filter(original=image_id).values("image")
+def compare_copies_again(instance: Image, **_: object) -> None:
+    """Have the copies of an image that is about to be deleted paired anew."""
+    copies = NearDuplicate.objects.filter(original=instance).values("image")
     if QueueEntry.objects.filter(image__in=copies).update(is_compared=False):
         enqueue("find_duplicates")
 
@@ -46,7 +47,7 @@ def dismiss(image: Image) -> None:
 def _store(compared: list[int], pairs: dict[int, tuple[int, int]]) -> None:
     """Mark images as compared. `pairs` has the original and the distance of each copy."""
     named = sql.id_list([*pairs, *(original for original, _ in pairs.values())])
-    with sql.queue_lock():
+    with write_lock():
         existing = {id for (id,) in sql.run(f"SELECT id FROM kb_image WHERE id IN {named}")}
         # Where one of the two was deleted during the search, the next job tries again.
         broken = {copy for copy, (original, _) in pairs.items() if not {copy, original} <= existing}

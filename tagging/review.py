@@ -8,9 +8,11 @@ from django.http import Http404
 from django.utils import timezone
 
 from core.errors import Conflict
+from core.locks import write_lock
 from core.models import User
 from kb.models import Image, ShipType
-from tagging import entries, sql
+from tagging import entries
+from tagging.merging import current_types
 from tagging.models import (
     COUNTED,
     ConsensusTag,
@@ -68,6 +70,7 @@ def with_evidence(queue: QuerySet[QueueEntry]) -> QuerySet[QueueEntry]:
     # No joins: the database would make them for every entry before it sorts out one page.
     return queue.prefetch_related(
         Prefetch("image", Image.objects.select_related("ruling")),
+        "image__ruling__types",
         "predicted",
         Prefetch("image__votes", votes.prefetch_related("types")),
         Prefetch("image__consensus_tags", tags),
@@ -80,12 +83,10 @@ def listed(kind: str) -> QuerySet[QueueEntry]:
 
 def rule(image_id: int, types: Sequence[ShipType], user: User | None, gold: bool = False) -> None:
     """Settle an image for good. No types means that it shows no ship."""
-    types = list(dict.fromkeys(types))
-    with sql.queue_lock():
+    with write_lock():
         if not Image.objects.filter(id=image_id).exists():
             raise Http404(f"No image has the id {image_id}.")
-        if ShipType.objects.filter(id__in=[t.id for t in types]).count() < len(types):
-            raise Conflict("One of these types has just been merged or deleted.")
+        types = list(dict.fromkeys(current_types(types)))
         fields = {"user": user, "is_gold": gold, "ruled_at": timezone.now()}
         ruling, _ = Ruling.objects.update_or_create(image_id=image_id, defaults=fields)
         ruling.types.set(types)
@@ -111,7 +112,7 @@ def set_gold(image_id: int, gold: bool) -> None:
 
 def reopen(image_id: int) -> None:
     """Take a ruling back, and let the votes decide again."""
-    with sql.queue_lock():
+    with write_lock():
         if Ruling.objects.filter(image_id=image_id).delete()[0]:
             ConsensusTag.objects.filter(image_id=image_id).delete()
             QueueEntry.objects.filter(image_id=image_id).update(status=Status.OPEN)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from tagging.pages import dashboard, review, tagging, tagset, transfer
+from tagging.pages import dashboard, duplicates, review, tagging, tagset, transfer
 
 urlpatterns = [
     path("tag/", tagging.tag, name="tag"),
@@ -9,7 +9,7 @@ urlpatterns = [
     path("tagging/", dashboard.dashboard, name="tagging-dashboard"),
     path("tagging/review/", review.cases, name="review"),
     path("tagging/review/<int:image_id>/", review.case, name="review-image"),
-    path("tagging/duplicates/", review.near_duplicates, name="duplicates"),
+    path("tagging/duplicates/", duplicates.near_duplicates, name="duplicates"),
     path("tagging/terms/", tagset.proposals, name="terms"),
     path("tagging/terms/<int:term_id>/", tagset.decide, name="decide-term"),
     path("tagging/transfer/", transfer.transfer, name="transfer-votes"),

@@ -1,19 +1,23 @@
-"""The lead's review of disputes, probable mislabels and near-duplicates."""
+"""The lead's review of disputes and probable mislabels, and their rulings."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from core.access import role_required, signed_in
 from core.errors import InputError
-from core.models import Role
+from core.locks import write_lock
+from core.models import UNFINISHED, Job, Role
 from core.paging import page_of, rough_count
+from core.versions import refuse_if_changed, version_of
 from kb.models import Image, ShipType
 from kb.types import load_tree
-from tagging import duplicates, entries, review, sql
-from tagging.models import NearDuplicate, QueueEntry, Verdict
+from tagging import entries, review
+from tagging.models import QueueEntry, Verdict
 
 CARDS = 24
 
@@ -31,76 +35,114 @@ class Option:
 
 @role_required(Role.ADMIN)
 def cases(request: HttpRequest) -> HttpResponse:
-    kind = request.GET.get("kind", "")
-    kind = kind if kind in review.KINDS else "disputed"
-    page = page_of(request, review.listed(kind), CARDS)
-    counts = {
-        name: rough_count(QueueEntry.objects.filter(each.which))
-        for name, each in review.KINDS.items()
-    }
-    context = {
-        "kinds": [(name, each.label, counts[name]) for name, each in review.KINDS.items()],
-        "kind": kind,
-        "about": review.KINDS[kind].about,
+    context = _tabs(request.GET.get("kind", ""))
+    if "HX-Request" in request.headers:
+        return render(request, "tagging/kinds.html", context)
+    page = page_of(request, review.listed(context["kind"]), CARDS)
+    context |= {
+        "about": review.KINDS[context["kind"]].about,
         "page": page,
-        "cases": [(entry, _options(entry)) for entry in page.rows],
+        "cases": [
+            (entry, _options(entry), version_of(_state(entry))) for entry in _whole(page.rows)
+        ],
     }
     return render(request, "tagging/review.html", context)
 
 
 @role_required(Role.ADMIN)
 def case(request: HttpRequest, image_id: int) -> HttpResponse:
-    image = get_object_or_404(Image, id=image_id)
     if request.method == "POST":
-        _decide(request, image)
+        with write_lock():
+            _decide(request, _entry(image_id))
         if "HX-Request" not in request.headers:
-            return redirect("review-image", image.id)
-    if not hasattr(image, "entry"):
-        with sql.queue_lock():
-            entries.admit_new_images(f"id = {image.id}")
-    entry = review.with_evidence(QueueEntry.objects.filter(image=image)).get()
-    context = {"entry": entry, "options": _options(entry), "kind": request.POST.get("kind")}
+            return redirect("review-image", image_id)
+    entry = _entry(image_id)
+    context = {"entry": entry, "options": _options(entry), "version": version_of(_state(entry))}
     if request.method == "POST":
-        return render(request, "tagging/case.html", context)
-    ruled = set(image.ruling.types.values_list("slug", flat=True)) if _is_ruled(entry) else set()
-    context |= {"outline": list(load_tree().outline()), "ruled": ruled}
+        context |= _tabs(request.POST.get("kind", ""))
+        return render(request, "tagging/decided.html", context)
+    context |= {"outline": list(load_tree().outline()), "ruled": _ruled_slugs(entry)}
     return render(request, "tagging/ruling.html", context)
 
 
-@role_required(Role.ADMIN)
-def near_duplicates(request: HttpRequest) -> HttpResponse:
-    pairs = NearDuplicate.objects.filter(is_dismissed=False)
-    if request.method == "POST":
-        image_id = request.POST.get("image", "")
-        duplicates.dismiss(
-            get_object_or_404(Image, id=image_id[:19] if image_id.isdecimal() else 0)
-        )
-        return redirect(request.get_full_path())
-    shown = pairs.select_related("image", "original").prefetch_related(
-        "image__consensus_tags__type", "original__consensus_tags__type"
-    )
-    page = page_of(request, shown, CARDS)
-    context = {
-        "page": page,
-        "count": pairs.count(),
-        "pairs": [(pair, (pair.original, pair.image)) for pair in page.rows],
+def _tabs(kind: str) -> dict[str, Any]:
+    """The context of `kinds.html`."""
+    return {
+        "kind": kind if kind in review.KINDS else "disputed",
+        "kinds": [
+            (name, each.label, rough_count(QueueEntry.objects.filter(each.which)))
+            for name, each in review.KINDS.items()
+        ],
+        "is_consensus_due": Job.objects.filter(name="consensus", status__in=UNFINISHED).exists(),
     }
-    return render(request, "tagging/duplicates.html", context)
 
 
-def _decide(request: HttpRequest, image: Image) -> None:
-    if "reopen" in request.POST:
-        review.reopen(image.id)
-        return
-    slugs = {slug for value in request.POST.getlist("tags") for slug in value.split()}
-    types = list(ShipType.objects.filter(slug__in=slugs))
-    if slugs != {Verdict.NOT_A_SHIP} and (not slugs or len(types) < len(slugs)):
-        raise InputError("Choose either types that exist, or not a ship.")
-    review.rule(image.id, types, signed_in(request), gold="gold" in request.POST)
+def _entry(image_id: int) -> QueueEntry:
+    image = get_object_or_404(Image, id=image_id)
+    if not hasattr(image, "entry"):
+        with write_lock():
+            entries.admit_new_images(f"id = {image.id}")
+    for entry in _whole(review.with_evidence(QueueEntry.objects.filter(image=image))):
+        return entry
+    raise Http404
 
 
-def _is_ruled(entry: QueueEntry) -> bool:
-    return hasattr(entry.image, "ruling")
+def _whole(found: Iterable[QueueEntry]) -> list[QueueEntry]:
+    """Leaves out entries whose image was deleted between the queries that read them."""
+    return [entry for entry in found if hasattr(entry, "image")]
+
+
+def _decide(request: HttpRequest, entry: QueueEntry) -> None:
+    form = request.POST
+    refuse_if_changed(form, _state(entry), _describe_ruling(entry))
+    if "only_gold" in form:
+        review.set_gold(entry.image_id, "gold" in form)
+    elif "reopen" in form:
+        review.reopen(entry.image_id)
+    else:
+        # A button for one option overrides the types that are ticked below it.
+        types = _types(form.get("option", "").split() or form.getlist("tags"))
+        review.rule(entry.image_id, types, signed_in(request), gold="gold" in form)
+
+
+def _types(slugs: list[str]) -> list[ShipType]:
+    """The types with these slugs; none for "not a ship"."""
+    if slugs == [Verdict.NOT_A_SHIP]:
+        return []
+    if not slugs or Verdict.NOT_A_SHIP in slugs:
+        raise InputError("Choose either types or not a ship.")
+    types = ShipType.objects.in_bulk(slugs, field_name="slug")
+    if missing := set(slugs) - types.keys():
+        raise InputError(
+            f"No type is called '{min(missing)}'. If it was renamed or merged, reload the page."
+        )
+    return list(types.values())
+
+
+def _ruled_slugs(entry: QueueEntry) -> list[str]:
+    """The ruling as the page's form states it; empty if there is none."""
+    if not hasattr(entry.image, "ruling"):
+        return []
+    return sorted(t.slug for t in entry.image.ruling.types.all()) or [Verdict.NOT_A_SHIP]
+
+
+def _state(entry: QueueEntry) -> dict[str, object]:
+    """What a decision must not overwrite unseen. Further votes do not matter to a ruling."""
+    slugs = _ruled_slugs(entry)
+    return {"ruling": slugs, "gold": bool(slugs) and entry.image.ruling.is_gold}
+
+
+def _describe_ruling(entry: QueueEntry) -> str:
+    if not hasattr(entry.image, "ruling"):
+        return "This image has been reopened meanwhile."
+    ruling = entry.image.ruling
+    label = _label(ruling.types.all()) + (", as gold" if ruling.is_gold else "")
+    author = f" by {ruling.user}" if ruling.user else ""
+    return f"This image has been ruled on{author} meanwhile: {label}."
+
+
+def _label(types: Iterable[ShipType]) -> str:
+    return " + ".join(sorted(t.label for t in types)) or Verdict.NOT_A_SHIP.label
 
 
 def _options(entry: QueueEntry) -> list[Option]:
@@ -116,7 +158,7 @@ def _options(entry: QueueEntry) -> list[Option]:
     return [
         Option(
             slugs=" ".join(sorted(t.slug for t in types)) or Verdict.NOT_A_SHIP,
-            label=" + ".join(sorted(t.label for t in types)) or Verdict.NOT_A_SHIP.label,
+            label=_label(types),
             voters=names,
             is_consensus=types == consensus,
             is_predicted=types == predicted,

@@ -6,8 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from core.access import role_required
-from core.errors import InputError
+from core.errors import Conflict, InputError
+from core.locks import write_lock
 from core.models import Role
+from core.versions import changed_since, version_of
 from kb import wordnet
 from kb.models import ShipType
 from kb.types import load_tree
@@ -25,7 +27,7 @@ def proposals(request: HttpRequest) -> HttpResponse:
     shown = terms.by_frequency(rejected).prefetch_related(samples)[:TERMS_SHOWN]
     is_unmatched = shown and not any(term.wordnet_id for term in shown)  # Loading WordNet is slow.
     context = {
-        "terms": shown,
+        "terms": [(term, version_of(_term_state(term))) for term in shown],
         "install_wordnet": is_unmatched and not wordnet.is_installed() and wordnet.INSTALL,
         "count": terms.by_frequency(rejected).count(),
         "rejected": rejected,
@@ -36,37 +38,75 @@ def proposals(request: HttpRequest) -> HttpResponse:
 
 @role_required(Role.ADMIN)
 def decide(request: HttpRequest, term_id: int) -> HttpResponse:
-    term, action = get_object_or_404(Term, id=term_id), request.POST.get("action")
-    if action in terms.ACTIONS:
-        chosen = ShipType.objects.filter(slug=request.POST.get("type")).first()
+    if request.POST.get("action") in terms.ACTIONS:
         try:
-            named = terms.decide(term, str(action), chosen)
+            messages.success(request, _decide(request, term_id))
         except InputError as error:
             messages.error(request, str(error))
-        else:
-            outcome = f"now counts as {named}" if named else "was rejected"
-            messages.success(request, f"“{term}” {outcome}.")
     return redirect("terms")
 
 
 @role_required(Role.ADMIN)
 def merge(request: HttpRequest, slug: str) -> HttpResponse:
-    old = get_object_or_404(ShipType, slug=slug)
     if request.method == "POST":
-        into = get_object_or_404(ShipType, slug=request.POST.get("into"))
         try:
-            moved = merge_types(old, into)
+            return redirect(_merge(request, slug))
         except InputError as error:
             messages.error(request, str(error))
-        else:
-            messages.success(request, f"{old} is now part of {into}. Votes moved: {moved:,}.")
-            return redirect(into)
+            return redirect(request.path)
+    old = get_object_or_404(ShipType, slug=slug)
     context = {
         "old": old,
+        "version": version_of(_type_state(old)),
         "votes": VoteTag.objects.filter(type=old).count(),
         "outline": _indented(),
     }
     return render(request, "tagging/merge.html", context)
+
+
+def _decide(request: HttpRequest, term_id: int) -> str:
+    """Carry out the decision on a term, and return the message that confirms it."""
+    term = Term.objects.filter(id=term_id).first()
+    if term is None:
+        raise Conflict("That term has already been accepted or merged. Nothing was changed.")
+    if changed_since(request.POST.get("version", ""), _term_state(term)):
+        raise Conflict(
+            f"“{term}” has been rejected meanwhile. Nothing was changed: "
+            "you can still accept or merge it among the rejected terms."
+        )
+    slug = request.POST.get("type")
+    named = terms.decide(term, request.POST["action"], _chosen_type(slug) if slug else None)
+    return f"“{term}” now counts as {named}." if named else f"“{term}” was rejected."
+
+
+def _merge(request: HttpRequest, slug: str) -> ShipType:
+    """Returns the type that remains."""
+    with write_lock():
+        old = get_object_or_404(ShipType, slug=slug)
+        if changed_since(request.POST.get("version", ""), _type_state(old)):
+            raise Conflict(
+                f"Nothing was merged: {old} has been changed meanwhile, or has taken in another "
+                "type. Check it, and merge again."
+            )
+        into = _chosen_type(request.POST.get("into", ""))
+        moved = merge_types(old, into)
+    messages.success(request, f"{old} is now part of {into}. Votes moved: {moved:,}.")
+    return into
+
+
+def _chosen_type(slug: str) -> ShipType:
+    if chosen := ShipType.objects.filter(slug=slug).first():
+        return chosen
+    raise Conflict("The type that you chose has been renamed, merged or deleted. Choose again.")
+
+
+def _term_state(term: Term) -> dict[str, object]:
+    return {"rejected": term.is_rejected}
+
+
+def _type_state(ship_type: ShipType) -> dict[str, object]:
+    """A type that takes in another gains its names."""
+    return {"id": ship_type.id, "label": ship_type.label, "synonyms": ship_type.synonyms}
 
 
 def _indented() -> list[tuple[str, str]]:

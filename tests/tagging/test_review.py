@@ -1,4 +1,5 @@
 import io
+import re
 
 import numpy as np
 import pytest
@@ -8,8 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image as Picture
 
-from tagging import dashboard, queue, reading, refresh, review, votes
-from tagging.models import QueueEntry, Vote
+from kb.images import delete_image
+from kb.models import Image
+from tagging import dashboard, duplicates, near_duplicates, queue, reading, refresh, review, votes
+from tagging.models import NearDuplicate, QueueEntry, Vote
 from tagging.near_duplicates import MOST_BITS, nearest_earlier
 from tagging.reading import consensus_tags
 from tagging.training import training_labels
@@ -122,6 +125,45 @@ def test_a_resized_copy_is_flagged_until_dismissed(api, admin, make_image, run_j
     assert reading.image_tagging(original.id).near_duplicates == [copy]
     api(admin).delete(f"{API}duplicates/{copy.id}/")
     assert api(admin).get(f"{API}duplicates/").json()["results"] == []
+
+
+@pytest.fixture
+def copies(make_image):
+    """An original and two copies of it, not yet compared."""
+    images = [make_image() for _ in range(3)]
+    for image, bits in zip(images, (0b00, 0b01, 0b10), strict=True):
+        Image.objects.filter(id=image.id).update(perceptual_hash=bits)
+    refresh.refresh()
+    return images
+
+
+def test_copies_stay_paired_when_their_original_is_deleted(copies, run_jobs, client, admin):
+    original, first, second = copies
+    run_jobs("find_duplicates")
+    client.force_login(admin)
+    version = re.search(r'name="version" value="(\w+)"', client.get("/tagging/duplicates/").text)
+    delete_image(original)
+    run_jobs("find_duplicates")
+    assert reading.image_tagging(first.id).near_duplicates == [second]
+
+    # The page that was opened before showed another pair.
+    stale = client.post("/tagging/duplicates/", {"image": second.id, "version": version[1]})
+    assert stale.status_code == 409 and not NearDuplicate.objects.get().is_dismissed
+
+
+def test_copies_are_paired_when_their_original_goes_during_the_search(
+    copies, run_jobs, monkeypatch
+):
+    original, first, second = copies
+
+    def delete_meanwhile(*arguments):
+        delete_image(original)
+        return nearest_earlier(*arguments)
+
+    monkeypatch.setattr(near_duplicates, "nearest_earlier", delete_meanwhile)
+    duplicates.flag_new_images()
+    run_jobs("find_duplicates")
+    assert reading.image_tagging(first.id).near_duplicates == [second]
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)

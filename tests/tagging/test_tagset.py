@@ -1,9 +1,11 @@
+import re
+
 import pytest
 
 from core.errors import InputError
 from kb.models import ShipType
 from kb.types import delete_type, load_tree, save_type
-from tagging import review, votes
+from tagging import review, terms, votes
 from tagging.merging import merge_types
 from tagging.models import Term, Vote
 from tagging.reading import consensus_tags
@@ -104,3 +106,70 @@ def test_the_terms_page_says_when_wordnet_is_missing(client, admin, make_image):
     client.force_login(admin)
     text = client.get("/tagging/terms/").text
     assert "WordNet is not installed" in text and "No vessel of this name" not in text
+
+
+@pytest.fixture
+def stale_form(client, admin):
+    """`stale_form(path)` opens a page now, and gives a function that posts its form later."""
+    client.force_login(admin)
+
+    def open_page(path):
+        form = re.search(r'<form class="[^"]*" method="post".*', client.get(path).text)[0]
+        action = re.search(r'action="([^"]+)"', form)
+        version = re.search(r'name="version" value="([^"]+)"', form)
+        sent = {"version": version[1]} if version else {}
+        return lambda **data: client.post(action[1] if action else path, sent | data, follow=True)
+
+    return open_page
+
+
+@pytest.mark.parametrize("first", terms.ACTIONS)
+@pytest.mark.parametrize("second", terms.ACTIONS)
+def test_the_second_of_two_decisions_on_a_term_is_refused(
+    stale_form, people, make_image, types, first, second
+):
+    image = make_image()
+    votes.cast(people[0], image.id, terms=["oil bucket"])
+    votes.cast(people[1], image.id, verdict="not-a-ship", terms=["oil bucket"])  # Keeps the term.
+    send = stale_form("/tagging/terms/")
+    terms.decide(Term.objects.get(), first, types["tanker"])
+    before = list(ShipType.objects.order_by("id").values()), list(Term.objects.values())
+    assert "Nothing was changed" in send(action=second, type="ferry").text
+    assert (list(ShipType.objects.order_by("id").values()), list(Term.objects.values())) == before
+
+
+def test_a_term_that_has_gone_or_whose_parent_has_is_explained(
+    stale_form, admin, make_image, types
+):
+    votes.cast(admin, make_image().id, terms=["oil bucket"])
+    send = stale_form("/tagging/terms/")
+    merge_types(types["tanker"], types["barge"])
+    assert "Choose again" in send(action="accept", type="tanker").text
+    assert "now counts as Oil bucket" in send(action="accept").text
+    assert "already been accepted" in send(action="accept").text
+
+
+def test_merging_a_term_keeps_a_colleagues_edit_of_the_type(admin, make_image, types):
+    votes.cast(admin, make_image().id, terms=["oil bucket"])
+    ShipType.objects.filter(slug="tanker").update(definition="Corrected.")
+    terms.decide(Term.objects.get(), "merge", types["tanker"])
+    assert ShipType.objects.get(slug="tanker").definition == "Corrected."
+
+
+def test_a_type_that_has_taken_in_another_is_not_merged_unseen(stale_form, types):
+    send = stale_form("/types/corvette/merge/")
+    merge_types(types["frigate"], types["corvette"])
+    assert "Nothing was merged" in send(into="destroyer").text
+    assert "Choose again" in stale_form("/types/corvette/merge/")(into="frigate").text
+    assert "is now part of" in stale_form("/types/corvette/merge/")(into="destroyer").text
+
+
+def test_an_accepted_term_in_any_script_gets_a_slug_of_its_own(api, admin, make_image):
+    client, slugs = api(admin), []
+    for word in ("ледокол", "πλοίο", "破冰船", "سفينة", "जहाज़"):
+        votes.cast(admin, (image := make_image()).id, terms=[word])
+        accepted = client.post(f"{TERMS}{Term.objects.get().id}/", {"action": "accept"})
+        slugs.append(accepted.json()["type"])
+        assert named(image) == [[slugs[-1]]]
+        assert client.get(f"/api/v1/types/{slugs[-1]}/").json()["label"].lower() == word
+    assert slugs[0] == "ledokol" and not any(slug.startswith("type") for slug in slugs)
