@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import asdict
 from itertools import count
 
@@ -12,11 +13,13 @@ from django.db import transaction
 from django.db.models import ProtectedError
 from django.utils.text import capfirst, slugify
 
-from core.errors import InputError
+from core.errors import Conflict, InputError
 from core.jobs import enqueue, request_training
+from core.locks import reload, write_lock
 from kb.models import Article, ShipType
 from kb.tree import TypeNode, TypeTree, default_tree, name_key
 
+IMAGENET_ID = re.compile(r"n\d{8}")
 VERDICTS = ("not-a-ship", "skip")  # Tables of votes write these where a slug would stand.
 
 
@@ -52,6 +55,9 @@ class TypeNames:
     """Finds a type by slug, label, ImageNet id or synonym, in any case, or in the plural."""
 
     def __init__(self) -> None:
+        self._load()
+
+    def _load(self) -> None:
         self._types: dict[str, ShipType] = {}
         stored = list(ShipType.objects.order_by("-id"))
         self._by_key = {key: t for t in stored for key in t.keys}
@@ -83,7 +89,13 @@ class TypeNames:
                 f"No type is called {listed}{more}. Correct the names, add them as synonyms, "
                 "or have an admin's import create the types."
             )
-        with transaction.atomic():
+        if any(map(IMAGENET_ID.fullmatch, unknown)):
+            from kb import wordnet
+
+            wordnet.is_installed()  # Loading it takes longer than the lock may be held.
+        with write_lock() if unknown else nullcontext():
+            if unknown:
+                self._load()  # Another import may have created some meanwhile.
             return {name: self.find(name) or self._create(name) for name in names}
 
     def _with_suggestion(self, name: str) -> str:
@@ -91,7 +103,7 @@ class TypeNames:
         return f"'{name}' (did you mean {self._types[near[0]].slug}?)" if near else f"'{name}'"
 
     def _create(self, name: str) -> ShipType:
-        if re.fullmatch(r"n\d{8}", name):
+        if IMAGENET_ID.fullmatch(name):
             from kb import wordnet
 
             ship_type = wordnet.type_for_id(name)
@@ -125,19 +137,13 @@ def _free_key(slug: str, others: list[ShipType]) -> str:
     return next(key for key in _numbered(slug.lower()) if key not in taken)
 
 
-def lock_types() -> dict[int, ShipType]:
-    """Every type by id, locked until the transaction ends."""
-    return {t.id: t for t in ShipType.objects.select_for_update(no_key=True).order_by("id")}
-
-
-@transaction.atomic
+@write_lock()
 def save_type(ship_type: ShipType) -> None:
     """Add or change a type. Nothing stored refers to its slug, so a rename changes no more."""
-    # Two moves at once could each be valid alone and together make a loop.
-    before = lock_types()
+    before = ShipType.objects.in_bulk()
     old = before.get(ship_type.id)
-    if ship_type.id and old is None:
-        raise InputError(f"{ship_type} has just been deleted or merged.")
+    if {ship_type.id, ship_type.parent_id} - {None, *before}:
+        raise Conflict(f"{ship_type} or its parent has just been deleted or merged.")
     others = [other for other in before.values() if other is not old]
     ship_type.slug = ship_type.slug or _free_slug(ship_type.label, others)
     ship_type.keys = old.keys if old else [_free_key(ship_type.slug, others)]
@@ -156,12 +162,13 @@ def save_type(ship_type: ShipType) -> None:
     request_training()
 
 
-@transaction.atomic
+@write_lock()
 def delete_type(ship_type: ShipType, heir: ShipType | None = None) -> None:
     """In a merge, `heir` takes over the type's keys, and so all that refers to them."""
+    reload(ship_type)
     if heir:
-        stored = lock_types()
-        heir.keys = [*stored[heir.id].keys, *stored[ship_type.id].keys]
+        reload(heir)
+        heir.keys += ship_type.keys
         heir.save(update_fields=["keys"])
     try:
         ship_type.delete()

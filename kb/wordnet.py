@@ -9,10 +9,10 @@ from itertools import islice
 from threading import Lock
 from typing import Any
 
-from django.db import transaction
 from django.utils.text import capfirst
 
 from core.errors import InputError
+from core.locks import write_lock
 from kb.models import ShipType
 from kb.types import TypeNames, save_type
 
@@ -75,9 +75,9 @@ def add_subtree(term: str, parent: ShipType | None = None) -> list[ShipType]:
             )
         if _sense(synsets[0]).below >= MOST_TYPES_AT_ONCE:
             raise InputError(f"'{term}' has more than {MOST_TYPES_AT_ONCE} kinds. Choose a part.")
-        added: list[ShipType] = []
-        with transaction.atomic():
-            _add(synsets[0], parent or _nearest_type(synsets[0]), TypeNames(), added)
+    added: list[ShipType] = []
+    with write_lock(), lock:  # In the order in which an import that creates types takes them.
+        _add(synsets[0], parent or _nearest_type(synsets[0]), TypeNames(), added)
     return added
 
 

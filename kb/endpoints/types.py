@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from core.access import signed_in
 from core.endpoints import JobSerializer
 from core.jobs import enqueue
+from core.locks import reload, write_lock
 from core.models import Role
 from core.outbound import require_online
 from kb import wordnet
@@ -45,7 +46,10 @@ class TypeSerializer(serializers.ModelSerializer[ShipType]):
     def create(self, validated_data: dict[str, Any]) -> ShipType:
         return self.update(ShipType(), validated_data)
 
+    @write_lock()
     def update(self, instance: ShipType, validated_data: dict[str, Any]) -> ShipType:
+        if instance.pk:
+            reload(instance)  # Or this would undo a change of the other fields.
         for name, value in validated_data.items():
             setattr(instance, name, value)
         save_type(instance)

@@ -1,19 +1,22 @@
 """The tagset: see it, change it, and extend it from WordNet."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.core.exceptions import ValidationError
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from core.access import role_required, signed_in
 from core.jobs import enqueue
+from core.locks import write_lock
 from core.models import Role
 from core.outbound import require_online
+from core.versions import VersionedForm, refuse_if_changed
 from kb import wordnet
 from kb.manifests import split_tags
 from kb.models import ShipType
@@ -28,7 +31,7 @@ class SynonymsField(forms.CharField):
         return list(split_tags(super().clean(value).replace("\n", ",")))
 
 
-class TypeForm(forms.ModelForm[ShipType]):
+class TypeForm(VersionedForm, forms.ModelForm[ShipType]):
     slug = forms.SlugField(
         max_length=80, required=False, help_text="Its name in the API. Blank: made from the label."
     )
@@ -59,6 +62,17 @@ class TypeForm(forms.ModelForm[ShipType]):
         }
 
 
+def lock_for_post(request: HttpRequest) -> AbstractContextManager[None]:
+    """The write lock, from the check of a form until its save. Showing the form needs none."""
+    return write_lock() if request.method == "POST" else nullcontext()
+
+
+def _edited(request: HttpRequest, slug: str) -> ShipType:
+    """A form states its type's id, since the slug may have changed while it was open."""
+    id = request.POST.get("id", "")
+    return get_object_or_404(ShipType, Q(id=id) if id.isdecimal() else Q(slug=slug))
+
+
 @role_required(Role.ANNOTATOR)
 def types(request: HttpRequest) -> HttpResponse:
     linked = ShipType.objects.exclude(article=None).values_list("slug", "article__title")
@@ -70,24 +84,24 @@ def types(request: HttpRequest) -> HttpResponse:
 
 @role_required(Role.ADMIN)
 def edit(request: HttpRequest, slug: str | None = None) -> HttpResponse:
-    ship_type = get_object_or_404(ShipType, slug=slug) if slug else None
-    form = TypeForm(request.POST or None, instance=ship_type)
-    if form.is_valid():
-        try:
+    with lock_for_post(request):
+        ship_type = _edited(request, slug) if slug else None
+        form = TypeForm(request.POST or None, instance=ship_type)
+        if form.is_valid():
             save_type(form.instance)
-        except ValidationError as error:  # Somebody else changed the tree just now.
-            form.add_error(None, error.messages)
-        else:
             messages.success(request, f"{form.instance} is saved.")
             return redirect("types")
-    return render(request, "kb/type_form.html", {"form": form, "slug": slug})
+    return render(request, "kb/type_form.html", {"form": form, "slug": form.initial.get("slug")})
 
 
 @role_required(Role.ADMIN)
 @require_POST
 def delete(request: HttpRequest, slug: str) -> HttpResponse:
-    ship_type = get_object_or_404(ShipType, slug=slug)
-    delete_type(ship_type)
+    with lock_for_post(request):
+        ship_type = _edited(request, slug)
+        shown = {each.name: each.value() for each in TypeForm(instance=ship_type).visible_fields()}
+        refuse_if_changed(request.POST, shown, f"Somebody has just changed {ship_type}.")
+        delete_type(ship_type)
     messages.success(request, f"{ship_type} is deleted.")
     return redirect("types")
 

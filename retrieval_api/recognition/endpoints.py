@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from django.http import HttpResponse
+from django.utils.http import quote_etag
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -12,7 +13,9 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core.access import signed_in
+from core.errors import Conflict
 from core.models import Role
+from core.versions import version_of
 from kb.types import load_tree
 from retrieval_api.photo_query import PhotoSerializer
 from retrieval_api.recognition.forms import read_document
@@ -46,21 +49,29 @@ class Recognize(APIView):
         return Response(vars(recognize(now, photo)) | {"model": now.model_id})
 
 
+def _etag(document: dict[str, Any]) -> str:
+    return quote_etag(version_of({"ontology": document}))
+
+
 class OntologyAsJson(APIView):
     role, write_role = Role.ANALYST, Role.ADMIN
 
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request) -> Response:
         """The ontology's kinds, classes and rules, and the properties of the types."""
-        document, tree = asdict(current_ontology()), load_tree()
-        types = {slug: stated for slug, stated in document["types"].items() if slug in tree}
-        return Response(document | {"types": types})
+        document = asdict(current_ontology())
+        return Response(document, headers={"ETag": _etag(document)})
 
     @extend_schema(request=OpenApiTypes.OBJECT, responses=OpenApiTypes.OBJECT)
     def put(self, request: Request) -> Response:
-        """Replace the ontology with a document of the same shape."""
-        sent = read_document(request.data)
+        """Replace the ontology with a document of the same shape.
+
+        With the `ETag` of a GET in `If-Match`, the answer is 409 if it has changed since.
+        """
+        sent, seen = read_document(request.data), request.headers.get("If-Match", "*")
         with revising(signed_in(request), "Replaced through the API") as document:
+            if seen != "*" and _etag(document) not in seen:
+                raise Conflict("The ontology has changed since you read it. Nothing was saved.")
             document.update(sent)
         return self.get(request)
 

@@ -6,7 +6,7 @@ from django import forms
 from django.core.validators import RegexValidator
 
 from core.errors import InputError
-from kb.models import ShipType
+from core.versions import VersionedForm
 
 MOST_PHRASES = 60
 MOST_ENTRIES = 100
@@ -35,7 +35,7 @@ class PhrasesField(forms.CharField):
         return phrases
 
 
-class NamedForm(forms.Form):
+class NamedForm(VersionedForm, forms.Form):
     name = forms.CharField(
         max_length=40,
         validators=[
@@ -73,7 +73,7 @@ class RuleForm(NamedForm):
     advice = forms.CharField(max_length=500, widget=forms.Textarea({"rows": 2}))
 
 
-class TypeForm(forms.Form):
+class TypeForm(VersionedForm, forms.Form):
     length = length_field(required=False)
     hardness = hardness_field(required=False)
 
@@ -95,8 +95,6 @@ def read_document(sent: Any) -> dict[str, Any]:
         if len(sent[part]) > MOST_ENTRIES:
             raise InputError(f"{part}: list at most {MOST_ENTRIES}.")
         document[part] = [_read(form, e, f"{part}[{n}]") for n, e in enumerate(sent[part])]
-    if unknown := {*sent["types"]} - {*ShipType.objects.values_list("slug", flat=True)}:
-        raise InputError(f"types: no type has the slug {min(unknown)}.")
     types = {slug: _read(TypeForm, e, f"types.{slug}") for slug, e in sent["types"].items()}
     return document | {"types": types}
 

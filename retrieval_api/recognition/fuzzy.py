@@ -4,8 +4,9 @@
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from core.errors import InputError
 HEDGES = ("not", "very")
 KEYWORDS = (*HEDGES, "and", "or", "from", "to")
 _NUMBER = r"(\d{1,9}(?:\.\d+)?)"
-_TERM = re.compile(rf"((?:(?:not|very) )*)([\w-]+)(?: from {_NUMBER} to {_NUMBER})?")
+_TERM = re.compile(rf"((?:(?:not|very) )*)((?:\w+\.)?[\w-]+)(?: from {_NUMBER} to {_NUMBER})?")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,15 @@ def evaluate(expression: Expression, values: Mapping[str, np.ndarray]) -> np.nda
     """`values` has an array for each name: degrees, or a property's values."""
     lows = [np.min([_degree(term, values) for term in terms], axis=0) for terms in expression]
     return np.max(lows, axis=0)
+
+
+def renamed(text: str, new_name: Callable[[str], str]) -> str:
+    """The expression in lower case, with each name replaced."""
+    words = text.lower().split()
+    return " ".join(
+        word if word in KEYWORDS or before in ("from", "to") else new_name(word)
+        for before, word in pairwise(["", *words])
+    )
 
 
 def _term(text: str) -> Term:

@@ -14,6 +14,8 @@ from retrieval_api.recognition import fuzzy
 
 VESSEL, WATER, OTHER = "vessel", "water", "other"
 PROPERTIES = ("length", "hardness")
+TYPE = "type."  # `type.buoy` is the type, where `buoy` is a kind or a class.
+MISSING = "missing."  # `missing.tanker` is a type that has been deleted. It holds for nothing.
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,16 @@ class Ontology:
         synonyms = {name_key(name): kind.name for kind in self.kinds for name in kind.synonyms}
         return synonyms | {name_key(kind.name): kind.name for kind in self.kinds}
 
+    @cached_property
+    def own_names(self) -> set[str]:
+        """The words that mean something other than a type in an expression."""
+        return {*self.kind, *(each.name for each in self.classes), *PROPERTIES, *fuzzy.KEYWORDS}
+
+    def type_names(self, slugs: Collection[str]) -> dict[str, str]:
+        """The slug that each name for a type in an expression stands for."""
+        bare = {slug.lower(): slug for slug in slugs if slug.lower() not in self.own_names}
+        return bare | {TYPE + slug.lower(): slug for slug in slugs}
+
     def check(self, slugs: Collection[str]) -> None:
         """Raise InputError unless it can be reasoned with, given the slugs of the types."""
         named = [*self.kind_names, *(each.name for each in self.classes)]
@@ -87,7 +99,9 @@ class Ontology:
             raise InputError(f"The kind '{min(missing)}' must stay.")
         if blank := [kind.name for kind in self.kinds if not kind.looks and kind.name != VESSEL]:
             raise InputError(f"Say what the kind '{blank[0]}' looks like.")
-        known = {*slugs, *self.kind}
+        if unknown := {*self.types} - {*slugs}:
+            raise InputError(f"types: no type has the slug {min(unknown)}.")
+        known = {*self.type_names(slugs), *self.kind}
         for each in self.classes:
             _check_names(f"The class '{each.name}'", each.definition, known)
             known.add(each.name)
@@ -117,7 +131,7 @@ def _check_names(owner: str, expression: str, known: Collection[str]) -> None:
                 f"{owner} uses '{term.name}' wrongly: {' and '.join(PROPERTIES)}, and nothing "
                 "else, take a range, as in 'length from 10 to 80'."
             )
-        if not term.ramp and term.name not in known:
+        if not term.ramp and term.name not in known and not term.name.startswith(MISSING):
             raise InputError(
                 f"{owner} uses '{term.name}', which is no kind, type or earlier class."
             )

@@ -10,7 +10,7 @@ from rdflib.term import Node
 
 from kb.tree import TypeTree
 from retrieval_api.recognition import fuzzy
-from retrieval_api.recognition.ontology import PROPERTIES, Ontology
+from retrieval_api.recognition.ontology import MISSING, PROPERTIES, Ontology
 from retrieval_api.recognition.reasoning import kind_of_type, properties_of
 
 IRI = URIRef("urn:shipsight:ontology")
@@ -19,7 +19,7 @@ ANNOTATIONS = ("definition", "looks", "advice", "threshold", "priority", "fuzzyL
 
 
 def as_owl(ontology: Ontology, tree: TypeTree) -> str:
-    writer = _Writer(ontology)
+    writer = _Writer(ontology.type_names(tree.slugs))
     for kind in ontology.kinds:
         subject = writer.add_class(kind.name, kind.name, OWN.Kind)
         writer.annotate(subject, SKOS.altLabel, *kind.synonyms)
@@ -43,8 +43,8 @@ def as_owl(ontology: Ontology, tree: TypeTree) -> str:
 
 
 class _Writer:
-    def __init__(self, ontology: Ontology) -> None:
-        self.own_names = {*ontology.kind, *(each.name for each in ontology.classes)}
+    def __init__(self, type_names: dict[str, str]) -> None:
+        self.type_names = type_names
         self.graph = graph = Graph()
         graph.bind("shipsight", OWN)
         graph.add((IRI, RDF.type, OWL.Ontology))
@@ -87,7 +87,10 @@ class _Writer:
         self.annotate(subject, OWN.definition, text)
 
     def _term(self, term: fuzzy.Term) -> Node:
-        node: Node = OWN[term.name if term.name in self.own_names else f"type.{term.name}"]
+        slug = self.type_names.get(term.name)
+        node: Node = OWN[f"type.{slug}" if slug else term.name]
+        if term.name.startswith(MISSING):
+            node = OWL.Nothing
         if term.ramp:
             on = {OWL.onProperty: OWN[term.name], OWL.someValuesFrom: self._range(*term.ramp)}
             node = self._blank({RDF.type: OWL.Restriction, **on})

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Max
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -12,12 +13,15 @@ from django.views.decorators.http import require_POST
 from core.access import role_required, signed_in
 from core.errors import InputError
 from core.models import Role
+from core.versions import refuse_if_changed, version_of
 from kb.models import Image, ShipType
+from kb.pages.types import lock_for_post
 from kb.types import load_tree
 from retrieval_api.recognition.forms import FORMS, TypeForm
 from retrieval_api.recognition.models import OntologyRevision
-from retrieval_api.recognition.ontology import VESSEL, default_ontology
-from retrieval_api.recognition.revisions import current_ontology, revising
+from retrieval_api.recognition.ontology import VESSEL, Ontology, default_ontology
+from retrieval_api.recognition.revisions import current_ontology, revising, stored_ontology
+from retrieval_api.recognition.type_keys import with_slugs
 from tagging import votes
 from tagging.models import Verdict
 
@@ -29,7 +33,8 @@ LISTED_REVISIONS = 10
 def overview(request: HttpRequest) -> HttpResponse:
     from retrieval_api.recognition.reasoning import Reasoner, properties_of
 
-    ontology, tree = current_ontology(), load_tree()
+    version, tree = version_of(_in_use()), load_tree()
+    ontology = with_slugs(stored_ontology(), tree)
     reasoner = Reasoner(ontology, tree)
     kinds = [
         {"name": kind.name, "label": kind.name, "answer": reasoner.of_concept(position)}
@@ -43,7 +48,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         for depth, node in tree.outline()
     ]
     revisions = OntologyRevision.objects.defer("document").select_related("user").order_by("-id")
-    context = {"ontology": ontology, "kinds": kinds, "types": types}
+    context = {"ontology": ontology, "kinds": kinds, "types": types, "version": version}
     return render(
         request, "recognition/ontology.html", context | {"revisions": revisions[:LISTED_REVISIONS]}
     )
@@ -51,26 +56,29 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 @role_required(Role.ADMIN)
 def edit(request: HttpRequest, part: str, name: str | None = None) -> HttpResponse:
-    entries = asdict(current_ontology())[part]
-    place = _place(entries, name) if name else len(entries)
-    form = FORMS[part](request.POST or None, initial=entries[place] if name else {})
-    if part != "kinds":
-        form.fields["position"] = forms.IntegerField(
-            min_value=1, initial=place + 1, help_text=f"The {part} are read in order."
-        )
-    if form.is_valid():
-        entry = dict(form.cleaned_data)
-        position = entry.pop("position", place + 1)
-        try:
+    with lock_for_post(request):
+        entries = asdict(current_ontology())[part]
+        place = _place(entries, name) if name else len(entries)
+        form = FORMS[part](request.POST or None, initial=entries[place] if name else {})
+        if part != "kinds":
+            form.fields["position"] = forms.IntegerField(
+                min_value=1,
+                required=False,
+                help_text=f"The {part} are read in order. Blank: it stays number {place + 1}.",
+            )
+        if form.is_valid():
+            entry = dict(form.cleaned_data)
+            position = entry.pop("position", None) or place + 1
             note = f"Saved the {NOUNS[part]} {entry['name']}"
-            with revising(signed_in(request), note) as document:
-                if name:
-                    del document[part][_place(document[part], name)]
-                document[part].insert(min(position - 1, len(entries)), entry)
-        except InputError as error:
-            form.add_error(None, str(error))
-        else:
-            return _done(request, note)
+            try:
+                with revising(signed_in(request), note) as document:
+                    if name:
+                        del document[part][place]
+                    document[part].insert(min(position - 1, len(entries)), entry)
+            except InputError as error:
+                form.add_error(None, str(error))
+            else:
+                return _done(request, note)
     title = f"Edit the {NOUNS[part]} {name}" if name else f"New {NOUNS[part]}"
     context = {"form": form, "title": title, "part": part, "name": name}
     return render(request, "recognition/entry.html", context)
@@ -81,32 +89,36 @@ def edit(request: HttpRequest, part: str, name: str | None = None) -> HttpRespon
 def delete(request: HttpRequest, part: str, name: str) -> HttpResponse:
     note = f"Deleted the {NOUNS[part]} {name}"
     with revising(signed_in(request), note) as document:
-        del document[part][_place(document[part], name)]
+        entry = document[part].pop(_place(document[part], name))
+        shown = {field.name: field.value() for field in FORMS[part](initial=entry).visible_fields()}
+        refuse_if_changed(request.POST, shown, f"Somebody has just changed the {NOUNS[part]}.")
     return _done(request, note)
 
 
 @role_required(Role.ADMIN)
 def edit_type(request: HttpRequest, slug: str) -> HttpResponse:
-    ship_type = get_object_or_404(ShipType, slug=slug)
-    form = TypeForm(request.POST or None, initial=current_ontology().types.get(slug))
-    if not form.is_valid():
-        context = {"title": ship_type.label, "introduction": "A blank is taken from the parent."}
-        return render(request, "recognition/entry.html", context | {"form": form})
-    note = f"Saved the type {slug}"
-    with revising(signed_in(request), note) as document:
-        document["types"][slug] = form.cleaned_data
-    return _done(request, note)
+    with lock_for_post(request):
+        ship_type = get_object_or_404(ShipType, slug=slug)
+        form = TypeForm(request.POST or None, initial=current_ontology().types.get(slug))
+        if form.is_valid():
+            note = f"Saved the type {slug}"
+            with revising(signed_in(request), note) as document:
+                document["types"][slug] = form.cleaned_data
+            return _done(request, note)
+    context = {"title": ship_type.label, "introduction": "A blank is taken from the parent."}
+    return render(request, "recognition/entry.html", context | {"form": form})
 
 
 @role_required(Role.ADMIN)
 @require_POST
 def restore(request: HttpRequest, id: int | None = None) -> HttpResponse:
-    old = asdict(default_ontology())
+    old = default_ontology()
     if id is not None:
-        old = get_object_or_404(OntologyRevision, id=id).document
+        old = Ontology.of(get_object_or_404(OntologyRevision, id=id).document)
     note = f"Restored revision {id}" if id else "Restored the default"
     with revising(signed_in(request), note) as document:
-        document.update(old)
+        refuse_if_changed(request.POST, _in_use(), "Somebody has just changed the ontology.")
+        document.update(asdict(with_slugs(old, load_tree())))
     return _done(request, note)
 
 
@@ -119,6 +131,10 @@ def vote_kind(request: HttpRequest, id: int) -> HttpResponse:
     votes.cast(signed_in(request), image.id, verdict=Verdict.NOT_A_SHIP, terms=[kind])
     messages.success(request, f"You voted '{kind}, not a ship'. The next model learns from it.")
     return redirect(image)
+
+
+def _in_use() -> dict[str, int | None]:
+    return OntologyRevision.objects.aggregate(revision=Max("id"))
 
 
 def _place(entries: list[dict[str, Any]], name: str) -> int:

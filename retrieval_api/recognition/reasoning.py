@@ -41,7 +41,8 @@ class Reasoner:
         # A type that has been deleted holds for nothing.
         values: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(kind_of)))
         covers = np.pad(tree.covers, ((0, 0), (0, len(self.kinds))))
-        values.update(zip(tree.slugs, covers.astype(float), strict=True))
+        for name, slug in ontology.type_names(tree.slugs).items():
+            values[name] = covers[tree.position[slug]].astype(float)
         values.update(zip(self.kinds, self._is_kind.astype(float), strict=True))
         stated = [properties_of(ontology, tree, slug) for slug in tree.slugs]
         stated += [vars(kind) for kind in ontology.kinds]

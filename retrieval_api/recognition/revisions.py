@@ -7,15 +7,21 @@ from functools import lru_cache
 from typing import Any
 
 from core.jobs import request_training
+from core.locks import write_lock
 from core.models import User
-from kb.models import ShipType
+from kb.types import load_tree
 from retrieval_api.recognition.models import OntologyRevision
 from retrieval_api.recognition.ontology import Ontology, default_ontology
-from tagging import sql
+from retrieval_api.recognition.type_keys import with_keys, with_slugs
 
 
 def current_ontology() -> Ontology:
-    """In one query, unless it has changed."""
+    """With the types under today's slugs."""
+    return with_slugs(stored_ontology(), load_tree())
+
+
+def stored_ontology() -> Ontology:
+    """With the types under their keys. In one query, unless it has changed."""
     newest = OntologyRevision.objects.order_by("-id").values_list("id", "created_at").first()
     return _stored(*newest) if newest else default_ontology()
 
@@ -29,12 +35,14 @@ def _stored(id: int, created_at: object) -> Ontology:
 @contextmanager
 def revising(user: User, note: str) -> Iterator[dict[str, Any]]:
     """Yields the document to change. It is stored if it then makes sense; else InputError."""
-    with sql.queue_lock():  # So that two admins' edits both count.
-        before = current_ontology()
+    with write_lock():  # Edits take turns, and no slug changes under one.
+        tree = load_tree()
+        before = with_slugs(stored_ontology(), tree)
         document = asdict(before)
         yield document
         after = Ontology.of(document)
-        after.check(ShipType.objects.values_list("slug", flat=True))
-        OntologyRevision.objects.create(document=asdict(after), note=note, user=user)
+        after.check(tree.slugs)
+        stored = asdict(with_keys(after, tree))
+        OntologyRevision.objects.create(document=stored, note=note, user=user)
         if after.lessons != before.lessons:
             request_training()

@@ -26,15 +26,23 @@ def photo_keywords(answer: "Answer") -> dict[str, Any]:
     return {"keywords": keywords_of(answer.catalogue, answer.picture, answer.query.image_id)}
 
 
-@register.inclusion_tag("recognition/recognition.html")
-def photo_recognition(answer: "Answer", can_vote: bool = False) -> dict[str, Any]:
-    """`can_vote` adds a form, so it must stand outside any other."""
+@register.inclusion_tag("recognition/recognition.html", takes_context=True)
+def photo_recognition(
+    context: template.RequestContext, answer: "Answer", can_vote: bool = False
+) -> dict[str, Any]:
+    """The photo's kind; with `advice` in the page's address, its dangers and advice too.
+
+    `can_vote` adds a form, so it must stand outside any other.
+    """
     from retrieval_api.recognition.recognizing import recognize
 
     if answer.picture is None:
         return {}
-    recognition = recognize(answer.catalogue, answer.picture)
-    return {"recognition": recognition, "image_id": can_vote and answer.query.image_id}
+    return {
+        "recognition": recognize(answer.catalogue, answer.picture),
+        "image_id": can_vote and answer.query.image_id,
+        "asked": context.request.GET,
+    }
 
 
 @register.inclusion_tag("reranking/chips.html")

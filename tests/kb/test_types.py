@@ -142,3 +142,28 @@ def test_labels_are_compared_without_case_in_any_script(api, admin):
 def test_names_differ_by_their_vowel_signs_but_not_by_how_an_accent_is_encoded():
     assert name_key("नाव") != name_key("नव")
     assert name_key("Pe\u0301niche") == name_key("péniche") != name_key("peniche")
+
+
+def test_a_stale_type_form_keeps_what_a_colleague_corrected(sign_in, admin, api):
+    page = sign_in(admin, "/types/barge/edit/")
+    api(admin).patch("/api/v1/types/barge/", {"slug": "lighter", "parent": "cargo-ship"})
+    page.get_by_label("Definition").fill("A flat boat.")
+    page.get_by_label("Label").press("Enter")
+    expect(page.get_by_text("somebody has changed the slug and parent")).to_be_visible()
+    page.get_by_role("button", name="Save").dblclick()
+    expect(page.get_by_text("Barge is saved.")).to_be_visible()
+    node = load_tree()["lighter"]
+    assert (node.parent, node.definition) == ("cargo-ship", "A flat boat.")
+
+
+def test_a_stale_type_form_neither_deletes_a_changed_type_nor_revives_one(admin, client, api):
+    client.force_login(admin)
+
+    def opened():
+        return {"version": client.get("/types/barge/edit/").context["form"]["version"].value()}
+
+    stale = opened()
+    api(admin).patch("/api/v1/types/barge/", {"definition": "A flat boat."})
+    assert client.post("/types/barge/delete/", stale).status_code == 409
+    assert client.post("/types/barge/delete/", opened()).status_code == 302
+    assert client.post("/types/barge/edit/", stale | {"label": "Barge"}).status_code == 404

@@ -1,5 +1,10 @@
+import re
+from urllib.parse import urljoin
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+from playwright.sync_api import expect
 
 from core.models import Job
 from tagging import terms
@@ -115,3 +120,21 @@ def test_an_admin_edits_restores_and_exports_in_the_browser(sign_in, admin):
     with page.expect_download() as download:
         page.get_by_role("link", name="Export as OWL").click()
     assert "Turn back" in download.value.path().read_text()
+
+
+def test_collision_advice_is_shown_only_to_those_who_ask(sign_in, analyst, photo, make_image):
+    def ask_for_advice():
+        card = page.get_by_role("region", name="What it is")
+        expect(card).to_contain_text("Vessel")
+        assert not re.search("dangerous|Change course", page.content())
+        card.get_by_role("link", name="Show collision advice").click()
+        expect(card).to_contain_text("Change course early")
+        card.get_by_role("link", name="Hide collision advice").click()
+        expect(card).not_to_contain_text("dangerous")
+
+    page = sign_in(analyst, make_image(data=photo("tanker")).get_absolute_url())
+    ask_for_advice()
+    page.goto(urljoin(page.url, reverse("search")))
+    upload = {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": photo("tanker", 1)}
+    page.locator("#photo").set_input_files(upload)
+    ask_for_advice()
