@@ -7,9 +7,9 @@
 Each contender runs in a process of its own, so that its peak memory is its own. All use TF-IDF,
 the same terms and the same stemmer. Three times are given:
 
-    first     the first fit, after the imports, with an empty cache of stems
+    first     the first fit, after the imports, with the peers' cache of stems empty
     process   from starting Python to the end of that fit, imports included
-    again     later fits, which find the cache full, as a worker's retraining does
+    again     later fits, as a worker's retraining is; the peers find their cache full
 """
 
 import argparse
@@ -25,6 +25,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from Stemmer import Stemmer
 
 import lsa_engine
 from benchmarks import lsa_corpora
@@ -40,6 +41,9 @@ ASCII_BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte 
 # A contender returns its singular values, and a function for the rest of the comparison: the
 # variance, over documents, that its factors capture. That is left out of the time.
 Trained = tuple[np.ndarray, Callable[[], float]]
+
+# The peers stem each word once.
+stem = cache(Stemmer("english", maxCacheSize=0).stemWord)
 
 
 @dataclass
@@ -58,8 +62,8 @@ def chunk_terms(chunk: bytes) -> tuple[str, ...]:
     word = chunk.decode()
     if word.isascii():  # The same short cut as the engine takes.
         is_word = WORD_LENGTHS[0] <= len(word) <= WORD_LENGTHS[1] and word not in STOP_WORDS
-        return (lsa_engine.stem(word),) if is_word else ()
-    return tuple(map(lsa_engine.stem, lsa_engine.words(word)))
+        return (stem(word),) if is_word else ()
+    return tuple(map(stem, lsa_engine.words(word)))
 
 
 def terms(text: str) -> list[str]:
@@ -71,7 +75,7 @@ def terms(text: str) -> list[str]:
 def usual_terms(text: str) -> list[str]:
     """As stemming is usually added to scikit-learn: its own pattern, then a cached stemmer."""
     found = re.findall(r"\b\w\w+\b", text.lower())
-    return [lsa_engine.stem(word) for word in found if word not in STOP_WORDS]
+    return [stem(word) for word in found if word not in STOP_WORDS]
 
 
 def tfidf(analyzer: Callable[[str], list[str]] = terms):

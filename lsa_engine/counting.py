@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from lsa_engine.chunks import Batch, number_chunks
-from lsa_engine.stemming import stem
+from lsa_engine.stemming import stems
 from lsa_engine.threads import in_parallel
 from lsa_engine.tokens import STOP_WORDS, WORD_LENGTHS, words
 
@@ -59,9 +59,9 @@ def _read_chunks(chunks: list[str]) -> tuple[sparse.csr_array, Vocabulary]:
         np.flatnonzero(is_word), np.flatnonzero(~is_ascii).repeat(list(map(len, others)))
     )
 
-    stems = list(map(stem, found))
-    terms = sorted(dict.fromkeys(stems))
-    columns = list(map(dict(zip(terms, count())).__getitem__, stems))
+    stemmed = stems(found)
+    terms = sorted(dict.fromkeys(stemmed))
+    columns = list(map(dict(zip(terms, count())).__getitem__, stemmed))
     cells = (rows.astype(np.int32), np.array(columns, np.int32))
     matrix = sparse.csr_array((np.ones(len(rows), np.float32), cells), (len(chunks), len(terms)))
     return matrix, Vocabulary(terms, dict(zip(found, columns, strict=True)))
