@@ -14,8 +14,10 @@ from django.db.migrations.executor import MigrationExecutor
 from core.errors import InputError, RetryLater
 from core.models import Job
 from core.storage import is_store_failure
+from core.timeouts import timeouts
 
 MIGRATION_LOCK = 0x5B1B
+MIGRATION_IDLE = "2min"
 
 
 class Command(BaseCommand):
@@ -87,8 +89,13 @@ def _one_process_at_a_time() -> Iterator[None]:
         with FileLock(settings.HOME / "migrate.lock"):
             yield
         return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+    # A process that hangs here would keep all others from starting, so it too is ended in time.
+    patience = timeouts(
+        idle_session_timeout=MIGRATION_IDLE, idle_in_transaction_session_timeout=MIGRATION_IDLE
+    )
+    with patience, connection.cursor() as cursor:
+        with timeouts(lock_timeout="0"):
+            cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
         try:
             yield
         finally:

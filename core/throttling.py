@@ -64,4 +64,4 @@ def forget_failed_logins(username: str) -> None:
 
 
 def _folded(username: str) -> str:
-    return username.casefold()[:150]
+    return username.lower()[:150]

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import dj_database_url
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
+
+from shipsight import databases
 
 
 def text(name: str, default: str = "") -> str:
@@ -88,26 +89,8 @@ def secret_key(home: Path) -> str:
 
 def database(home: Path) -> dict[str, Any]:
     if address := url("DATABASE_URL", ("postgres", "postgresql")):
-        try:
-            found = dict(dj_database_url.parse(address, conn_max_age=600, conn_health_checks=True))
-        except ValueError as error:
-            raise ImproperlyConfigured(f"DATABASE_URL cannot be read: {error}") from None
-        return found | {"OPTIONS": {"connect_timeout": 10} | found.get("OPTIONS", {})}  # type: ignore[operator]
-    path = home / "shipsight.sqlite3"
-    if not path.exists():
-        path.touch(mode=0o600)  # It holds password hashes and sessions.
-    return {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": path,
-        "CONN_MAX_AGE": None,
-        "OPTIONS": {
-            # FULL: an acknowledged vote survives a power cut. IMMEDIATE: writers queue for the
-            # lock, where a deferred transaction would fail on its first write.
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 60,
-        },
-    }
+        return databases.postgresql(address)
+    return databases.sqlite(home / "shipsight.sqlite3")
 
 
 def file_storage(home: Path) -> dict[str, Any]:

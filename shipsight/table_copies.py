@@ -17,6 +17,7 @@ from django.db.models import AutoField, Model
 
 from core.batching import batches
 from core.progress import Progress
+from core.timeouts import timeouts
 
 ROWS_A_READ = 2000
 VALUES_A_STATEMENT = 20_000
@@ -38,7 +39,7 @@ def knows(listed: Migrations) -> bool:
 def snapshot() -> Iterator[None]:
     """Every read inside sees the same moment. Unlike `atomic` on SQLite, it blocks no writer."""
     is_sqlite = connection.vendor == "sqlite"
-    with connection.cursor() as cursor:
+    with timeouts(idle_in_transaction_session_timeout="0"), connection.cursor() as cursor:
         cursor.execute("BEGIN" if is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         try:
             cursor.execute("SELECT COUNT(*) FROM django_migrations")  # The first read fixes it.

@@ -29,4 +29,5 @@ DATABASES["default"]["TEST"] = {
     "NAME": str(HOME / "test.sqlite3") if _is_sqlite else f"test_shipsight_{os.getpid()}"
 }
 DATABASES["default"]["CONN_MAX_AGE"] = 0
+DATABASES["default"]["TIMEOUTS"] = {}  # A test is one long transaction. Real processes keep theirs.
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -122,7 +122,9 @@ def _lease_end() -> datetime:
 def _claim(job_id: int) -> Job | None:
     lease = uuid.uuid4()
     # Two workers may pass the check for a busy lane together; its unique index stops one.
-    with suppress(IntegrityError), transaction.atomic():
+    # A lone statement commits at once, so a worker that hangs here holds no lock.
+    savepoint = transaction.atomic() if connection.in_atomic_block else nullcontext()
+    with suppress(IntegrityError), savepoint:
         due().filter(id=job_id).update(
             status=JobStatus.RUNNING,
             key=None,

@@ -1,0 +1,64 @@
+import sys
+
+import pytest
+
+from shipsight.databases import is_wal_safe
+from tests.installation import MANAGE, Installation
+
+JOURNAL = """
+from django.db import connection
+with connection.cursor() as cursor:
+    print(cursor.execute("PRAGMA journal_mode").fetchone()[0], connection.Database.sqlite_version)
+"""
+# Python's own SQLite is old, and the platform has no pysqlite3.
+OLD_PYTHON = """
+import sqlite3, sys
+sqlite3.sqlite_version_info, sys.modules["pysqlite3"] = (3, 40, 1), None
+from shipsight.cli import main
+main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("version", "is_safe"),
+    [
+        ((3, 40, 1), False),
+        ((3, 44, 5), False),
+        ((3, 44, 6), True),
+        ((3, 45, 9), False),
+        ((3, 50, 7), True),
+        ((3, 51, 2), False),
+        ((3, 51, 3), True),
+        ((3, 53, 0), True),
+    ],
+)
+def test_wal_is_trusted_only_in_versions_with_the_fix(version, is_safe):
+    assert is_wal_safe(version) == is_safe
+
+
+def journal_of(installation):
+    return installation.run("shell", "--no-imports", "-c", JOURNAL).stdout.split()
+
+
+def test_the_default_is_wal_on_a_fixed_sqlite_and_else_the_rollback_journal(tmp_path):
+    current = Installation(tmp_path)
+    current.token("first")
+    journal, version = journal_of(current)
+    assert (journal == "wal") == is_wal_safe(tuple(map(int, version.split("."))))
+    root = MANAGE[1].removesuffix("manage.py")
+    old = Installation(tmp_path, program=(sys.executable, "-c", OLD_PYTHON), PYTHONPATH=root)
+    assert journal_of(old)[0] == "delete"
+    assert old.run("create_token", "first").stdout.startswith("ship_")
+
+
+def test_postgresql_ends_a_transaction_that_hangs(tmp_path, postgres):
+    show = """
+from django.db import connection
+from core.commands import migrate
+migrate()
+with connection.cursor() as cursor:
+    cursor.execute("SHOW idle_in_transaction_session_timeout")
+    print(cursor.fetchone()[0])
+"""
+    node = Installation(tmp_path, DATABASE_URL=postgres.new_database())
+    assert node.run("shell", "--no-imports", "-c", show).stdout.strip() == "10s"
