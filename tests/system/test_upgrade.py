@@ -1,0 +1,84 @@
+"""What each released version stored opens whole, on both databases."""
+
+import hashlib
+import json
+import tarfile
+
+import pytest
+
+from tests.installation import Installation
+from tests.system.steps import finished
+
+LISTS = {"gold": "tagging/review/?kind=gold"}  # The others are at their names.
+
+
+@pytest.fixture(params=["89bb995"])
+def release(request, shared):
+    return shared.parent / "released" / request.param
+
+
+def unpack_home(release, home):
+    with tarfile.open(release / "home.tar.gz") as archive:
+        archive.extractall(home, filter="data")
+    return Installation(home)
+
+
+def assert_holds(found, stored, path):
+    """Later releases may add members to an object, and change nothing."""
+    if isinstance(stored, dict):
+        for key, value in stored.items():
+            assert_holds(found[key], value, f"{path}.{key}")
+    elif isinstance(stored, list):
+        assert len(found) == len(stored), path
+        for place, (one, other) in enumerate(zip(found, stored, strict=True)):
+            assert_holds(one, other, f"{path}[{place}]")
+    else:
+        assert found == stored, path
+
+
+def assert_whole(installation, release):
+    assert installation.run("export_tags").stdout == (release / "votes.csv").read_text()
+    installation.serve()
+    api = installation.client(installation.run("create_token", "lead").stdout.strip())
+    answers = json.loads((release / "answers.json").read_text())
+    for name, stored in answers.items():
+        assert_holds(api.get(LISTS.get(name, f"{name}/")).json()["results"], stored, name)
+    for image in answers["images"]:
+        original = api.get(installation.url + image["original_url"]).content
+        assert hashlib.sha256(original).hexdigest() == image["sha256"]
+    assert api.get(installation.url + answers["ships"][0]["chip_url"]).is_success
+    for name in ("ais/", "tagging/terms/"):
+        assert len(api.get(name).json()["results"]) == 1
+
+    carrier = {"image": answers["images"][0]["id"], "tags": ["aircraft-carrier"]}
+    answer = api.get("search/", params={"image_id": carrier["image"]}).json()
+    assert answer["model"] and answer["results"][0]["tags"] == carrier["tags"]
+    assert api.post("tagging/votes/", json=carrier).is_success
+    finished(api, f"jobs/{api.post('models/').json()['id']}/")
+    decided = [alert for alert in answers["alerts"] if alert["status"] != "open"]
+    for alert in decided:
+        assert_holds(api.get(f"alerts/{alert['id']}/").json(), alert, "alert")
+
+
+def test_a_data_folder_opens_whole(release, tmp_path):
+    with unpack_home(release, tmp_path) as installation:
+        assert_whole(installation, release)
+
+
+def test_a_backup_opens_whole_on_sqlite(release, tmp_path):
+    with Installation(tmp_path) as installation:
+        installation.run("restore", release / "backup.zip")
+        assert_whole(installation, release)
+
+
+def test_a_backup_opens_whole_on_postgresql(release, tmp_path, postgres):
+    with Installation(tmp_path, DATABASE_URL=postgres.new_database()) as installation:
+        installation.run("restore", release / "backup.zip")
+        assert_whole(installation, release)
+
+
+def test_a_data_folder_moves_to_postgresql_whole(release, tmp_path, postgres):
+    unpack_home(release, tmp_path / "old").run("backup", tmp_path / "backup.zip")
+    with Installation(tmp_path / "new", DATABASE_URL=postgres.new_database()) as installation:
+        installation.run("restore", tmp_path / "backup.zip")
+        assert_whole(installation, release)
