@@ -37,6 +37,7 @@ class Consensus:
     likelihood: Floats  # Images x outcomes: P(votes and ruling | outcome), with a peak of 1.
     is_ruled: Flags
     is_split: Flags  # Some vote contradicts the tags.
+    is_contested: Flags  # Half of the people's votes do, or more.
     fit: dawid_skene.Fit
 
 
@@ -96,10 +97,11 @@ def infer(ballots: Ballots, tree: TypeTree) -> Consensus:
                 sparse.csr_array(tags.astype(np.float32)),
                 sparse.csr_array(mixture.astype(np.float32)),
                 allowed,
-                ((voted > 0) & ~compatible).any(axis=1),
+                compatible,
             )
         )
-    labels, confidences, tag_parts, mixtures, allowances, splits = zip(*parts, strict=True)
+    labels, confidences, tag_parts, mixtures, allowances, compatibles = zip(*parts, strict=True)
+    is_split, is_contested = _dissent(ballots, classes, np.concatenate(compatibles))
     return Consensus(
         label=np.concatenate(labels),
         confidence=np.concatenate(confidences),
@@ -108,9 +110,23 @@ def infer(ballots: Ballots, tree: TypeTree) -> Consensus:
         allowed=np.concatenate(allowances),
         likelihood=fit.likelihood,
         is_ruled=is_ruled,
-        is_split=np.concatenate(splits),
+        is_split=is_split,
+        is_contested=is_contested,
         fit=fit,
     )
+
+
+def _dissent(ballots: Ballots, classes: sparse.csr_array, compatible: Flags) -> tuple[Flags, Flags]:
+    """For each image: whether any vote contradicts its tags, and whether half of its people do."""
+    vote, label = classes.nonzero()
+    fits = compatible[ballots.image[vote], label]
+    is_person = ~ballots.is_source[ballots.annotator[vote]]
+
+    def count(which: Flags) -> Indexes:
+        return np.bincount(ballots.image[np.unique(vote[which])], minlength=ballots.images)
+
+    people = count(is_person)
+    return count(~fits) > 0, (people > 0) & (2 * count(is_person & fits) <= people)
 
 
 def _shares(posterior: Floats, candidates: Flags, tree: TypeTree) -> Floats:

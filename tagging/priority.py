@@ -72,7 +72,9 @@ def of_voted(
     belief = normalised(consensus.likelihood * (prediction + MODEL_SLIPS * consensus.fit.prior))
     risk = np.clip(1 - (belief * right).sum(axis=1), 0, 1)
     # A person must have looked: an import source and the model may share a mistake.
-    is_settled = consensus.is_ruled | ((risk < SETTLED_RISK) & (people > 0))
+    is_safe = (risk < SETTLED_RISK) & (people > 0)
+    # The model may confirm what most people say, but it has no casting vote.
+    is_settled = consensus.is_ruled | (is_safe & ~consensus.is_contested)
     is_suspect = is_predicted & (agreed < SUSPECT_BELOW) & ~consensus.is_ruled
     return Need(
         priority=risk / np.maximum(people - 2, 1),

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from core.models import User
 from kb.models import Image, ShipType
@@ -12,6 +12,7 @@ from kb.types import load_tree
 from tagging import sql
 from tagging.annotators import voter_for
 from tagging.models import (
+    COUNTED,
     ConsensusTag,
     NearDuplicate,
     QueueEntry,
@@ -74,11 +75,18 @@ def votes_of(user: User) -> QuerySet[Vote]:
 def examples(ship_type: ShipType) -> list[Image]:
     """Photos that nobody disputes, of the type or else of those below it. Gold stays secret."""
     tree = load_tree()
-    undisputed = ConsensusTag.objects.filter(
+    settled = ConsensusTag.objects.filter(
         image__entry__status__in=[Status.SETTLED, Status.RULED, Status.IMPORTED],
         image__entry__is_suspect=False,
     ).exclude(image__ruling__is_gold=True)
-    for ids in ([ship_type.id], [tree[slug].id for slug in tree.subtree(ship_type.slug)]):
+    above, below = (
+        [tree[slug].id for slug in slugs]
+        for slugs in (tree.path(ship_type.slug), tree.subtree(ship_type.slug))
+    )
+    votes = Vote.objects.filter(image=OuterRef("image"), verdict__in=COUNTED)
+    is_unanimous = ~Exists(votes.exclude(types__in=above + below))
+    undisputed = settled.filter(Q(image__entry__status=Status.RULED) | is_unanimous)
+    for ids in ([ship_type.id], below):
         if tags := undisputed.filter(type_id__in=ids).select_related("image")[:EXAMPLES]:
             return [tag.image for tag in tags]
     return []

@@ -1,0 +1,51 @@
+"""What counts as a dispute, and what may be shown as an example."""
+
+import pytest
+
+from tagging import reading, review, votes
+
+
+@pytest.fixture
+def standing(make_image, vote, predict, run_jobs, types):
+    """The lists that show an image with these votes, and with a sure prediction."""
+
+    def lists(*answers, predicted="tanker"):
+        vote(image := make_image(), *answers)
+        predict({image: {predicted: 0.999}})
+        run_jobs("consensus")
+        found = {kind for kind in review.KINDS if review.listed(kind).filter(image=image)}
+        return found | ({"examples"} if image in reading.examples(types[predicted]) else set())
+
+    return lists
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        ("tanker", "barge", "tugboat"),
+        ("tanker", "barge", "not-a-ship"),
+        ("tanker", "barge"),
+        ("tanker", "container-ship"),
+    ],
+)
+def test_the_model_does_not_settle_what_people_are_split_on(standing, answers):
+    for slug in sorted(set(answers) - {"not-a-ship"}):
+        assert standing(*answers, predicted=slug) - {"suspect"} == {"disputed"}
+
+
+def test_an_outvoted_answer_allows_settling_but_makes_no_example(standing):
+    assert standing("tanker", "tanker", "ferry") == {"settled"}
+
+
+@pytest.mark.parametrize(
+    "answers", [("tanker",), ("tanker", "cargo-ship", "skip"), ("tanker", "tanker+shipwreck")]
+)
+def test_broader_answers_and_conditions_dispute_nothing(standing, answers):
+    assert standing(*answers) == {"settled", "examples"}
+
+
+def test_a_further_vote_ends_the_dispute(standing, admin, run_jobs):
+    standing("tanker", "barge")
+    votes.cast(admin, review.listed("disputed").get().image_id, ["tanker"])
+    run_jobs("consensus")
+    assert review.listed("settled").count() == 1
