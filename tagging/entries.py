@@ -47,6 +47,10 @@ def recount(image_ids: Iterable[int]) -> None:
     )
 
 
+def request_consensus() -> None:
+    enqueue("consensus", delay=CONSENSUS_DELAY_SECONDS)
+
+
 def votes_changed() -> None:
     """Both jobs are usually waiting already, and `enqueue` takes a third of a vote's time."""
     waiting = sql.run(
@@ -56,6 +60,6 @@ def votes_changed() -> None:
         + (" FOR UPDATE" if connection.features.has_select_for_update else "")
     )
     if ("consensus",) not in waiting:
-        enqueue("consensus", delay=CONSENSUS_DELAY_SECONDS)
+        request_consensus()
     if ("train",) not in waiting:
         request_training()

@@ -21,15 +21,16 @@ from tagging import sql
 from tagging.models import ConsensusTag, Verdict
 
 IMAGES_A_QUERY = 2000
+NO_SHIP = Verdict.NOT_A_SHIP.value
 
 
 def catch_up() -> None:
     """Weigh the latest votes now, if the worker has not got to them."""
     unfinished = (JobStatus.WAITING, JobStatus.RUNNING)
     if Job.objects.filter(name="consensus", status__in=unfinished).exists():
-        from tagging.refresh import refresh
+        from tagging.refresh import refresh_fully
 
-        refresh()
+        refresh_fully()
 
 
 def as_csv(consensus: bool) -> Iterator[str]:
@@ -63,7 +64,6 @@ def as_json(consensus: bool) -> Iterator[str]:
 
 def records(with_votes: bool) -> Iterator[dict[str, Any]]:
     """Each voted or ruled image. One whose name is ambiguous goes by its SHA-256."""
-    slugs = {None: Verdict.NOT_A_SHIP.value} | dict(ShipType.objects.values_list("id", "slug"))
     names = ImageAlias.objects.values("name").annotate(images=Count("*"))
     shared = set(names.filter(images__gt=1).values_list("name", flat=True))
     last = 0
@@ -74,13 +74,14 @@ def records(with_votes: bool) -> Iterator[dict[str, Any]]:
     ):
         span, last = (last + 1, images[-1][0]), images[-1][0]
         tags = defaultdict(list)
-        for image_id, type_id, confidence in sql.run(
-            "SELECT image_id, type_id, confidence FROM tagging_consensustag"
+        for image_id, slug, confidence in sql.run(
+            "SELECT image_id, slug, confidence FROM tagging_consensustag"
+            " LEFT JOIN kb_shiptype s ON s.id = type_id"
             " WHERE image_id BETWEEN %s AND %s ORDER BY image_id, rank",
             *span,
         ):
-            tags[image_id].append({"tag": slugs[type_id], "confidence": confidence})
-        votes = _votes(span, slugs) if with_votes else {}
+            tags[image_id].append({"tag": slug or NO_SHIP, "confidence": confidence})
+        votes = _votes(span) if with_votes else {}
         for id, name, sha256, ruling in images:
             if id in tags or id in votes:
                 yield {
@@ -98,9 +99,9 @@ def write_folders(folder: Path, progress: Progress) -> int:
         raise InputError(f"{folder} is not an empty folder. Old files would mix with the export.")
     folder.mkdir(parents=True, exist_ok=True)
     total, done = ConsensusTag.objects.filter(rank=0).count(), 0
-    for done, (path, image) in enumerate(_files(), start=1):
+    for done, (path, original) in enumerate(_originals(), start=1):
         (folder / path).parent.mkdir(exist_ok=True)
-        (folder / path).write_bytes(_original(image))
+        (folder / path).write_bytes(original)
         progress(done, total, "Copying images")
     return done
 
@@ -108,18 +109,20 @@ def write_folders(folder: Path, progress: Progress) -> int:
 def as_zip() -> Iterator[bytes]:
     pipe = _Pipe()
     with zipfile.ZipFile(pipe, "w") as archive:
-        for path, image in _files():
-            archive.writestr(path, _original(image))
+        for path, original in _originals():
+            archive.writestr(path, original)
             yield pipe.take()
     yield pipe.take()
 
 
-def _votes(span: tuple[int, int], slugs: dict[Any, str]) -> dict[int, dict[str, Any]]:
+def _votes(span: tuple[int, int]) -> dict[int, dict[str, Any]]:
+    slugs = dict(ShipType.objects.values_list("id", "slug"))
     votes: dict[int, dict[str, Any]] = defaultdict(dict)
-    for image_id, name, via, shown, type_id in sql.run(
-        "SELECT image_id, a.name, via, shown, type_id FROM tagging_vote v"
+    for image_id, name, via, shown, slug in sql.run(
+        "SELECT image_id, a.name, via, shown, slug FROM tagging_vote v"
         " JOIN tagging_annotator a ON a.id = annotator_id"
         " LEFT JOIN tagging_votetag t ON t.vote_id = v.id"
+        " LEFT JOIN kb_shiptype s ON s.id = type_id"
         " WHERE image_id BETWEEN %s AND %s AND verdict IN ('tags', 'not-a-ship')"
         " ORDER BY image_id, annotator_id, type_id",
         *span,
@@ -134,13 +137,19 @@ def _votes(span: tuple[int, int], slugs: dict[Any, str]) -> dict[int, dict[str, 
                 "via": via,
                 "shown": suggestions,
             }
-        votes[image_id][name]["tags"].append(slugs[type_id])
+        votes[image_id][name]["tags"].append(slug or NO_SHIP)
     return votes
 
 
-def _original(image: Image) -> bytes:
-    with default_storage.open(image.stored_name("original")) as file:
-        return file.read()
+def _originals() -> Iterator[tuple[str, bytes]]:
+    """Each tagged image's path and content. One that is deleted during the export is left out."""
+    for path, image in _files():
+        try:
+            with default_storage.open(image.stored_name("original")) as file:
+                yield path, file.read()
+        except FileNotFoundError:
+            if Image.objects.filter(id=image.id).exists():
+                raise
 
 
 def _files() -> Iterator[tuple[str, Image]]:
@@ -150,7 +159,7 @@ def _files() -> Iterator[tuple[str, Image]]:
     while batch := list(tags.filter(image_id__gt=last)[:IMAGES_A_QUERY]):
         last = batch[-1].image_id
         for tag in batch:
-            folder = tag.type.slug if tag.type else Verdict.NOT_A_SHIP.value
+            folder = tag.type.slug if tag.type else NO_SHIP
             name = PurePosixPath(tag.image.name).name
             # Only a name that every file system takes is kept as it is.
             if name.casefold() != file_key(name) or len(name.encode()) > 200:

@@ -1,15 +1,17 @@
 """Votes in bulk: those of an import source, and those that people cast elsewhere."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from core.batching import batches
 from core.locks import write_lock
 from core.progress import Progress
-from kb.models import ShipType
-from tagging import entries, votes
+from kb.models import Image, ShipType
+from tagging import entries, sql, votes
 from tagging.annotators import NAME_CHARACTERS, annotator_ids
+from tagging.merging import current_types
 from tagging.models import SOURCE_PREFIX, Verdict, Via
 from tagging.votes import Answer, Key
 
@@ -25,25 +27,41 @@ def cast_source_votes(source: str, tags: Mapping[int, Sequence[ShipType]]) -> in
         for image, types in tags.items()
         if types
     }
-    counts = store_imported(answers, adds=True)
+    counts = store_imported(answers, set(chain.from_iterable(tags.values())), adds=True)
     return counts["added"] + counts["changed"]
 
 
 def store_imported(
-    answers: dict[Key, Answer], adds: bool = False, progress: Progress | None = None
+    answers: dict[Key, Answer],
+    types: Collection[ShipType] = (),
+    adds: bool = False,
+    progress: Progress | None = None,
 ) -> Counter[str]:
-    """Counts the votes added, changed, unchanged, and kept because they were cast here."""
-    counts: Counter[str] = Counter(added=0, changed=0, unchanged=0, kept=0)
+    """Counts the votes added, changed, unchanged, kept as cast here, and on deleted images.
+
+    `types` are those that the answers name, so that one that is merged meanwhile can be followed.
+    """
+    counts: Counter[str] = Counter(added=0, changed=0, unchanged=0, kept=0, deleted=0)
     for keys in batches(sorted(answers)):
         with write_lock():
             before, changes = votes.stored(keys), {}
+            images = sql.existing(Image, {image for image, _ in keys})
+            moved = {
+                t.id: now.id for t, now in zip(types, current_types(types), strict=True) if now != t
+            }
             for key in keys:
                 answer, old = answers[key], before.get(key)
-                if old is None:
+                if moved:
+                    answer = replace(
+                        answer, types=frozenset(moved.get(id, id) for id in answer.types)
+                    )
+                if key[0] not in images:
+                    outcome = "deleted"
+                elif old is None:
                     outcome = "added"
                 else:
-                    types = answer.types | old.types if adds else answer.types
-                    answer = replace(answer, types=types, id=old.id)
+                    named = answer.types | old.types if adds else answer.types
+                    answer = replace(answer, types=named, id=old.id)
                     if (old.verdict, old.types) == (answer.verdict, answer.types):
                         outcome = "unchanged"
                     else:

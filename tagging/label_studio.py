@@ -78,7 +78,9 @@ def type_fields(
     }
     if len(verdicts) > 1 and not any(verdicts.values()):
         fields = ", ".join(sorted(verdicts))
-        raise InputError(f"Which of these fields holds the types: {fields}? Name it (--field).")
+        raise InputError(
+            f"Which of these fields holds the types: {fields}? Name it as the Label Studio field."
+        )
     return verdicts if any(verdicts.values()) else dict.fromkeys(verdicts, True)
 
 

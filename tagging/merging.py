@@ -42,7 +42,7 @@ def merge_types(old: ShipType, into: ShipType) -> int:
             if isinstance(relation, ManyToOneRel) and relation.on_delete is PROTECT:
                 rows, key = relation.related_model._default_manager, relation.field.name
                 rows.filter(**{key: old}).update(**{key: into})
-        delete_type(old)
+        delete_type(old, heir=into)
         entries.votes_changed()
     return moved
 

@@ -202,6 +202,15 @@ class NearDuplicate(models.Model):
         return f"Image {self.image_id} looks like image {self.original_id}"
 
 
+class ConsensusPass(models.Model):
+    """A computation of the consensus, which may store its results while this row exists."""
+
+    started_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Consensus pass {self.id}"
+
+
 class Summary(models.Model):
     """The dashboard's figures, as of the last consensus. There is one row."""
 

@@ -2,18 +2,21 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from core.batching import batches
 from core.locks import write_lock
+from kb.models import Image
 from kb.tree import TypeTree
 from tagging import entries, priority, sql
 from tagging.ballots import BLIND, Floats
 from tagging.consensus import Consensus, infer
 from tagging.models import Annotator, QueueEntry, Status, Summary
+from tagging.passes import Pass, Superseded
 from tagging.summary import summarise
 from tagging.tally import Tally, labels_of, load_tally, type_ids
 
@@ -26,17 +29,21 @@ Tags = list[tuple[int, float]]
 
 
 def refresh() -> tuple[Tally, Consensus]:
-    with write_lock():
-        entries.admit_new_images()
-        started = sql.moment()
-    tally = load_tally()
-    consensus = infer(tally.ballots, tally.tree)
-    _store_tags(tally, consensus, started)
-    _store_standings(tally, consensus, started)
-    checked = consensus.fit.checked.astype(int).tolist()
-    sql.update(Annotator, ["checked"], zip(tally.annotator_ids.tolist(), checked, strict=True))
-    Summary.objects.update_or_create(id=1, defaults={"figures": summarise(tally, consensus)})
+    """Compute the consensus and return it. It is stored, unless a newer pass has overtaken it."""
+    current, tally, consensus = _compute()
+    try:
+        _store(current, tally, consensus)
+    except Superseded:
+        # The newer pass may die halfway, and exports take "no job" to mean "all is stored".
+        entries.request_consensus()
     return tally, consensus
+
+
+def refresh_fully() -> None:
+    """Return only once a consensus of all the votes cast so far is stored whole."""
+    while True:
+        with suppress(Superseded):
+            return _store(*_compute())
 
 
 def read_predictions(stored: Sequence[str | None], tree: TypeTree) -> Floats:
@@ -63,17 +70,26 @@ def _ranked_tags(tally: Tally, consensus: Consensus) -> Iterator[tuple[int, Tags
         yield image_id, pairs[ends[row] : ends[row + 1]]
 
 
-def _ruled_since(started: Any, image_ids: Iterable[int]) -> set[int]:
-    """A ruling made while the votes were being weighed must stand. Hold the write lock."""
-    rows = sql.run(
-        "SELECT image_id FROM tagging_ruling"
-        f" WHERE image_id IN {sql.id_list(image_ids)} AND ruled_at >= %s",
-        started,
-    )
-    return {id for (id,) in rows}
+def _compute() -> tuple[Pass, Tally, Consensus]:
+    with write_lock():
+        entries.admit_new_images()
+    current = Pass()
+    tally = load_tally()
+    return current, tally, infer(tally.ballots, tally.tree)
 
 
-def _store_tags(tally: Tally, consensus: Consensus, started: Any) -> None:
+def _store(current: Pass, tally: Tally, consensus: Consensus) -> None:
+    current.supersede_older()
+    _store_tags(current, tally, consensus)
+    _store_standings(current, tally, consensus)
+    checked = consensus.fit.checked.astype(int).tolist()
+    figures = summarise(tally, consensus)
+    with current.fenced():
+        sql.update(Annotator, ["checked"], zip(tally.annotator_ids.tolist(), checked, strict=True))
+        Summary.objects.update_or_create(id=1, defaults={"figures": figures})
+
+
+def _store_tags(current: Pass, tally: Tally, consensus: Consensus) -> None:
     before: dict[int, Tags] = defaultdict(list)
     for image_id, type_id, confidence in sql.run(
         "SELECT image_id, COALESCE(type_id, 0), confidence FROM tagging_consensustag"
@@ -87,19 +103,24 @@ def _store_tags(tally: Tally, consensus: Consensus, started: Any) -> None:
     }
     changes |= {image_id: [] for image_id in before}
     for image_ids in batches(changes):
-        with write_lock():
-            listed = sql.id_list(set(image_ids) - _ruled_since(started, image_ids))
-            # Images and types may have been deleted since the votes were read.
-            images = sql.run(f"SELECT id FROM kb_image WHERE id IN {listed}")
+        with current.fenced():
+            # Rulings, merges and deletes since the votes were read stand until the next pass.
             types = {0, *(id for (id,) in sql.run("SELECT id FROM kb_shiptype"))}
-            sql.run(f"DELETE FROM tagging_consensustag WHERE image_id IN {listed}")
+            writable = sql.existing(
+                Image,
+                (
+                    image_id
+                    for image_id in current.with_same_ruling(image_ids)
+                    if all(type_id in types for type_id, _ in changes[image_id])
+                ),
+            )
+            sql.run(f"DELETE FROM tagging_consensustag WHERE image_id IN {sql.id_list(writable)}")
             sql.insert(
                 "tagging_consensustag (image_id, type_id, rank, confidence)",
                 [
                     (image_id, type_id or None, rank, confidence)
-                    for (image_id,) in images
+                    for image_id in sorted(writable)
                     for rank, (type_id, confidence) in enumerate(changes[image_id])
-                    if type_id in types
                 ],
             )
 
@@ -110,7 +131,7 @@ def _differ(old: Tags, new: Tags) -> bool:
     )
 
 
-def _store_standings(tally: Tally, consensus: Consensus, started: Any) -> None:
+def _store_standings(current: Pass, tally: Tally, consensus: Consensus) -> None:
     before = {
         row[0]: row[1:]
         for row in sql.run(
@@ -144,9 +165,9 @@ def _store_standings(tally: Tally, consensus: Consensus, started: Any) -> None:
         and (before[id][1:-1] != new[:-1] or abs(before[id][-1] - new[-1]) > PRECISION)
     )
     for rows in batches(changes):
-        with write_lock():
-            ruled = _ruled_since(started, (row[0] for row in rows))
-            sql.update(QueueEntry, STANDING, (row for row in rows if row[0] not in ruled))
+        with current.fenced():
+            writable = current.with_same_ruling(row[0] for row in rows)
+            sql.update(QueueEntry, STANDING, (row for row in rows if row[0] in writable))
 
 
 def _of_voted(

@@ -44,6 +44,12 @@ def id_list(ids: Iterable[int]) -> str:
     return f"({', '.join(str(int(id)) for id in ids) or 'NULL'})"
 
 
+def existing(model: type[models.Model], ids: Iterable[int]) -> set[int]:
+    """Those of the ids that have a row. It stays true for as long as the write lock is held."""
+    rows = run(f"SELECT id FROM {model._meta.db_table} WHERE id IN {id_list(ids)}")
+    return {id for (id,) in rows}
+
+
 def values(rows: Sequence[Sequence[Any]]) -> tuple[str, list[Any]]:
     """A VALUES clause and its parameters."""
     row = f"({', '.join(['%s'] * len(rows[0]))})"
@@ -59,10 +65,13 @@ def insert(into: str, rows: Sequence[Sequence[Any]], ending: str = "") -> list[t
 
 
 def update(model: type[models.Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Each row is a primary key, then a value for each name. Votes get a turn between batches."""
+    """Each row is a primary key, then a value for each name. Votes get a turn between batches.
+
+    A foreign key whose row has been deleted meanwhile is set to null.
+    """
     fields = {field.attname: field for field in model._meta.concrete_fields}
     settings = ", ".join(
-        f"{name} = CAST(given.column{place} AS {fields[name].db_type(connection)})"
+        f"{name} = {_as_value(fields[name], f'given.column{place}')}"
         for place, name in enumerate(names, start=2)
     )
     table, key = model._meta.db_table, model._meta.pk.column
@@ -74,6 +83,13 @@ def update(model: type[models.Model], names: Sequence[str], rows: Iterable[Seque
                 f" WHERE {table}.{key} = given.column1",
                 *parameters,
             )
+
+
+def _as_value(field: "models.Field[Any, Any]", column: str) -> str:
+    value = f"CAST({column} AS {field.db_type(connection)})"
+    if isinstance(field, models.ForeignKey):
+        return f"(SELECT id FROM {field.target_field.model._meta.db_table} WHERE id = {value})"
+    return value
 
 
 def moment(after: timedelta = timedelta()) -> Any:

@@ -114,7 +114,6 @@ def _changes(
     )
     likeliest = np.argsort(-prediction[rows], axis=1, kind="stable")[:, :STORED_OUTCOMES]
     kept = np.take_along_axis(prediction[rows], likeliest, 1)
-    existing = {id for (id,) in sql.run("SELECT id FROM kb_shiptype")}
     for row, outcomes, suggestions in zip(
         rows.tolist(),
         _pairs(ids[likeliest], kept, SMALLEST_STORED),
@@ -125,7 +124,7 @@ def _changes(
             image_ids[row],
             json.dumps(outcomes),
             json.dumps([pair for pair in suggestions if pair[0] != NO_SHIP_ID]),
-            suggestions[0][0] if suggestions[0][0] in existing else None,
+            suggestions[0][0] or None,
             int(looks[row]),
             float(order[row]),
         )

@@ -11,9 +11,10 @@ from typing import IO, Any
 
 from core import limits
 from core.errors import InputError
+from core.locks import reload, write_lock
 from core.progress import Progress
-from core.tables import open_text, read_table
-from kb.models import ShipType
+from core.tables import Unused, open_text, read_table
+from kb.models import Image, ShipType
 from kb.names import find_images
 from kb.tree import name_key
 from kb.types import TypeNames, save_type
@@ -21,7 +22,8 @@ from tagging import label_studio, review
 from tagging.annotators import annotator_ids, check_name
 from tagging.imports import store_imported
 from tagging.label_studio import Annotation
-from tagging.models import SOURCE_PREFIX, Ruling, Verdict, Via
+from tagging.merging import current_types
+from tagging.models import SOURCE_PREFIX, Verdict, Via
 from tagging.votes import NO_SHIP_WORDS, Answer, Key
 
 JSON_BYTES = limits.GIGABYTE  # It is read whole.
@@ -84,14 +86,14 @@ def import_votes(
         ids = frozenset(types[tag].id for tag in named if tag in types)
         verdict = Verdict.TAGS if ids else min(verdicts[tag] for tag in named)
         answers[key] = Answer(verdict, ids, Via.SOURCE if key[1] in sources else Via.TABLE)
-    counts = store_imported(answers, progress=progress)
+    counts = store_imported(answers, set(types.values()), progress=progress)
     if kept := counts.pop("kept"):
         sheet.problems.append(f"{kept} votes were left as their authors cast them in Shipsight.")
+    if deleted := counts.pop("deleted"):
+        sheet.problems.append(f"{deleted} votes were on images deleted during the import.")
     for image_id, named in gold.items():
-        is_skip = all(verdicts.get(tag) == Verdict.SKIP for tag in named)
-        if not is_skip and not Ruling.objects.filter(image_id=image_id).exists():
-            ruled = [types[tag] for tag in sorted(named) if tag in types]
-            review.rule(image_id, ruled, None, gold=True)
+        if not all(verdicts.get(tag) == Verdict.SKIP for tag in named):
+            _rule_if_open(image_id, [types[tag] for tag in sorted(named) if tag in types])
     return {**counts, "new_types": len({types[tag].id for tag in new}), "problems": sheet.problems}
 
 
@@ -127,18 +129,17 @@ def _from_table(file: IO[bytes], names: TypeNames) -> Sheet:
         parts = [part.strip() for part in re.split(r"[;|,\n]", cell) if part.strip()]
         return [cell] if names.find(cell) or not parts else parts
 
-    sheet, untagged = Sheet(), []
-    for row in read_table(file, COLUMNS, ALIASES):
+    sheet, unused = Sheet(), Unused()
+    for row in read_table(file, COLUMNS, ALIASES, unused=unused):
         if not row["tag"]:
-            untagged.append(row.line)
+            unused.add_row(f"Line {row.line}", "It has no tag.")
         elif empty := [column for column in COLUMNS if not row[column]]:
             raise InputError(f"Line {row.line} has no {empty[0]}.")
         else:
             sheet.votes[row["image"], row["annotator"]].update(tags_in(row["tag"]))
             if row["image"] not in sheet.places:
                 sheet.places[row["image"]] = f"Line {row.line}"
-    if untagged:
-        sheet.problems.append(f"{len(untagged)} rows have no tag, the first on line {untagged[0]}.")
+    sheet.problems += unused.notes()
     return sheet
 
 
@@ -187,16 +188,24 @@ def _find_images(sheet: Sheet, skip_missing: bool) -> dict[str, int]:
     more = [f"{len(faults) - SHOWN_PROBLEMS} more names fail."] * (len(faults) > SHOWN_PROBLEMS)
     faults = faults[:SHOWN_PROBLEMS] + more
     if faults and not skip_missing:
-        ending = "Nothing was imported; to import the rest, skip missing images (--skip-missing)."
+        ending = "Nothing was imported. To import the rest, choose to skip missing images."
         raise InputError(" ".join([*faults, ending]))
     sheet.problems += faults
     return {name: id for name, id in found.items() if isinstance(id, int)}
 
 
+@write_lock()
+def _rule_if_open(image_id: int, types: list[ShipType]) -> None:
+    if Image.objects.filter(id=image_id, ruling=None).exists():
+        review.rule(image_id, current_types(types), None, gold=True)
+
+
+@write_lock()
 def _place_below(ship_type: ShipType, group: str, names: TypeNames) -> None:
     """A taxonomy's "Cargo" is our cargo ship."""
     spellings = (group, f"{group} ship", f"{group} vessel")
     parent = next(filter(None, map(names.find, spellings)), None)
     if parent and parent != ship_type and parent.parent_id != ship_type.id:
+        reload(ship_type)
         ship_type.parent, ship_type.is_condition = parent, parent.is_condition
         save_type(ship_type)

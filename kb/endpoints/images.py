@@ -130,6 +130,6 @@ class Imports(APIView):
             tags=[ship_type.slug for ship_type in tags.values()],
             tag_by_folder=options["tag_by_folder"],
             create_types=options["create_types"],
-            source=f"{options['voter'] or options['file'][0].name} (uploaded by {user})"[:150],
+            source=f"{(options['voter'] or options['file'][0].name)[:130]} (uploaded by {user})",
         )
         return Response(JobSerializer(job).data, 202)

@@ -25,9 +25,9 @@ class Command(commands.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         consensus, folder = options["consensus"], options["folders"]
         if consensus or folder or options["json"]:
-            from tagging.refresh import refresh
+            from tagging.refresh import refresh_fully
 
-            refresh()
+            refresh_fully()
         if folder:
             with ProgressBar() as bar:
                 copied = exports.write_folders(folder, bar)

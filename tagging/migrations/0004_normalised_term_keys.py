@@ -1,0 +1,17 @@
+from django.db import migrations
+
+from kb.tree import name_key
+
+
+def compute_keys_again(apps, schema_editor):
+    """A term stored under an outdated key would get a second row when it is proposed again."""
+    terms = apps.get_model("tagging", "Term").objects
+    for term in terms.order_by("id"):
+        key = name_key(term.text)
+        if key != term.key and not terms.filter(key=key).exists():
+            terms.filter(id=term.id).update(key=key)
+
+
+class Migration(migrations.Migration):
+    dependencies = [("tagging", "0003_one_annotator_an_account")]
+    operations = [migrations.RunPython(compute_keys_again, migrations.RunPython.noop)]

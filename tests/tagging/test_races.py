@@ -1,0 +1,175 @@
+"""Each test lets a second change happen at the worst moment of a first."""
+
+import io
+import zipfile
+
+import pytest
+
+from core.errors import Conflict
+from core.models import Job
+from core.storage import DurableStorage, stored_names
+from kb import images
+from kb.importing import stored_batches
+from kb.models import Image, ShipType
+from kb.sources import Entry
+from kb.types import save_type
+from tagging import exports, refresh, review, sql, vote_files
+from tagging.imports import cast_source_votes
+from tagging.merging import merge_types
+from tagging.models import QueueEntry, VoteTag
+from tagging.reading import consensus_tags
+from tests.pictures import picture_bytes
+
+
+@pytest.fixture
+def meanwhile(monkeypatch):
+    """`meanwhile(owner, "name", change)` makes the change just before that function's next call."""
+
+    def arrange(owner, name, change):
+        original = getattr(owner, name)
+
+        def interrupted(*arguments, **options):
+            monkeypatch.setattr(owner, name, original)
+            change()
+            return original(*arguments, **options)
+
+        monkeypatch.setattr(owner, name, interrupted)
+
+    return arrange
+
+
+@pytest.fixture
+def delete(django_capture_on_commit_callbacks):
+    def with_its_files(image):
+        with django_capture_on_commit_callbacks(execute=True):
+            images.delete_image(image)
+
+    return with_its_files
+
+
+@pytest.mark.parametrize("step", ["infer", "_ranked_tags", "_of_voted", "summarise"])
+def test_a_slow_consensus_leaves_a_newer_one_alone(make_image, vote, meanwhile, step, admin, api):
+    vote(image := make_image(), "tanker")
+
+    def newer():
+        vote(image, "ferry", "ferry", "ferry")
+        refresh.refresh()
+        Job.objects.all().delete()
+
+    meanwhile(refresh, step, newer)
+    refresh.refresh()
+    assert consensus_tags([image.id]) == {image.id: ["ferry"]}
+    assert QueueEntry.objects.get().status == "settled"
+    assert api(admin).get("/api/v1/tagging/dashboard/").json()["votes"] == 3
+    assert Job.objects.get().name == "consensus"  # In case the newer pass had died halfway.
+
+
+def test_an_export_is_whole_though_a_newer_pass_dies_halfway(make_image, vote, meanwhile):
+    vote(make_image("a.jpg"), "tanker")
+
+    def dying():
+        meanwhile(refresh, "_ranked_tags", lambda: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            refresh.refresh()
+
+    meanwhile(refresh, "infer", dying)
+    exports.catch_up()
+    assert "a.jpg,tanker," in "".join(exports.as_csv(consensus=True))
+
+
+def test_a_ruling_taken_back_during_a_pass_does_not_return(make_image, types, meanwhile):
+    review.rule((image := make_image()).id, [types["barge"]], None)
+    meanwhile(refresh, "infer", lambda: review.reopen(image.id))
+    refresh.refresh()
+    assert consensus_tags([image.id]) == {}
+    assert QueueEntry.objects.get().status != "ruled"
+
+
+def test_a_merge_during_a_pass_leaves_images_their_tags(make_image, vote, types, meanwhile):
+    vote(image := make_image(), "barge")
+    refresh.refresh()
+    meanwhile(refresh, "infer", lambda: merge_types(types["barge"], types["ferry"]))
+    refresh.refresh()
+    assert consensus_tags([image.id]) == {image.id: ["ferry"]}
+
+
+def test_a_type_merged_while_predictions_are_stored_is_left_out(
+    make_image, predict, types, meanwhile
+):
+    meanwhile(sql, "update", lambda: merge_types(types["barge"], types["ferry"]))
+    predict({make_image(): {"barge": 1}, make_image(): {"tanker": 1}})
+    assert set(QueueEntry.objects.values_list("predicted", flat=True)) == {None, types["tanker"].id}
+
+
+def test_a_merge_keeps_a_colleagues_edit(types):
+    edited = ShipType.objects.get(slug="ferry")
+    edited.synonyms.append("shuttle")
+    save_type(edited)
+    merge_types(types["barge"], types["ferry"])
+    assert {"shuttle", "Barge"} <= set(ShipType.objects.get(slug="ferry").synonyms)
+
+
+def test_imported_votes_follow_a_merge_and_pass_over_a_deleted_image(make_image, types, meanwhile):
+    kept, deleted = make_image("a.jpg"), make_image("b.jpg")
+    stale = ShipType.objects.get(slug="barge")
+
+    def change():
+        merge_types(types["barge"], types["ferry"])
+        images.delete_image(deleted)
+
+    meanwhile(vote_files, "store_imported", change)
+    table = b"image,annotator,tag\na.jpg,ann,barge\nb.jpg,ann,barge\n"
+    result = vote_files.import_votes(io.BytesIO(table))
+    assert result["added"] == 1
+    assert result["problems"] == ["1 votes were on images deleted during the import."]
+    assert cast_source_votes("disk", {kept.id: [stale]}) == 1
+    assert (
+        list(VoteTag.objects.values_list("vote__image", "type__slug")) == [(kept.id, "ferry")] * 2
+    )
+
+
+def test_an_export_goes_on_past_a_deleted_image(make_image, vote, delete):
+    for image in (make_image("a.jpg"), deleted := make_image("b.jpg"), make_image("c.jpg")):
+        vote(image, "tanker")
+    refresh.refresh()
+    blocks = exports.as_zip()
+    first = next(blocks)
+    delete(deleted)
+    with zipfile.ZipFile(io.BytesIO(first + b"".join(blocks))) as archive:
+        assert archive.namelist() == ["tanker/a.jpg", "tanker/c.jpg"]
+
+
+def test_editing_a_deleted_image_is_refused(make_image):
+    image = make_image()
+    images.delete_image(Image.objects.get())
+    with pytest.raises(Conflict, match="has been deleted"):
+        images.edit_image(image, {"caption": "late"})
+
+
+def test_an_upload_puts_back_the_files_that_a_delete_took(make_image, meanwhile, delete):
+    old = make_image(data=picture_bytes())
+    meanwhile(images, "record", lambda: delete(old))
+    assert images.is_intact(make_image(data=picture_bytes()))
+
+
+def test_a_delete_puts_back_the_files_that_an_upload_needs(make_image, meanwhile, delete):
+    old = make_image(data=picture_bytes())
+    meanwhile(DurableStorage, "delete", lambda: make_image(data=picture_bytes()))
+    delete(old)
+    assert images.is_intact(Image.objects.exclude(id=old.id).get())
+
+
+def test_files_put_back_go_again_if_their_image_does(make_image, meanwhile, delete):
+    old = make_image(data=picture_bytes())
+    meanwhile(images, "record", lambda: delete(old))
+    meanwhile(images, "is_intact", lambda: delete(Image.objects.get()))
+    make_image(data=picture_bytes())
+    assert not Image.objects.exists() and not list(stored_names())
+
+
+def test_an_import_puts_back_the_files_that_a_delete_took(make_image, meanwhile, delete):
+    data = picture_bytes()
+    meanwhile(images, "record", lambda: delete(make_image(data=data)))
+    for batch in stored_batches([Entry("a.jpg", lambda: data)]):
+        images.record(batch.arrivals)
+    assert images.is_intact(Image.objects.get())
