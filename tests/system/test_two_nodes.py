@@ -91,7 +91,6 @@ def test_a_mixed_load_fails_nothing_and_ends_with_a_fresh_consensus(cluster, pos
 
     accepted = sum((person.accepted for person in people), Counter())
     print(accepted)
-    print(cluster.sql("SELECT name, status, error, count(*) FROM core_job GROUP BY 1,2,3"))
     assert not [failure for person in people for failure in person.failures], node.log.read_text()
     assert "Traceback" not in node.log.read_text(), node.log.read_text()
     assert "deadlock" not in server_log.read_text()[earlier:]
