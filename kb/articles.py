@@ -6,19 +6,22 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from django.db import transaction
 from django.utils import timezone
 
 from core import limits
+from core.batching import batches
 from core.errors import InputError
 from core.jobs import request_training
+from core.locks import write_lock
 from core.tables import open_text
 from kb.cleaning import clean_article
 from kb.models import Article, ShipType
 from kb.types import ArticleTitles
 
+BATCH_ARTICLES = 50  # Votes wait while a batch is stored.
 
-@transaction.atomic
+
+@write_lock()
 def store_article(title: str, text: str, url: str, revision: int | None) -> tuple[Article, bool]:
     """Keep cleaned, non-empty text, and say whether it differs from what was there."""
     before = Article.objects.filter(title=title).first()
@@ -31,6 +34,7 @@ def store_article(title: str, text: str, url: str, revision: int | None) -> tupl
     return article, changed
 
 
+@write_lock()
 def link(ship_type: ShipType, article_id: int) -> None:
     if (
         ShipType.objects.filter(id=ship_type.id)
@@ -46,9 +50,12 @@ def import_articles(path: Path) -> dict[str, Any]:
     if not rows:
         raise InputError(f"{path} holds no articles.")
     empty = [title for title, row in rows.items() if not row["text"]]
-    with transaction.atomic():
-        changed = sum(store_article(**row)[1] for row in rows.values() if row["text"])
-        titles = ArticleTitles()
+    changed = 0
+    for batch in batches((row for row in rows.values() if row["text"]), BATCH_ARTICLES):
+        with write_lock():
+            changed += sum(store_article(**row)[1] for row in batch)
+    titles = ArticleTitles()
+    with write_lock():
         # A fetched link may have followed a redirect, which no title could find again.
         for ship_type in ShipType.objects.filter(article__revision=None):
             if article_id := titles.best_for(ship_type):

@@ -1,57 +1,82 @@
 """Find photos of a type on Wikimedia Commons, with their author and licence."""
 
-import html
 import re
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict
+from urllib.parse import urljoin
 
 import httpx
-import nh3
 from django.conf import settings
 
 from core import outbound
 from kb.images import Details
+from kb.markup import visible_text
 from kb.models import ShipType
 from kb.sources import Entry
 
-FILE_HOST = "https://upload.wikimedia.org"
 WIDTH = 1280  # One of the widths that Commons keeps ready.
 MOST_A_REPLY = 50
 CREDIT_CHARACTERS = 1000
 
 
+class Photo(TypedDict):
+    """A search hit, as JSON, so that a job can keep it while it waits."""
+
+    name: str
+    url: str
+    caption: str
+    source: str
+    author: str
+    licence: str
+
+
+class Search(TypedDict):
+    """How far the search for one type has got."""
+
+    photos: list[Photo]  # Found, and not yet downloaded.
+    wanted: int  # How many more to find.
+    continuation: dict[str, Any] | None  # None after the last page.
+
+
 def client() -> httpx.Client:
-    return outbound.client(settings.COMMONS_API, FILE_HOST)
+    return outbound.client(settings.COMMONS_API, *settings.COMMONS_FILES)
 
 
-def find_photos(http: httpx.Client, ship_type: ShipType, count: int) -> list[Entry]:
-    """The best matches that state a licence. Each is downloaded when it is read.
-
-    They carry no tag: a search hit is too often wrong to count as somebody's vote.
-    """
+def next_page(http: httpx.Client, ship_type: ShipType, search: Search) -> Search:
+    """The search after one more request, with the next best matches that state a licence."""
     params = {
         "action": "query",
         "format": "json",
         "generator": "search",
         "gsrsearch": _query(ship_type),
         "gsrnamespace": 6,
-        "gsrlimit": min(2 * count, MOST_A_REPLY),
+        "gsrlimit": min(2 * search["wanted"], MOST_A_REPLY),
         "prop": "imageinfo",
         "iiprop": "url|extmetadata",
         "iiurlwidth": WIDTH,
         "iiextmetadatafilter": "Artist|LicenseShortName|ImageDescription",
     }
-    host = httpx.URL(settings.COMMONS_API).host
-    entries: list[Entry] = []
-    more: dict[str, Any] | None = {}
-    while more is not None and len(entries) < count:
-        reply = outbound.mediawiki_reply(
-            host, outbound.download(http, settings.COMMONS_API, params | more)
-        )
-        pages = sorted(reply.get("query", {}).get("pages", {}).values(), key=_rank)
-        entries += filter(None, (_entry(http, ship_type, page) for page in pages))
-        more = reply.get("continue") if pages else None
-    return entries[:count]
+    body = outbound.download(http, settings.COMMONS_API, params | (search["continuation"] or {}))
+    reply = outbound.mediawiki_reply(httpx.URL(settings.COMMONS_API).host, body)
+    pages = sorted(reply.get("query", {}).get("pages", {}).values(), key=_rank)
+    photos = list(filter(None, (_photo(ship_type, page) for page in pages)))[: search["wanted"]]
+    wanted = search["wanted"] - len(photos)
+    continuation = reply.get("continue") if pages and wanted else None
+    return Search(photos=photos, wanted=wanted, continuation=continuation)
+
+
+def entry(http: httpx.Client, photo: Photo) -> Entry:
+    """An entry that downloads the photo when it is read.
+
+    It carries no tag: a search hit is too often wrong to count as somebody's vote.
+    """
+    details = Details(
+        caption=photo["caption"],
+        source=photo["source"],
+        author=photo["author"],
+        licence=photo["licence"],
+    )
+    return Entry(photo["name"], partial(outbound.download, http, photo["url"]), details)
 
 
 def _query(ship_type: ShipType) -> str:
@@ -66,24 +91,20 @@ def _rank(page: dict[str, Any]) -> int:
     return page.get("index", 0)
 
 
-def _entry(http: httpx.Client, ship_type: ShipType, page: dict[str, Any]) -> Entry | None:
+def _photo(ship_type: ShipType, page: dict[str, Any]) -> Photo | None:
     info = (page.get("imageinfo") or [{}])[0]
     stated = {
-        name: _plain(field["value"]) for name, field in (info.get("extmetadata") or {}).items()
+        name: visible_text(str(field["value"]))[:CREDIT_CHARACTERS]
+        for name, field in (info.get("extmetadata") or {}).items()
     }
     url = info.get("thumburl") or info.get("url")
     if not (url and stated.get("LicenseShortName")):
         return None
-    details = Details(
+    return Photo(
+        name=f"commons/{ship_type.slug}/{page['title'].removeprefix('File:')}",
+        url=urljoin(settings.COMMONS_API, url),  # A mirror may leave out the scheme or the host.
         caption=stated.get("ImageDescription", ""),
         source=info.get("descriptionurl", ""),
         author=stated.get("Artist", ""),
         licence=stated["LicenseShortName"],
     )
-    name = f"commons/{ship_type.slug}/{page['title'].removeprefix('File:')}"
-    return Entry(name, partial(outbound.download, http, url), details)
-
-
-def _plain(markup: object) -> str:
-    text = html.unescape(nh3.clean(str(markup), tags=set()))
-    return " ".join(text.split())[:CREDIT_CHARACTERS]

@@ -4,39 +4,48 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import QuerySet
-
-from core.jobs import Run, run_to_end
+from core import contact
+from core.jobs import Run, enqueue
+from core.models import Job, User
+from core.outbound import require_online
 from kb.models import ShipType
-from kb.types import TypeNames
 
 CHUNK_SECONDS = 5
 
 
-def each_type(
-    run: Run, types: QuerySet[ShipType], note: str, result: dict[str, Any]
-) -> Iterator[ShipType]:
-    """The types that the job has yet to do. `result` is saved after each, as `args["result"]`."""
+def start_fetch(job_name: str, user: User, given_contact: str | None) -> Job:
+    """Queue a fetching job. A contact, if one is given, is remembered for later ones too."""
+    require_online()
+    if given_contact is not None:
+        contact.remember(given_contact)
+    return enqueue(job_name, user=user)
+
+
+def steps(run: Run, note: str) -> Iterator[ShipType]:
+    """The type to work on at each step: the same one until the job checkpoints `after=` its id."""
+    types = ShipType.objects.select_related("parent").order_by("id")
     if slugs := run.args.get("slugs"):
         types = types.filter(slug__in=slugs)
     total = types.count()
-    remaining = list(types.filter(id__gt=run.args.get("after", 0)).order_by("id"))
     chunk_ends = time.monotonic() + CHUNK_SECONDS
-    for done, ship_type in enumerate(remaining, start=total - len(remaining)):
-        run.progress(done, total, note)
+    while True:
+        remaining = types.filter(id__gt=run.args.get("after", 0))
+        run.progress(max(total - remaining.count(), 0), total, note)
+        if (ship_type := remaining.first()) is None:
+            return
         if time.monotonic() > chunk_ends:
             run.again()
             return
         yield ship_type
-        run.checkpoint(after=ship_type.id, result=result)
-    run.progress(total, total, note)
 
 
-def fetch_now(job_name: str, type_names: list[str], **args: Any) -> dict[str, Any]:
-    """Run a fetching job to its end, for the named types or else for all."""
-    from core.outbound import require_online
+def resumed_result(run: Run, **initial: Any) -> dict[str, Any]:
+    """The result at the job's last checkpoint, which is also reported as its result so far."""
+    result = initial | run.args.get("result", {})
+    run.report(result)
+    return result
 
-    require_online()
-    if type_names:
-        args["slugs"] = [t.slug for t in TypeNames().resolve(type_names).values()]
-    return run_to_end(job_name, args)
+
+def added_up(result: dict[str, Any], **more: Any) -> dict[str, Any]:
+    """A copy with more counts and problems, to be reported only once its step is committed."""
+    return result | {name: result[name] + value for name, value in more.items()}

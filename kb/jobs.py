@@ -1,10 +1,7 @@
 from typing import Any
 
-from django.urls import reverse
-
 from core.jobs import Run, handler
-from kb.fetching import each_type
-from kb.models import Image, ShipType
+from core.locks import write_lock
 
 STARTER_PHOTOS_A_TYPE = 5
 
@@ -12,39 +9,29 @@ STARTER_PHOTOS_A_TYPE = 5
 @handler("fetch_articles", queue="fetch")
 def fetch_articles(run: Run) -> dict[str, Any]:
     from kb import articles
+    from kb.fetching import added_up, resumed_result, steps
     from kb.wikipedia import NoArticle, Wikipedia
 
     wikipedia = Wikipedia()
-    result = {"fetched": 0, "problems": []} | run.args.get("result", {})
-    titled = ShipType.objects.exclude(wikipedia_title="")
-    for ship_type in each_type(run, titled, "Fetching articles", result):
+    result = resumed_result(run, fetched=0, problems=[])
+    for ship_type in steps(run, "Fetching articles"):
         try:
-            found = wikipedia.fetch(ship_type.wikipedia_title)
+            found = wikipedia.article_for(ship_type)
         except NoArticle as reason:
-            result["problems"].append(f"{ship_type}: '{ship_type.wikipedia_title}' {reason}.")
-            continue
-        with run.fenced():
-            articles.link(ship_type, articles.store_article(**vars(found))[0].id)
-        result["fetched"] += 1
+            kept = f" It keeps the article '{ship_type.article}'." if ship_type.article else ""
+            result = added_up(result, problems=[f"{ship_type}: {reason}{kept}"])
+            run.checkpoint(after=ship_type.id, result=result)
+        else:
+            result = added_up(result, fetched=1)
+            with write_lock(), run.fenced():
+                articles.link(ship_type, articles.store_article(**vars(found))[0].id)
+                run.checkpoint(after=ship_type.id, result=result)
+        run.report(result)
     return result
 
 
 @handler("crawl_images", queue="fetch")
 def crawl_images(run: Run) -> dict[str, Any]:
-    from kb import commons, images, importing
+    from kb.crawl import crawl
 
-    count = run.args.get("per_type", STARTER_PHOTOS_A_TYPE)
-    result = {"added": 0, "problems": [], "url": reverse("images")} | run.args.get("result", {})
-    with commons.client() as http:
-        for ship_type in each_type(run, ShipType.objects.all(), "Fetching photos", result):
-            entries = commons.find_photos(http, ship_type, count)
-            sources = [entry.details.source for entry in entries]
-            known = set(Image.objects.filter(source__in=sources).values_list("source", flat=True))
-            # One at a time: Commons may turn us away at any photo, and the others must be kept.
-            for entry in (entry for entry in entries if entry.details.source not in known):
-                for batch in importing.stored_batches([entry]):
-                    with run.fenced():
-                        result["added"] += images.record(batch.arrivals)[1]
-                        result["problems"] += batch.problems
-                        run.checkpoint(result=result)
-    return result
+    return crawl(run, run.args.get("per_type", STARTER_PHOTOS_A_TYPE))

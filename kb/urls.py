@@ -1,7 +1,7 @@
 from django.urls import path, re_path
 
 from kb.files import ImageFile
-from kb.pages import home, images, types
+from kb.pages import fetching, home, images, types
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -17,7 +17,7 @@ urlpatterns = [
     # Not below types/, where any word could be a type's slug.
     path("tagset/new/", types.edit, name="new-type"),
     path("tagset/wordnet/", types.from_wordnet, name="wordnet"),
-    path("tagset/fetch-articles/", types.fetch_articles, name="fetch-articles"),
+    path("tagset/fetch-articles/", fetching.fetch_articles, name="fetch-articles"),
     re_path(
         r"^files/(?P<sha256>[0-9a-f]{64})/(?P<kind>original|picture|thumbnail)$",
         ImageFile.as_view(),

@@ -6,11 +6,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from core.access import role_required, signed_in
-from core.jobs import enqueue
 from core.models import Job, Role
 from core.navigation import entries_for
-from core.outbound import require_online
+from kb.fetching import start_fetch
 from kb.models import Image
+from kb.pages.fetching import ContactForm
 
 STARTER_JOBS = ("fetch_articles", "crawl_images")
 
@@ -24,16 +24,22 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @role_required(Role.ANALYST)
 def start(request: HttpRequest) -> HttpResponse:
+    return _start_page(request, ContactForm())
+
+
+def _start_page(request: HttpRequest, form: ContactForm) -> HttpResponse:
     jobs = Job.objects.order_by("-id") if signed_in(request).is_admin else Job.objects.none()
     latest = (jobs.filter(name=name).first() for name in STARTER_JOBS)
-    context = {"jobs": list(filter(None, latest)), "offline": settings.OFFLINE}
+    context = {"jobs": list(filter(None, latest)), "offline": settings.OFFLINE, "form": form}
     return render(request, "kb/start.html", context)
 
 
 @role_required(Role.ADMIN)
 @require_POST
 def fetch_starter_set(request: HttpRequest) -> HttpResponse:
-    require_online()
+    form = ContactForm(request.POST)
+    if not form.is_valid():
+        return _start_page(request, form)
     for name in STARTER_JOBS:
-        enqueue(name, user=signed_in(request))
+        start_fetch(name, signed_in(request), form.cleaned_data["contact"])
     return redirect("start")

@@ -1,13 +1,37 @@
-import pytest
+import os
 
-from tests.kb.mediawiki import MediaWiki
+import pytest
+from django.utils import timezone
+
+from core.jobs.runner import run_job
+from core.models import Job
+from tests.kb.mediawiki import FileHost, MediaWiki
 
 
 @pytest.fixture
-def wiki(db, settings):
+def no_proxies(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def wiki(db, settings, no_proxies):
     """Fetching is on, and goes to a stand-in."""
-    with MediaWiki() as server:
+    with FileHost() as files, MediaWiki(files) as server:
         settings.WIKIPEDIA_API = settings.COMMONS_API = f"{server.url}/w/api.php"
+        settings.COMMONS_FILES = [files.url]
         settings.OFFLINE = False
         yield server
-        server.shutdown()
+
+
+@pytest.fixture
+def run_once(db):
+    """`run_once(job)` makes one attempt at the job now, and returns the job as it then stands."""
+
+    def run(job):
+        Job.objects.filter(id=job.id).update(run_after=timezone.now())
+        run_job(job.id)
+        job.refresh_from_db()
+        return job
+
+    return run

@@ -1,27 +1,65 @@
-"""A local stand-in for the MediaWiki API of Wikipedia and Commons, in its reply formats."""
+"""A local stand-in for Wikipedia and Commons: their reply formats, file host and rate limits."""
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+# Requests a minute to all of Wikimedia's APIs together.
+IDENTIFIED_LIMIT, UNIDENTIFIED_LIMIT = 200, 10
+CONTACT = re.compile(r"\S+@\S+\.\w|https?://\S+\.\w")
+THUMBNAIL_WIDTHS = (20, 40, 60, 120, 250, 330, 500, 960, 1280, 1920, 3840)
 
-class MediaWiki(ThreadingHTTPServer):
+
+class Server(ThreadingHTTPServer):
+    """Answers each GET with what `answer(path, params, headers)` returns, until it is closed."""
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.articles, self.redirects, self.disambiguations = {}, {}, set()
-        self.photos = {}  # File name: (bytes, extmetadata values).
-        self.photo_origin = self.url
-        self.mishaps = []  # (status, headers, body) or None, for each coming request.
         self.requests = []
+        # For each coming request: (status, headers, body), or None, or a function to call first.
+        self.mishaps = []
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
-    def answer(self, path, params):
-        if self.mishaps and (mishap := self.mishaps.pop(0)):
-            return mishap
-        if path.startswith("/photos/"):
-            return 200, {}, list(self.photos.values())[int(path.rpartition("/")[2])][0]
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def respond(self, path, params, headers):
+        self.requests.append((path, params, headers))
+        mishap = self.mishaps.pop(0) if self.mishaps else None
+        return (mishap() if callable(mishap) else mishap) or self.answer(path, params, headers)
+
+
+class FileHost(Server):
+    """Thumbnails come from an origin of their own, and only in the standard widths."""
+
+    def __init__(self):
+        super().__init__()
+        self.photos = []
+
+    def answer(self, path, params, headers):
+        number, width = map(int, re.fullmatch(r"/thumb/(\d+)/(\d+)px\.jpg", path).groups())
+        if width not in THUMBNAIL_WIDTHS:
+            return 400, {}, b"Use thumbnail steps."
+        return 200, {"Content-Type": "image/jpeg"}, self.photos[number]
+
+
+class MediaWiki(Server):
+    def __init__(self, files):
+        super().__init__()
+        self.files = files
+        self.articles, self.redirects, self.disambiguations = {}, {}, set()
+        self.photos = {}  # File name: (bytes, extmetadata values).
+        self.requests_this_minute = 0  # A test starts the next minute by resetting it.
+
+    def answer(self, path, params, headers):
+        self.requests_this_minute += 1
+        is_identified = CONTACT.search(headers["User-Agent"])
+        if self.requests_this_minute > (IDENTIFIED_LIMIT if is_identified else UNIDENTIFIED_LIMIT):
+            return 429, {"Retry-After": "39"}, b"You are making too many requests."
         reply = self.search(params) if params.get("generator") == "search" else self.page(params)
         return 200, {"Content-Type": "application/json"}, json.dumps(reply).encode()
 
@@ -45,31 +83,35 @@ class MediaWiki(ThreadingHTTPServer):
         return {"batchcomplete": "", "query": query | {"pages": {"7": page}}}
 
     def search(self, params):
+        self.files.photos = [data for data, _ in self.photos.values()]
         phrase = params["gsrsearch"].split('"')[1].lower()
-        pages = {
-            str(number): {
-                "title": f"File:{name}",
-                "index": number,
-                "imageinfo": [
-                    {
-                        "thumburl": f"{self.photo_origin}/photos/{number}",
-                        "descriptionurl": f"https://commons.wikimedia.org/wiki/File:{name}",
-                        "extmetadata": {key: {"value": value} for key, value in stated.items()},
-                    }
-                ],
-            }
-            for number, (name, (_, stated)) in enumerate(self.photos.items())
-            if phrase in name.lower()
+        hits = [(n, name) for n, name in enumerate(self.photos) if phrase in name.lower()]
+        start = int(params.get("gsroffset", 0))
+        end = start + int(params["gsrlimit"])
+        pages = {str(n): self.file_page(n, name, params) for n, name in hits[start:end]}
+        reply = {"batchcomplete": ""} | ({"query": {"pages": pages}} if pages else {})
+        if end < len(hits):
+            reply["continue"] = {"gsroffset": end, "continue": "gsroffset||"}
+        return reply
+
+    def file_page(self, number, name, params):
+        thumbnail = f"{self.files.url}/thumb/{number}/{params['iiurlwidth']}px.jpg"
+        info = {
+            "thumburl": f"{thumbnail}?utm_source=commons.wikimedia.org&utm_content=thumbnail",
+            "descriptionurl": f"https://commons.wikimedia.org/wiki/File:{name.replace(' ', '_')}",
+            "extmetadata": {
+                key: {"value": value, "source": "commons-desc-page"}
+                for key, value in self.photos[name][1].items()
+            },
         }
-        return {"batchcomplete": ""} | ({"query": {"pages": pages}} if pages else {})
+        return {"ns": 6, "title": f"File:{name}", "index": number, "imageinfo": [info]}
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         address = urlsplit(self.path)
         params = dict(parse_qsl(address.query, keep_blank_values=True))
-        self.server.requests.append((address.path, params, self.headers))
-        status, headers, body = self.server.answer(address.path, params)
+        status, headers, body = self.server.respond(address.path, params, self.headers)
         self.send_response(status)
         for name, value in (headers | {"Content-Length": len(body)}).items():
             self.send_header(name, value)

@@ -3,30 +3,21 @@ from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
 from django.utils import timezone
-from playwright.sync_api import expect
 
 from core.jobs import enqueue
-from core.jobs.runner import run_job
+from core.jobs.queue import cancel
 from core.models import Job
-from kb.models import Article, Image, ShipType
+from kb.models import Article, ShipType
+from kb.types import save_type
 from tests.installation import free_port
-from tests.kb.mediawiki import MediaWiki
-from tests.pictures import picture_bytes
 
 PROSE = "A ferry is a vessel that carries people across a river or a strait."
-CREDIT = {"Artist": '<a href="//x">A. &amp; B.</a>', "LicenseShortName": "CC BY-SA 4.0"}
 
 
 def ferry():
     return ShipType.objects.get(slug="ferry")
-
-
-def run_once(job):
-    Job.objects.filter(id=job.id).update(run_after=timezone.now())
-    run_job(job.id)
-    job.refresh_from_db()
-    return job
 
 
 def test_an_article_is_cleaned_and_keeps_its_revision(wiki):
@@ -78,7 +69,7 @@ def test_recorded_replies_are_understood(wiki, shared, capsys):
         (200, {}, b'{"error": {"code": "maxlag", "info": "Waiting for a server"}}'),
     ],
 )
-def test_an_outage_keeps_good_text_and_the_job_resumes_where_it_stopped(wiki, mishap):
+def test_an_outage_keeps_good_text_and_the_job_resumes_where_it_stopped(wiki, mishap, run_once):
     wiki.articles = {"Cruise ship": PROSE, "Ferry": PROSE}
     call_command("fetch_articles", "ferry")
     wiki.mishaps = [None, mishap]
@@ -91,7 +82,7 @@ def test_an_outage_keeps_good_text_and_the_job_resumes_where_it_stopped(wiki, mi
     assert [params["titles"] for _, params, _ in wiki.requests] == ["Ferry"]
 
 
-def test_an_unreachable_server_is_tried_again(wiki, settings):
+def test_an_unreachable_server_is_tried_again(wiki, settings, run_once):
     settings.WIKIPEDIA_API = f"http://127.0.0.1:{free_port()}/w/api.php"
     job = run_once(enqueue("fetch_articles"))
     assert job.status == "waiting" and "cannot be reached" in job.error
@@ -107,7 +98,7 @@ def test_a_page_that_is_gone_or_blanked_erases_nothing(wiki, later):
 
 
 @pytest.mark.parametrize("command", ["fetch_articles", "crawl_images"])
-def test_offline_sends_nothing(wiki, settings, command):
+def test_offline_sends_nothing(wiki, settings, command, run_once):
     settings.OFFLINE = True
     with pytest.raises(CommandError, match="SHIPSIGHT_OFFLINE"):
         call_command(command)
@@ -115,38 +106,49 @@ def test_offline_sends_nothing(wiki, settings, command):
     assert not wiki.requests
 
 
-def test_the_crawl_keeps_credit_passes_over_unlicensed_photos_and_downloads_once(wiki):
-    wiki.photos = {
-        "Ferry one.jpg": (picture_bytes(1), CREDIT),
-        "Ferry unlicensed.jpg": (picture_bytes(2), {"Artist": "C."}),
-        "Ferry broken.jpg": (b"no picture", CREDIT),
-    }
-    assert call_command("crawl_images", "ferry") == "Added: 1"
-    image = Image.objects.get()
-    assert (image.author, image.licence) == ("A. & B.", "CC BY-SA 4.0")
-    assert image.source.endswith("File:Ferry one.jpg")
-    assert call_command("crawl_images", "ferry") == "Added: 0"
-    assert [path for path, _, _ in wiki.requests].count("/photos/0") == 1
+@pytest.mark.parametrize(
+    ("label", "title"),
+    [("Xebec", "Xebec"), ("Pilot Launch", "Pilot launch"), ("Lighter", "Lighter (boat)")],
+)
+def test_a_type_without_a_title_gets_the_article_on_the_vessel_of_its_label(wiki, label, title):
+    wiki.articles = {"Lighter": "A lighter is a portable device that makes a flame.", title: PROSE}
+    save_type(ship_type := ShipType(label=label))
+    assert call_command("fetch_articles", ship_type.slug) == "Fetched: 1"
+    assert ShipType.objects.get(label=label).article.title == title
 
 
-def test_no_reply_or_redirect_leads_the_crawl_to_another_server(wiki, capsys):
-    wiki.photos = {"Ferry.jpg": (picture_bytes(), CREDIT)}
-    with MediaWiki() as other:
-        wiki.mishaps = [None, (302, {"Location": f"{other.url}/photos/0"}, b"")]
-        call_command("crawl_images", "ferry")
-        wiki.photo_origin = other.url
-        call_command("crawl_images", "ferry")
-        other.shutdown()
-    assert not other.requests and not Image.objects.exists()
-    assert capsys.readouterr().err.count("does not fetch from") == 2
+def test_a_label_that_means_something_else_is_reported_and_not_linked(wiki, capsys):
+    wiki.articles = {"Smack": "A smack is a sharp slap, which may end a friendship."}
+    save_type(ShipType(label="Smack"))
+    assert call_command("fetch_articles", "smack") == "Fetched: 0"
+    assert "Smack: No article on a vessel is called 'Smack'" in capsys.readouterr().err
+    assert not Article.objects.exists()
 
 
-def test_one_click_on_the_first_page_fetches_articles_and_photos(wiki, sign_in, admin, run_jobs):
-    wiki.articles, wiki.photos = {"Ferry": PROSE}, {"Ferry.jpg": (picture_bytes(), CREDIT)}
-    page = sign_in(admin, "/")
-    expect(page.get_by_role("link", name="Upload photos")).to_be_visible()
-    page.get_by_role("button", name="Fetch articles and photos").click()
-    expect(page.locator(".badge.waiting")).to_have_count(2)
-    run_jobs("fetch_articles", "crawl_images")
-    expect(page.locator(".badge.done")).to_have_count(2)
-    assert (Article.objects.count(), Image.objects.count()) == (1, 1)
+def test_a_new_title_replaces_the_article_only_once_it_is_found(wiki, run_jobs):
+    wiki.redirects["Ferry"] = "Ferries of the world"
+    wiki.articles = {"Ferries of the world": PROSE, "Train ferry": PROSE}
+    call_command("fetch_articles", "ferry")
+
+    def retitle(title):
+        ship_type = ferry()
+        ship_type.wikipedia_title = title
+        save_type(ship_type)
+        return run_jobs("fetch_articles")[0].result["problems"]
+
+    assert retitle("Train fery") == [
+        "Ferry: 'Train fery' does not exist. It keeps the article 'Ferries of the world'."
+    ]
+    assert ferry().article.title == "Ferries of the world"
+    assert retitle("Train ferry") == []
+    assert ferry().article.title == "Train ferry"
+
+
+def test_cancel_stops_the_fetch_and_the_job_says_how_many_articles_are_in(
+    wiki, transactional_db, run_once
+):
+    wiki.articles = dict.fromkeys(ShipType.objects.values_list("wikipedia_title", flat=True), PROSE)
+    job = enqueue("fetch_articles")
+    wiki.mishaps = [None, None, lambda: cancel(job) or connection.close()]
+    assert (run_once(job).status, job.result["fetched"]) == ("cancelled", 2)
+    assert (Article.objects.count(), len(wiki.requests)) == (2, 3)
