@@ -1,4 +1,5 @@
 # docker compose up        then open the link that `web` prints
+# On another port:         PUBLISH=127.0.0.1:9000 docker compose up
 # With an NVIDIA GPU:      WORKER_QUEUES=fetch,cpu docker compose --profile gpu up
 
 x-shipsight: &shipsight
@@ -6,11 +7,41 @@ x-shipsight: &shipsight
   init: true
   restart: unless-stopped
   environment:
-    DATABASE_URL: postgres://shipsight:${POSTGRES_PASSWORD:-shipsight}@postgres/shipsight
+    DATABASE_URL: postgres://shipsight@postgres/shipsight
+    PGPASSWORD: ${POSTGRES_PASSWORD:-shipsight} # Not in the URL, where / or # would break it.
     REDIS_URL: redis://redis:6379/0
-    SHIPSIGHT_URL: ${SHIPSIGHT_URL:-}
-    SHIPSIGHT_CONTACT: ${SHIPSIGHT_CONTACT:-}
-    SHIPSIGHT_OFFLINE: ${SHIPSIGHT_OFFLINE:-0}
+    # These are passed on from the shell or from .env, if they are set there.
+    SHIPSIGHT_URL:
+    SHIPSIGHT_HSTS:
+    SHIPSIGHT_SECRET_KEY:
+    SHIPSIGHT_S3_URL:
+    SHIPSIGHT_DEVICE:
+    SHIPSIGHT_ENCODER:
+    SHIPSIGHT_OFFLINE:
+    SHIPSIGHT_CONTACT:
+    SHIPSIGHT_WIKIPEDIA_API:
+    SHIPSIGHT_COMMONS_API:
+    SHIPSIGHT_COMMONS_FILES:
+    SHIPSIGHT_RETRAIN_DELAY_SECONDS:
+    SHIPSIGHT_JOB_LEASE_SECONDS:
+    SHIPSIGHT_REQUESTS_PER_MINUTE:
+    SHIPSIGHT_LOG_LEVEL:
+    SHIPSIGHT_LOG_FORMAT:
+    AWS_ACCESS_KEY_ID:
+    AWS_SECRET_ACCESS_KEY:
+    AWS_SESSION_TOKEN:
+    AWS_DEFAULT_REGION:
+    AWS_ENDPOINT_URL:
+    HF_ENDPOINT:
+    HF_TOKEN:
+    HTTP_PROXY:
+    HTTPS_PROXY:
+    ALL_PROXY:
+    NO_PROXY:
+    http_proxy:
+    https_proxy:
+    all_proxy:
+    no_proxy:
   volumes:
     - data:/data
   depends_on:
@@ -22,11 +53,11 @@ x-shipsight: &shipsight
 services:
   web:
     <<: *shipsight
-    command: shipsight serve --bind 0.0.0.0:8000
+    command: shipsight serve --bind 0.0.0.0:8000 --published ${PUBLISH:-127.0.0.1:8000}
     ports:
       - ${PUBLISH:-127.0.0.1:8000}:8000
     healthcheck:
-      test: python -c "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/healthz')"
+      test: python -c "import httpx; httpx.get('http://127.0.0.1:8000/healthz', trust_env=False).raise_for_status()"
       start_period: 15m
 
   worker:

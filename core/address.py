@@ -21,6 +21,6 @@ def remember(host: str, port: int) -> None:
 
 
 def public_url() -> str:
-    """SHIPSIGHT_URL, or else the address that `serve` last listened on."""
+    """SHIPSIGHT_URL, or else the address that `serve` last listened or was published on."""
     last = LAST_ADDRESS.read_text() if LAST_ADDRESS.exists() else DEFAULT_BIND
     return settings.PUBLIC_URL or f"http://{last}"

@@ -19,6 +19,11 @@ PUBLIC_URL = env.origin("SHIPSIGHT_URL")
 CONTACT = env.text("SHIPSIGHT_CONTACT")
 WIKIPEDIA_API = env.url("SHIPSIGHT_WIKIPEDIA_API", default="https://en.wikipedia.org/w/api.php")
 COMMONS_API = env.url("SHIPSIGHT_COMMONS_API", default="https://commons.wikimedia.org/w/api.php")
+COMMONS_FILES = (
+    env.text("SHIPSIGHT_COMMONS_FILES", "https://upload.wikimedia.org,https://thumb.wikimedia.org")
+    .replace(",", " ")
+    .split()
+)
 JOB_LEASE_SECONDS = env.count("SHIPSIGHT_JOB_LEASE_SECONDS", 30)
 RETRAIN_DELAY_SECONDS = env.count("SHIPSIGHT_RETRAIN_DELAY_SECONDS", 10)
 REQUESTS_PER_MINUTE = env.count("SHIPSIGHT_REQUESTS_PER_MINUTE", 30_000)
@@ -57,6 +62,7 @@ MIDDLEWARE = [
     "shipsight.metrics.RequestMetrics",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "core.proxies.PublicAddressMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -98,7 +104,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
-CSRF_FAILURE_VIEW = "core.refusals.stale_form"
+CSRF_FAILURE_VIEW = "core.proxies.csrf_failure"
 # Cookies ignore ports, so Django's own names would clash with other projects on this host.
 SESSION_COOKIE_NAME = "shipsight_session"
 
@@ -107,13 +113,18 @@ SESSION_COOKIE_NAME = "shipsight_session"
 ALLOWED_HOSTS = ["*"]
 if PUBLIC_URL:
     ALLOWED_HOSTS = [urlsplit(PUBLIC_URL).hostname or "", "localhost", "127.0.0.1", "[::1]"]
-    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+_hsts = env.choice("SHIPSIGHT_HSTS", ("host", "subdomains", "preload"))
 if PUBLIC_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = _hsts != "host"
+    SECURE_HSTS_PRELOAD = _hsts == "preload"
+    SILENCED_SYSTEM_CHECKS = [
+        "security.W005",  # HSTS for subdomains is for the domain's owner to choose,
+        "security.W021",  # and so is preloading.
+        "security.W008",  # PublicAddressMiddleware redirects to HTTPS.
+    ]
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
@@ -159,7 +170,11 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": STATIC_URL + "icon.svg",
-    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "SWAGGER_UI_SETTINGS": {
+        "deepLinking": True,
+        "validatorUrl": None,
+        "defaultModelRendering": "model",  # The examples of requests are blank.
+    },
     "POSTPROCESSING_HOOKS": [
         "drf_spectacular.hooks.postprocess_schema_enums",
         "core.problems.add_to_schema",

@@ -16,16 +16,21 @@ class Command(commands.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--bind", default=address.DEFAULT_BIND, metavar="HOST:PORT")
         parser.add_argument(
+            "--published",
+            metavar="[HOST:]PORT",
+            help="where a container's port is published, for the links that commands print",
+        )
+        parser.add_argument(
             "--processes",
             type=commands.positive,
             default=1,
             help="web processes; each loads the encoder",
         )
 
-    def handle(self, bind: str, processes: int, **_: Any) -> None:
+    def handle(self, bind: str, published: str | None, processes: int, **_: Any) -> None:
         host, port = address.split_bind(bind)
         server.check_free(host, port)
-        address.remember(host, port)
+        address.remember(*address.split_bind(published or bind))
         server.remove_abandoned_uploads()
         try:
             call_command("fetch_encoder", stdout=self.stderr)
