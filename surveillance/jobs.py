@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.files.storage import default_storage
 
-from core.errors import InputError
+from core.errors import Gone, InputError
 from core.jobs import Run, handler
 from surveillance.models import Scene
 
@@ -26,14 +26,13 @@ def import_ais(run: Run) -> dict[str, Any]:
 
     path = run.args["path"]
     if not default_storage.exists(path):
-        raise InputError(
-            "The uploaded file is no longer there. If it is not listed, send it again."
-        )
+        raise Gone("The uploaded file is no longer there. If it is not listed, send it again.")
     try:
         result = store.import_ais(run)
-    except InputError:
+    except InputError as error:
         default_storage.delete(path)
-        raise
+        run.report({"problems": ["Nothing was imported."]})
+        raise Gone(str(error)) from None
     default_storage.delete(path)
     return result
 
@@ -49,6 +48,7 @@ def check_scenes(run: Run) -> dict[str, Any]:
 
         run.progress(done, len(chunk), "Scenes checked")
         opened += check_scene(scene)
+        run.report({"alerts": opened})
     if len(chunk) == CHUNK:
         run.again(after=chunk[-1].id, opened=opened)
     return {"alerts": opened}
@@ -68,6 +68,7 @@ def check_tracks(run: Run) -> dict[str, Any]:
     for done, day in enumerate(days[:CHUNK]):
         run.progress(done, len(days), "Days checked")
         opened += check_day(day, watch)
+        run.report({"alerts": opened})
     if len(days) > CHUNK:
         run.again(start=days[CHUNK].isoformat(), opened=opened)
     return {"alerts": opened}

@@ -139,6 +139,7 @@ class AisFile(Boxed):
     starts_at = models.DateTimeField(null=True)
     ends_at = models.DateTimeField(null=True)
     counts = models.JSONField(default=dict)
+    problems = models.JSONField(default=list)  # Sentences on what the import did not use.
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
@@ -160,15 +161,33 @@ class AisBlock(Boxed):
 
 
 class Vessel(models.Model):
-    """What a transponder has said of itself, in the file imported last."""
+    """What a transponder has said of itself: each field from the newest record that states it."""
 
     mmsi = models.PositiveIntegerField(primary_key=True)
     name = models.CharField(max_length=100, blank=True)
-    type = models.CharField(max_length=80, blank=True)  # A slug of the default tagset.
+    type = models.CharField(max_length=80, blank=True)  # A type's key.
     length_m = models.FloatField(default=0)
 
     def __str__(self) -> str:
         return self.name or f"MMSI {self.mmsi}"
+
+
+class VesselRecord(models.Model):
+    """What one file says of one vessel, kept so that deleting a file can take it back."""
+
+    file = models.ForeignKey(AisFile, models.CASCADE, related_name="vessels")
+    mmsi = models.PositiveIntegerField()
+    name = models.CharField(max_length=100, blank=True)
+    type = models.CharField(max_length=80, blank=True)
+    length_m = models.FloatField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["mmsi", "file"], name="one_record_a_vessel_and_file")
+        ]
+
+    def __str__(self) -> str:
+        return f"MMSI {self.mmsi} in file {self.file_id}"
 
 
 class Zone(Boxed):

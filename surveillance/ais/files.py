@@ -4,12 +4,13 @@ import uuid
 
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db import transaction
 
 from core import limits
 from core.jobs import enqueue
+from core.locks import write_lock
 from core.models import Job, User
 from surveillance import checks
+from surveillance.ais.vessels import take_back_records
 from surveillance.models import AisFile
 
 
@@ -19,7 +20,9 @@ def start_import(upload: File[bytes], user: User | None) -> Job:
     return enqueue("import_ais", {"path": path, "name": name}, user=user)
 
 
-@transaction.atomic
+@write_lock()
 def delete_file(file: AisFile) -> None:
+    """Also take back what it said of vessels, on which the alerts of any day may rest."""
+    revised = take_back_records(file)
     file.delete()
-    checks.ais_changed(file)
+    checks.ais_changed(None if revised else file)

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
 from surveillance import earth
-from surveillance.ais.coverage import vessels_heard
+from surveillance.ais.coverage import coverage_at
 from surveillance.ais.recording import Particulars
 from surveillance.ais.tracks import Fixes, fixes_at
 
@@ -23,6 +23,7 @@ GATE = 4
 UNMATCHED_COST = 11.0
 # From this speed on, the detector may count so much of a vessel's wake into its length.
 WAKE_KNOTS, WAKE_M = 10, 100
+NO_TRACKS = "The AIS reports are too far from the scene's time to place any vessel."
 
 
 class Traffic(NamedTuple):
@@ -35,7 +36,10 @@ class Traffic(NamedTuple):
 
 @dataclass(frozen=True)
 class Match:
-    """`dark` is None where the AIS data does not cover the ship's place and time."""
+    """`dark` is None where the AIS data does not cover the ship's place and time.
+
+    The evidence then has the reason, as `coverage_gap`.
+    """
 
     dark: bool | None = None
     mmsi: int | None = None
@@ -45,9 +49,12 @@ class Match:
 
 def match_ships(ships: np.ndarray, moment: float, traffic: Traffic) -> list[Match]:
     """`ships` has rows of longitude, latitude and length in metres."""
+    if not len(ships):
+        return []
     fixes = fixes_at(traffic.reports, moment)
-    if not len(ships) or not len(fixes.mmsi):
-        return [Match() for _ in ships]
+    coverage = coverage_at(traffic.reports, traffic.extents, moment, ships[:, :2])
+    if not len(fixes.mmsi):
+        return [Match(evidence={"coverage_gap": gap or NO_TRACKS}) for _, gap in coverage]
     points = earth.in_space(ships[:, 0], ships[:, 1])
     vessels = [traffic.vessels.get(mmsi, Particulars()) for mmsi in fixes.mmsi.tolist()]
     stated = np.array([vessel.length_m for vessel in vessels], float)
@@ -57,7 +64,6 @@ def match_ships(ships: np.ndarray, moment: float, traffic: Traffic) -> list[Matc
         misses = np.linalg.norm(points[list(pairs)] - fixes.points[list(pairs.values())], axis=1)
         error_m = float(np.clip(np.median(misses) / 1.18, 25, 150))
         pairs = _assign(points, ships[:, 2], fixes, stated, error_m)
-    heard = vessels_heard(traffic.reports, traffic.extents, moment, ships[:, :2])
     _, nearest = KDTree(fixes.points).query(points)
     matches = []
     for ship, point in enumerate(points):
@@ -66,15 +72,15 @@ def match_ships(ships: np.ndarray, moment: float, traffic: Traffic) -> list[Matc
         if ship in pairs:
             evidence = {"track_distance_m": distance, "report_age_s": round(fixes.age_s[track])}
             matches.append(Match(False, mmsi, vessels[track], evidence))
-        elif heard[ship]:
+        elif coverage[ship].heard:
             evidence = {
-                "vessels_heard_nearby": int(heard[ship]),
+                "vessels_heard_nearby": coverage[ship].heard,
                 "nearest_track_mmsi": mmsi,
                 "nearest_track_distance_m": distance,
             }
             matches.append(Match(True, evidence=evidence))
         else:
-            matches.append(Match())
+            matches.append(Match(evidence={"coverage_gap": coverage[ship].gap}))
     return matches
 
 

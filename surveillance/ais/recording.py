@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core.tables import Unused
+from surveillance.ais.vessel_types import VesselTypes
+
 # Seconds since 1970, degrees, knots. A speed or course that is not available is NaN.
 REPORT = np.dtype(
     [
@@ -19,14 +22,20 @@ REPORT = np.dtype(
 _PACKED_REPORT = struct.Struct("<IIddff")
 EARLIEST, LATEST = 946_684_800, 4_102_444_800  # The years 2000 and 2100.
 SHOWN_PROBLEMS = 5
+LONGEST_VESSEL_M = 500
+SKIPPED = {
+    "not_from_vessels": "Its MMSI is that of a station, an aircraft, a beacon or a buoy.",
+    "without_position": "It has no position.",
+    "without_time": "It has no time from the years 2000 to 2099.",
+}
 
 
 class Particulars(NamedTuple):
     """What a vessel says of itself. Empty or zero where it says nothing."""
 
     name: str = ""
-    type: str = ""  # A slug of the default tagset.
-    length_m: float = 0
+    type: str = ""  # A type's key.
+    length_m: float = 0.0
 
     def over(self, older: "Particulars") -> "Particulars":
         return Particulars(
@@ -39,17 +48,37 @@ class Recording:
     """Readers fill it line by line. `keep(time)` can thin out a file that is read for a moment."""
 
     keep: Callable[[float], bool] = lambda time: True
-    vessels: dict[int, Particulars] = field(default_factory=dict)
-    counts: Counter[str] = field(default_factory=Counter)
-    problems: list[str] = field(default_factory=list)
-    _packed: bytearray = field(default_factory=bytearray)
+    types: VesselTypes = field(default_factory=VesselTypes)
+    day_first: bool | None = None  # How the file orders its dates, where that is known.
+
+    def __post_init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget all that was read."""
+        self.vessels: dict[int, Particulars] = {}
+        self.counts: Counter[str] = Counter()
+        self.unused = Unused()
+        self.beyond_the_poles = 0  # Positions that would be possible if they were swapped.
+        self._with_unknown_type: set[int] = set()
+        self._bad_lines: list[tuple[str, int, str]] = []  # The first few: file, line and fault.
+        self._packed = bytearray()
+
+    def blank(self, day_first: bool | None = None) -> "Recording":
+        """An empty recording with the same settings, for one file of several."""
+        return Recording(self.keep, self.types, day_first)
 
     @property
     def reports(self) -> np.ndarray:
         return np.frombuffer(self._packed, REPORT)
 
+    @property
+    def problems(self) -> list[str]:
+        return [f"{prefix}Line {line}: {fault}" for prefix, line, fault in self._bad_lines]
+
     def add_report(
         self,
+        line: int,
         mmsi: int,
         time: float | None,
         position: tuple[float, float],
@@ -59,48 +88,98 @@ class Recording:
         """AIS says "not available" with longitude 181, latitude 91, 102.3 knots and course 360."""
         longitude, latitude = position
         if not is_vessel(mmsi):
-            self.counts["not_from_vessels"] += 1
+            self._skip(line, "not_from_vessels")
         elif not (abs(longitude) <= 180 and abs(latitude) <= 90) or longitude == latitude == 0:
-            self.counts["without_position"] += 1
+            self._skip(line, "without_position")
+            self.beyond_the_poles += abs(longitude) <= 90 < abs(latitude) <= 180 and latitude != 91
         elif time is None or not EARLIEST <= time < LATEST:
-            self.counts["without_time"] += 1
+            self._skip(line, "without_time")
         else:
             self.counts["reports"] += 1
             if self.keep(time):
                 if mmsi not in self.vessels:
                     self.vessels[mmsi] = Particulars()
-                speed = speed if 0 <= speed < 102.15 else math.nan
-                course = course if 0 <= course < 360 else math.nan
+                if speed < 0 or speed > 102.15:
+                    if not 0 < speed < 102.35:
+                        self.unused.add_value("speeds", f"{speed:g}")
+                    speed = math.nan
+                if course < 0 or course >= 360:
+                    if course != 360:
+                        self.unused.add_value("courses", f"{course:g}")
+                    course = math.nan
                 self._packed += _PACKED_REPORT.pack(mmsi, round(time), *position, speed, course)
 
-    def add_particulars(self, mmsi: int, particulars: Particulars) -> None:
-        known = self.vessels.get(mmsi)
-        if particulars != known and is_vessel(mmsi):
-            self.vessels[mmsi] = particulars.over(known) if known else particulars
+    def _skip(self, line: int, cause: str) -> None:
+        self.counts[cause] += 1
+        self.unused.add_row(f"Line {line}", SKIPPED[cause])
+
+    def add_particulars(self, mmsi: int, name: str, ship_type: str, length_m: float) -> None:
+        """As a transponder sent them: it pads names with @, and its length may be nonsense."""
+        if not is_vessel(mmsi):
+            return
+        if (key := self.types.find(ship_type)) is None:
+            self._with_unknown_type.add(mmsi)
+            self.unused.add_value("vessel types", ship_type)
+        if length_m < 0 or length_m >= LONGEST_VESSEL_M:
+            self.unused.add_value("lengths", f"{length_m:g}")
+        length_m = length_m if 0 < length_m < LONGEST_VESSEL_M else 0
+        self._revise(mmsi, Particulars(name.replace("@", " ").strip()[:100], key or "", length_m))
+
+    def _revise(self, mmsi: int, new: Particulars) -> None:
+        self.vessels[mmsi] = new.over(self.vessels[mmsi]) if mmsi in self.vessels else new
+
+    def add_bad_line(self, line: int, fault: str) -> None:
+        self.counts["bad_lines"] += 1
+        self._quote_bad_lines([("", line, fault[:200])])
+
+    def _quote_bad_lines(self, lines: list[tuple[str, int, str]]) -> None:
+        self._bad_lines = sorted(self._bad_lines + lines)[:SHOWN_PROBLEMS]
+
+    def add_skipped_file(self, path: str, cause: str) -> None:
+        self.counts["skipped_files"] += 1
+        self.unused.add_row(f"{path} was left out", cause)
+
+    def absorb(self, part: "Recording", path: str) -> None:
+        """Move one file's content here, and name its `path`, if it has one, in what was unused."""
+        prefix = f"{path}: " if path else ""
+        if self._packed:
+            self._packed += part._packed
+        else:
+            self._packed = part._packed  # A copy would double the memory of a large file.
+        for mmsi, particulars in part.vessels.items():
+            self._revise(mmsi, particulars)
+        self.counts += part.counts
+        self._with_unknown_type |= part._with_unknown_type
+        self._quote_bad_lines([(prefix, line, fault) for _, line, fault in part._bad_lines])
+        self.unused.add_columns(part.unused.columns)
+        self.unused.rows += part.unused.rows
+        for reason, place in part.unused.first_places.items():
+            self.unused.first_places.setdefault(reason, prefix + place)
+        for kind, texts in part.unused.values.items():
+            for text in texts:
+                self.unused.add_value(kind, text)
+        part.clear()
+
+    def count_unknown_types(self) -> None:
+        """Once all is read, since a later line may state a type that is known."""
+        if count := sum(not self.vessels[mmsi].type for mmsi in self._with_unknown_type):
+            self.counts["vessels_of_unknown_type"] = count
+
+    def notes(self) -> list[str]:
+        """Sentences on the lines, columns and values that were not used."""
+        return [*self.problems, *self.unused.notes()]
 
     def why_empty(self) -> str:
         if self.counts["without_time"]:
             return (
-                "The AIS reports have no times. An NMEA log needs tag blocks, time stamps, "
-                "$PGHP lines or a base station's reports."
+                "The AIS reports have no times from the years 2000 to 2099. A table needs them in "
+                "its time column, and an NMEA log needs tag blocks, time stamps, $GPRMC, $GPZDA or "
+                "$PGHP lines, or a base station's reports."
             )
-        return " ".join(
-            ["The file holds no AIS reports of vessels' positions.", *self.problems[:1]]
-        )
-
-    def add_bad_line(self, line: int, fault: str) -> None:
-        self.counts["bad_lines"] += 1
-        if len(self.problems) < SHOWN_PROBLEMS:
-            self.problems.append(f"Line {line}: {fault[:200]}")
+        causes = self.problems or [note for note in self.unused.notes() if note.startswith("Line")]
+        return " ".join(["The file holds no AIS reports of vessels' positions.", *causes[:1]])
 
 
 def is_vessel(mmsi: int) -> bool:
     """Not a coast station (00...), an aircraft (111...), a beacon (97...) or a buoy (99...)."""
     return 10_000_000 <= mmsi < 990_000_000 and mmsi // 10**6 != 111 and mmsi // 10**7 != 97
-
-
-def particulars_of(name: str, type: str, length_m: float) -> Particulars:
-    """Clean what a transponder sent: it pads names with @, and its length may be nonsense."""
-    return Particulars(
-        name.replace("@", " ").strip()[:100], type, length_m if 0 < length_m < 500 else 0
-    )

@@ -1,8 +1,8 @@
 """Keep imported AIS in the database, and fetch what lies near a place and time."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -11,50 +11,65 @@ from django.core.files.storage import default_storage
 from django.db.models import Q
 from django.urls import reverse
 
-from core.errors import InputError
-from core.jobs import Run
+from core.jobs import LeaseLost, Run
+from core.locks import write_lock
+from kb.types import load_tree
 from surveillance import checks, earth
 from surveillance.ais.coverage import extent_of
 from surveillance.ais.matching import Traffic
 from surveillance.ais.reading import read_ais
-from surveillance.ais.recording import REPORT, Particulars
+from surveillance.ais.recording import REPORT, Recording
 from surveillance.ais.tracks import HORIZON_S
-from surveillance.models import AisBlock, AisFile, Vessel, touching
+from surveillance.ais.vessel_types import VesselTypes
+from surveillance.ais.vessels import revise_vessels, store_records, vessels_of
+from surveillance.models import AisBlock, AisFile, touching
 
 BLOCK_DEGREES = 5
 REPORTS_A_WRITE = 200_000
-KEYS_A_QUERY = 5000
 # What a fast ship sails within the horizon of a track.
 SURROUNDINGS_M = 60_000
+NOTHING_YET = "Nothing is imported yet: a file is used only once all of it is stored."
 
 
 def import_ais(run: Run) -> dict[str, Any]:
     """Nothing of a file is used until all of it is stored."""
+    run.report({"problems": [NOTHING_YET]})
     with default_storage.open(run.args["path"]) as upload:
         sha256 = hashlib.file_digest(upload, "sha256").hexdigest()
         if known := AisFile.objects.filter(sha256=sha256, is_complete=True).first():
-            return {"problems": [f"This file was imported before, as {known.name}."]}
-        recording = read_ais(upload, progress=partial(run.progress, note="Megabytes read"))
+            problem = f"This file was imported before, as {known.name}. Nothing has changed."
+            return {"problems": [problem], "url": reverse("ais")}
+        recording = Recording(types=VesselTypes(load_tree()))
+        read_ais(upload, recording, partial(run.progress, note="Megabytes read"))
+    with run.fenced():
+        AisFile.objects.filter(sha256=sha256, is_complete=False).delete()
+        file = AisFile.objects.create(sha256=sha256, name=run.args["name"])
+    try:
+        _store(run, file, recording)
+    except LeaseLost:
+        AisFile.objects.filter(id=file.id).delete()
+        raise
+    return file.counts | {"problems": file.problems, "url": reverse("ais")}
+
+
+def _store(run: Run, file: AisFile, recording: Recording) -> None:
     reports = recording.reports
-    if not len(reports) and not recording.vessels:
-        raise InputError(recording.why_empty())
-    AisFile.objects.filter(sha256=sha256, is_complete=False).delete()
-    file = AisFile.objects.create(sha256=sha256, name=run.args["name"])
     for start in range(0, len(reports), REPORTS_A_WRITE):
         run.progress(start, len(reports), "Reports stored")
         blocks = list(_blocks(file, reports[start : start + REPORTS_A_WRITE]))
         with run.fenced():
             AisBlock.objects.bulk_create(blocks, batch_size=200)
-    file.is_complete, file.counts = True, {"vessels": len(recording.vessels), **recording.counts}
-    if len(reports):
-        file.box = extent_of(reports)
-        file.starts_at, file.ends_at = moment(reports["time"].min()), moment(reports["time"].max())
+    file.is_complete, file.box = True, extent_of(reports)
+    file.counts = {"vessels": len(recording.vessels), **recording.counts}
+    file.problems = recording.notes()
+    file.starts_at, file.ends_at = moment(reports["time"].min()), moment(reports["time"].max())
     with run.fenced():
-        revised = _save_vessels(recording.vessels)
+        store_records(file, recording.vessels)
+    with write_lock(), run.fenced():
+        revised = revise_vessels(recording.vessels)
         file.save()
         # A vessel's type or length may come in a later file than its positions.
         checks.ais_changed(None if revised else file)
-    return file.counts | {"problems": recording.problems, "url": reverse("ais")}
 
 
 def moment(seconds: float) -> datetime:
@@ -74,31 +89,6 @@ def _blocks(file: AisFile, reports: np.ndarray) -> Iterator[AisBlock]:
         yield block
 
 
-def _save_vessels(vessels: dict[int, Particulars]) -> bool:
-    """Say whether a vessel that was known before has changed."""
-    known = vessels_of(vessels)
-    merged = {mmsi: new.over(known.get(mmsi, new)) for mmsi, new in vessels.items()}
-    Vessel.objects.bulk_create(
-        [Vessel(mmsi, **new._asdict()) for mmsi, new in merged.items() if new != known.get(mmsi)],
-        update_conflicts=True,
-        unique_fields=["mmsi"],
-        update_fields=Particulars._fields,
-        batch_size=1000,
-    )
-    return any(merged[mmsi] != old for mmsi, old in known.items())
-
-
-def vessels_of(mmsis: Iterable[int]) -> dict[int, Particulars]:
-    keys = list(mmsis)
-    found: dict[int, Particulars] = {}
-    for start in range(0, len(keys), KEYS_A_QUERY):
-        rows = Vessel.objects.filter(mmsi__in=keys[start : start + KEYS_A_QUERY])
-        found |= {
-            row[0]: Particulars(*row[1:]) for row in rows.values_list("mmsi", *Particulars._fields)
-        }
-    return found
-
-
 def stored_reports(blocks: Q) -> np.ndarray:
     packed = AisBlock.objects.filter(blocks, file__is_complete=True).order_by("id")
     return np.frombuffer(b"".join(packed.values_list("reports", flat=True)), REPORT)
@@ -113,5 +103,8 @@ def traffic_around(box: earth.Box, time: datetime) -> Traffic:
     files = AisFile.objects.filter(
         is_complete=True, id__in=AisBlock.objects.filter(nearby).values("file")
     )
+    if not len(reports):  # Then the files of that time show why there are none.
+        horizon = timedelta(seconds=HORIZON_S)
+        files = AisFile.objects.filter(starts_at__lte=time + horizon, ends_at__gte=time - horizon)
     vessels = vessels_of(np.unique(reports["mmsi"]).tolist())
     return Traffic(reports, vessels, [file.box for file in files])

@@ -29,10 +29,13 @@ class Fixes:
     knots: np.ndarray  # In that report; NaN where it is not available.
 
 
+def vessel_and_time(reports: np.ndarray) -> np.ndarray:
+    """One number a report, which sorts by vessel and then by time."""
+    return reports["mmsi"].astype(np.uint64) << 32 | reports["time"]
+
+
 def by_vessel_and_time(reports: np.ndarray) -> np.ndarray:
-    return reports[
-        np.argsort(reports["mmsi"].astype(np.uint64) << 32 | reports["time"], kind="stable")
-    ]
+    return reports[np.argsort(vessel_and_time(reports), kind="stable")]
 
 
 def fixes_at(reports: np.ndarray, moment: float) -> Fixes:

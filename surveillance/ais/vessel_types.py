@@ -1,27 +1,93 @@
-"""AIS ship types as slugs of the default tagset. A type that says too little has none."""
+"""Find the type that an AIS file means by a code or a name."""
 
-# ITU-R M.1371's codes, and the names that the Danish Maritime Authority gives them.
-# Those above 1000 are the US Coast Guard's, in NOAA's older files.
-_TYPES: dict[str, tuple[list[int], list[str]]] = {
-    "fishing-vessel": ([30, 1001, 1002], ["fishing"]),
-    "tugboat": ([31, 32, 52, 1025], ["towing", "towing long/wide", "tug"]),
-    "dredger": ([33], ["dredging"]),
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from core.tables import is_missing
+from kb.tree import TypeNode, default_tree, name_key
+
+# By the key of a default type: ITU-R M.1371's codes, and the names that providers give the classes.
+# Codes above 1000 are the US Coast Guard's, in NOAA's older files.
+CLASSES: dict[str, tuple[list[int], list[str]]] = {
+    "fishing-vessel": ([30, 1001, 1002], ["fishing", "fish processing", "trawler"]),
+    "tugboat": ([31, 32, 52, 1025], ["towing", "tug", "pusher"]),
+    "dredger": ([33], ["dredging", "dredger"]),
     "warship": ([35], ["military"]),
     "sailing-vessel": ([36], ["sailing"]),
-    "yacht": ([37], ["pleasure"]),
+    "yacht": ([37, 1019], ["pleasure", "recreational", "yacht"]),
     "pilot-boat": ([50], ["pilot"]),
-    "lifeboat": ([51], ["sar"]),
-    "service-vessel": ([34, 53, 54], ["diving", "port tender", "anti-pollution"]),
+    "lifeboat": ([51], ["sar", "search and rescue"]),
+    "service-vessel": (
+        [34, 53, 54, 1011],
+        ["diving", "port tender", "anti-pollution", "oil recovery"],
+    ),
     "patrol-boat": ([55], ["law enforcement"]),
     "hospital-ship": ([58], ["medical"]),
     "offshore-supply-vessel": ([1010], []),
     "research-vessel": ([1020], []),
-    "passenger-ship": ([*range(60, 70), 1012, 1013], ["passenger"]),
-    "cargo-ship": ([*range(70, 80), 1004, 1016], ["cargo"]),
+    "barge": ([1023], ["barge"]),
+    "ferry": ([], ["ferry"]),
+    "passenger-ship": ([*range(60, 70), 1012, 1013, 1014, 1015], ["passenger"]),
+    "cargo-ship": ([*range(70, 80), 1003, 1004, 1016], ["cargo", "freight", "reefer"]),
     "tanker": ([*range(80, 90), 1017, 1024], ["tanker"]),
 }
-_SLUGS = {str(key): slug for slug, (codes, names) in _TYPES.items() for key in (*codes, *names)}
+BY_CODE = {code: key for key, (codes, _) in CLASSES.items() for code in codes}
+NOT_STATED = re.compile(r"0+([.,]0+)?|undefined|unknown|unspecified|not ?available.*", re.I)
+# As in 80, 80.0, 70-Cargo and Tanker (80).
+CODE = re.compile(r"^(\d{1,4})(?:[.,]0+)?(?![\d.,])|\((\d{2,4})\)$")
+# What follows the type in "Cargo - Hazard A" and "Tanker, all ships of this type".
+REMARK = re.compile(r"\s-\s|[,;:(\N{EN DASH}]")
+LONGEST_NAME = 200
 
 
-def slug_for(code_or_name: str | int) -> str:
-    return _SLUGS.get(str(code_or_name).lower().removesuffix(".0"), "")
+class VesselTypes:
+    """Knows AIS's codes and classes, the default tagset's names, and those of `own_types`."""
+
+    def __init__(self, own_types: Iterable[TypeNode] = ()) -> None:
+        self._classes = {
+            _key(_words(name)): key for key, (_, names) in CLASSES.items() for name in names
+        }
+        names = [
+            (_words(name), node.keys[0])
+            for node in (*default_tree(), *own_types)
+            if not node.is_condition
+            for name in (*node.synonyms, node.label)
+        ]
+        self._names = {_key(words): key for words, key in names if words}
+        # One word is too little to end a longer name: a river cruiser is no cruiser.
+        self._endings = {_key(words): key for words, key in names if len(words) > 1}
+        self._endings |= self._classes
+        self.find = lru_cache(2**12)(self._find)
+
+    def _find(self, text: str) -> str | None:
+        """The type's key. Empty if the text states no type, and None if it is not known."""
+        if is_missing(text) or NOT_STATED.fullmatch(text):
+            return ""
+        if (code := CODE.search(text)) and (key := BY_CODE.get(int(code[1] or code[2]))):
+            return key
+        text = text[:LONGEST_NAME]
+        readings = (*self._readings(text), *self._readings(REMARK.split(text)[0]))
+        return next(filter(None, readings), None)
+
+    def _readings(self, text: str) -> Iterator[str | None]:
+        """Best first: the whole name, its ending (crude oil tanker), its start (military ops)."""
+        words = _words(text)
+        yield self._names.get(_key(words))
+        if words and not REMARK.search(text):
+            yield self._classes.get(_key(words))
+            yield self._names.get(_key([*words, "ship"]))
+            for ending in (words, words[:-1]) if words[-1] in ("ship", "boat") else (words,):
+                yield from (self._endings.get(_key(ending[n:])) for n in range(len(ending)))
+            yield from (self._classes.get(_key(words[:n])) for n in range(len(words), 0, -1))
+
+
+def _words(name: str) -> list[str]:
+    """In lower case and the singular, with "ship" for "vessel"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    words = [re.sub(r"ies$", "y", word).removesuffix("s") for word in re.split(r"[\W_]+", spaced)]
+    return ["ship" if word == "vessel" else word for word in words if word]
+
+
+def _key(words: list[str]) -> str:
+    return name_key("".join(words))

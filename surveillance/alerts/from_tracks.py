@@ -1,25 +1,27 @@
 """Find AIS tracks that enter a zone where their type is forbidden: one alert a vessel and day."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
 
 import numpy as np
 import shapely
 from django.db.models import F, Q
 
+from kb.models import ShipType
 from kb.types import TypeNames
 from surveillance import earth
 from surveillance.ais.recording import Particulars
-from surveillance.ais.store import moment, stored_reports, vessels_of
-from surveillance.ais.tracks import FASTEST, by_vessel_and_time
+from surveillance.ais.store import moment, stored_reports
+from surveillance.ais.tracks import by_vessel_and_time
+from surveillance.ais.vessels import vessels_of
+from surveillance.ais.visits import LONGEST_LEG_M, LONGEST_LEG_S, Visit, places_of, visits
 from surveillance.alerts.ledger import forbidden, reconcile
-from surveillance.models import AisBlock, Alert, AlertSource
+from surveillance.models import AisBlock, Alert, AlertSource, Rule
 from surveillance.zones.watch import Watch
 
 EPOCH = date(1970, 1, 1)
-# Over a longer gap, the straight line between two reports is no evidence of the way taken.
-LONGEST_LEG_S = 200
-LONGEST_LEG_M = LONGEST_LEG_S * FASTEST
+DAY_S = 86_400
 SHOWN_POINTS = 60
 
 
@@ -40,9 +42,11 @@ def check_day(day: date, watch: Watch) -> int:
 
 
 def _alerts(day: date, watch: Watch) -> Iterator[Alert]:
+    start = (day - EPOCH).days * DAY_S
     zones = [zone for zone in range(len(watch.zones)) if watch.in_force(zone, day)]
     boxes = {zone: earth.widened(watch.zones[zone].box, LONGEST_LEG_M) for zone in zones}
-    reports = _reports_in(day, list(boxes.values()))
+    # A leg may begin on the day before, or end on the day after.
+    reports = _reports_in(start - LONGEST_LEG_S, start + DAY_S + LONGEST_LEG_S, boxes.values())
     reports = reports[np.argsort(reports["latitude"], kind="stable")]
     latitudes = np.ascontiguousarray(reports["latitude"])
     vessels, types = vessels_of(np.unique(reports["mmsi"]).tolist()), TypeNames()
@@ -51,72 +55,63 @@ def _alerts(day: date, watch: Watch) -> Iterator[Alert]:
             np.searchsorted(latitudes, box[1]) : np.searchsorted(latitudes, box[3], "right")
         ]
         near = by_vessel_and_time(near[earth.within(box, near["longitude"], near["latitude"])])
-        for track, inside, place, seconds in _visits(near, watch.outlines[zone]):
-            mmsi = int(track["mmsi"][0])
-            vessel = vessels.get(mmsi, Particulars())
-            ship_type = types.find(vessel.type)
-            if rule := watch.broken_rule(zone, ship_type.slug if ship_type else None, day):
-                evidence: dict[str, object] = {"reports_inside": len(np.unique(inside["time"]))}
-                if len(inside):
-                    evidence["last_inside_at"] = moment(inside["time"][-1]).isoformat()
-                if ship_type:
-                    evidence |= {"type": ship_type.label, "type_source": "AIS"}
-                if vessel.length_m:
-                    evidence["length_m"] = round(vessel.length_m)
-                shown = track[
-                    np.linspace(0, len(track) - 1, min(len(track), SHOWN_POINTS), dtype=int)
-                ]
-                evidence["track"] = _places(shown).round(5).tolist()
+        for visit in visits(near, watch.outlines[zone], start, start + DAY_S):
+            vessel = vessels.get(visit.mmsi, Particulars())
+            ship_type = types.by_key(vessel.type)
+            rule_on = partial(watch.broken_rule, zone, ship_type.slug if ship_type else None)
+            if (rule := rule_on(day)) and (entry := _first_entry(visit, day, rule_on)):
+                seconds, (longitude, latitude) = entry
                 yield forbidden(
-                    f"track:{mmsi}:{day}",
-                    vessel.name or f"MMSI {mmsi}",
+                    f"track:{visit.mmsi}:{day}",
+                    vessel.name or f"MMSI {visit.mmsi}",
                     watch.zones[zone],
                     rule,
-                    evidence,
+                    _evidence(visit, vessel, ship_type),
                     source=AlertSource.AIS,
-                    mmsi=mmsi,
-                    longitude=place[0],
-                    latitude=place[1],
+                    mmsi=visit.mmsi,
+                    longitude=longitude,
+                    latitude=latitude,
                     happened_at=moment(seconds),
                 )
 
 
-def _reports_in(day: date, boxes: list[earth.Box]) -> np.ndarray:
-    hour = (day - EPOCH).days * 24
-    blocks = AisBlock.objects.filter(hour__range=(hour, hour + 23))
+def _first_entry(
+    visit: Visit, day: date, rule_on: Callable[[date], Rule | None]
+) -> tuple[int, list[float]] | None:
+    """When and where the vessel was first inside that day; None if another day's alert has it.
+
+    A crossing over midnight raises one alert: on the day of its report inside, or else on the day
+    that it began. It counts for the other day only if no rule is broken on that one.
+    """
+    start = (day - EPOCH).days * DAY_S
+    entries = [(int(r["time"]), [r["longitude"], r["latitude"]]) for r in visit.inside[:1]]
+    for crossing in visit.crossings:
+        is_yesterdays = crossing.entered < start and rule_on(day - timedelta(1))
+        is_tomorrows = crossing.ends_inside and rule_on(day + timedelta(1))
+        if not (is_yesterdays or is_tomorrows):
+            entries.append((max(int(crossing.entered), start), crossing.place))
+    return min(entries, default=None)
+
+
+def _evidence(visit: Visit, vessel: Particulars, ship_type: ShipType | None) -> dict[str, object]:
+    evidence: dict[str, object] = {"reports_inside": len(np.unique(visit.inside["time"]))}
+    if len(visit.inside):
+        evidence["last_inside_at"] = moment(visit.inside["time"][-1]).isoformat()
+    if ship_type:
+        evidence |= {"type": ship_type.label, "type_source": "AIS"}
+    if vessel.length_m:
+        evidence["length_m"] = round(vessel.length_m)
+    length = len(visit.track)
+    shown = visit.track[np.linspace(0, length - 1, min(length, SHOWN_POINTS), dtype=int)]
+    return evidence | {"track": places_of(shown).round(5).tolist()}
+
+
+def _reports_in(start: int, end: int, boxes: Iterable[earth.Box]) -> np.ndarray:
+    """The reports of that time, from the blocks that touch any of the boxes."""
+    blocks = AisBlock.objects.filter(hour__range=(start // 3600, end // 3600))
     rows = np.array(blocks.values_list("id", "west", "south", "east", "north")).reshape(-1, 5)
     wanted = shapely.STRtree([shapely.box(*box) for box in boxes]).query(
         shapely.box(*rows[:, 1:].T)
     )
-    return stored_reports(Q(id__in=rows[np.unique(wanted[0]), 0].astype(int).tolist()))
-
-
-def _places(reports: np.ndarray) -> np.ndarray:
-    return np.column_stack([reports["longitude"], reports["latitude"]])
-
-
-def _visits(
-    reports: np.ndarray, outline: shapely.Geometry
-) -> Iterator[tuple[np.ndarray, np.ndarray, list[float], int]]:
-    """For each vessel that entered: its track there, its reports inside, where and when first."""
-    places = _places(reports)
-    is_inside = shapely.intersects_xy(outline, *places.T)
-    # A ship can cross a narrow zone between two reports.
-    gaps = np.diff(reports["time"].astype(int))
-    lengths = np.linalg.norm(np.diff(earth.in_space(*places.T), axis=0), axis=1)
-    is_leg = (np.diff(reports["mmsi"]) == 0) & (gaps <= LONGEST_LEG_S) & (lengths <= gaps * FASTEST)
-    is_leg &= (lengths > 20) & (np.abs(np.diff(places[:, 0])) < 180)
-    starts = np.flatnonzero(is_leg & ~is_inside[:-1] & ~is_inside[1:])
-    legs = shapely.linestrings(np.stack([places[starts], places[starts + 1]], axis=1))
-    crosses = shapely.intersects(outline, legs)
-    crossings = dict(zip(starts[crosses].tolist(), legs[crosses], strict=True))
-    hits = np.union1d(np.flatnonzero(is_inside), starts[crosses])
-    mmsi = np.ascontiguousarray(reports["mmsi"])
-    for own in np.split(hits, np.flatnonzero(np.diff(mmsi[hits])) + 1) if len(hits) else []:
-        first = own[0]
-        track = reports[max(first - 5, 0) : own[-1] + 6]
-        place = places[first]
-        if first in crossings:
-            place = shapely.get_coordinates((crossings[first] & outline).representative_point())[0]
-        inside = reports[own[is_inside[own]]]
-        yield track[track["mmsi"] == mmsi[first]], inside, place.tolist(), reports["time"][first]
+    reports = stored_reports(Q(id__in=rows[np.unique(wanted[0]), 0].astype(int).tolist()))
+    return reports[(start <= reports["time"]) & (reports["time"] <= end)]

@@ -18,12 +18,14 @@ from surveillance.models import AisFile
 class AisFileSerializer(serializers.ModelSerializer[AisFile]):
     class Meta:
         model = AisFile
-        fields = ["id", "name", "starts_at", "ends_at", "box", "counts", "created_at"]
+        fields = ["id", "name", "starts_at", "ends_at", "box", "counts", "problems", "created_at"]
         read_only_fields = fields
 
 
 class NewAisFileSerializer(serializers.Serializer[Any]):
-    file = serializers.FileField(help_text="NOAA or Danish CSV, or NMEA; plain, zip or gzip.")
+    file = serializers.FileField(
+        help_text="NOAA or Danish CSV, or NMEA; plain, compressed or a zip of several."
+    )
 
 
 class AisFiles(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[AisFile]):

@@ -26,6 +26,6 @@ def files(request: HttpRequest) -> HttpResponse:
 @role_required(Role.ADMIN)
 @require_POST
 def delete(request: HttpRequest, file_id: int) -> HttpResponse:
-    delete_file(file := get_object_or_404(AisFile, id=file_id))
+    delete_file(file := get_object_or_404(AisFile, id=file_id, is_complete=True))
     messages.success(request, f"{file} is deleted.")
     return redirect("ais")

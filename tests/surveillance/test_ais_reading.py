@@ -99,10 +99,22 @@ def test_an_nmea_log_gives_the_time_in_many_ways(lines):
 def test_nmea_parts_are_joined_and_broken_sentences_counted():
     first, second = encode_dict(VOYAGE)
     damaged = SENTENCE.replace(",1,1,", ",1,1,7")
-    recording = read(second, first, SENTENCE, second, damaged, "$GPGGA,1*00", "", "noise", first)
+    recording = read(
+        second,
+        first,
+        SENTENCE,
+        second,
+        damaged,
+        "$GPGGA,1*00",
+        "",
+        "noise",
+        first,
+        f"{SENTENCE},{SECONDS}",
+    )
     assert recording.vessels == {MMSI: Particulars("STAR", "tanker", 120)}
-    assert recording.counts == {"bad_lines": 4, "without_time": 1}
-    assert "no times" in recording.why_empty()
+    assert recording.counts == {"bad_lines": 4, "without_time": 1, "reports": 1}
+    with pytest.raises(InputError, match="no times"):
+        read(first, SENTENCE, second)
 
 
 def test_bytes_of_noise_in_an_nmea_log_are_a_bad_line():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from core import commands
 from core.errors import InputError
 from core.progress import ProgressBar
+from kb.types import load_tree
 from surveillance import geojson
 from surveillance.models import NEEDS_GEOREFERENCE, Ship
 from surveillance.times import parse_moment
@@ -93,26 +94,26 @@ class Command(commands.Command):
             self.notices.append("Rules with dates were not applied: they need --time.")
         return Watch(zones)
 
-    def _traffic(self, path: Path, time: datetime | None, bar: ProgressBar) -> "Traffic | None":
+    def _traffic(self, path: Path, time: datetime | None, bar: ProgressBar) -> "Traffic":
         from surveillance.ais.coverage import extent_of
         from surveillance.ais.matching import Traffic
         from surveillance.ais.reading import read_ais
         from surveillance.ais.recording import Recording
         from surveillance.ais.tracks import HORIZON_S
+        from surveillance.ais.vessel_types import VesselTypes
 
         if time is None:
             raise InputError("AIS needs the time at which the scene was taken: give --time.")
         moment = time.timestamp()
-        recording = Recording(keep=lambda seconds: abs(seconds - moment) <= HORIZON_S)
+        recording = Recording(
+            keep=lambda seconds: abs(seconds - moment) <= HORIZON_S, types=VesselTypes(load_tree())
+        )
         with path.open("rb") as file:
             read_ais(file, recording, partial(bar, step="Megabytes of AIS"))
         counts = (f"{n:,} {what.replace('_', ' ')}" for what, n in recording.counts.items())
-        self.notices += [f"AIS: {', '.join(counts)}.", *recording.problems]
-        if not recording.counts["reports"]:
-            self.notices.append(recording.why_empty())
-        if not len(reports := recording.reports):
-            return None
-        return Traffic(reports, recording.vessels, [extent_of(reports)])
+        self.notices += [f"AIS: {', '.join(counts)}.", *recording.notes()]
+        reports = recording.reports
+        return Traffic(reports, recording.vessels, [extent_of(reports)] if len(reports) else [])
 
     def _check(
         self, ships: list[Ship], time: datetime | None, traffic: "Traffic | None", watch: "Watch"

@@ -1,0 +1,136 @@
+"""The files inside an AIS upload, which may be compressed or a zip. Nothing is written to disk."""
+
+import bz2
+import gzip
+import io
+import lzma
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from core import limits
+from core.errors import InputError
+from core.tables import zip_members
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+    b"\x50\x2a\x4d\x18": zstd.open,  # A skippable frame, with which pzstd starts.
+    b"\xfd7zXZ": lzma.open,
+    b"BZh": bz2.open,
+}
+DAMAGE = (
+    zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zstd.ZstdError,
+    EOFError, NotImplementedError,
+)  # fmt: skip
+WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+ZIP_PASSWORD_FLAG = 1
+MOST_LAYERS = 3  # As in a zip of zips of compressed files.
+
+
+class TooLarge(InputError):
+    """The upload as a whole is past the limit, so reading cannot go on with its next file."""
+
+
+class Upload:
+    """Calls `progress` with the megabytes read and their total, at each megabyte of content."""
+
+    def __init__(self, file: IO[bytes], progress: Callable[[int, int], object]) -> None:
+        self._file, self._progress = file, progress
+        self._size = file.seek(0, io.SEEK_END)
+        self._entries = self._bytes_before = self._position = 0
+
+    def files(self) -> Iterator[tuple[str, IO[bytes]]]:
+        """Each file's path and content, open until the next. Outside a zip the path is empty."""
+        self._entries = self._bytes_before = 0
+        return self._unpack("", self._file, 0)
+
+    def _unpack(self, path: str, file: IO[bytes], layers: int) -> Iterator[tuple[str, IO[bytes]]]:
+        if layers > MOST_LAYERS:
+            raise InputError(f"The AIS archive is packed more than {MOST_LAYERS} times over.")
+        file.seek(0)
+        magic = file.read(8)
+        file.seek(0)
+        if opener := next((o for m, o in DECOMPRESSORS.items() if magic.startswith(m)), None):
+            with opener(file) as content:
+                yield from self._unpack(path, content, layers + 1)
+        elif magic.startswith(b"PK") and not _is_workbook(archive := zipfile.ZipFile(file)):
+            for name, member in self._members(archive):
+                with archive.open(member) as content:
+                    yield from self._unpack(f"{path}/{name}".lstrip("/"), content, layers + 1)
+        else:
+            file.seek(0)
+            self._position = 0
+            yield path, io.BufferedReader(_Watched(file, self._note_position), limits.MEGABYTE)
+            self._bytes_before += self._position
+
+    def _members(self, archive: zipfile.ZipFile) -> list[tuple[str, zipfile.ZipInfo]]:
+        members = zip_members(archive)
+        self._entries += len(members)
+        if self._entries > limits.ARCHIVE_ENTRIES:
+            raise InputError(
+                f"The AIS archive has more than the limit of {limits.ARCHIVE_ENTRIES:,} entries."
+            )
+        self._check_size(sum(member.file_size for _, member in members))
+        if any(member.flag_bits & ZIP_PASSWORD_FLAG for _, member in members):
+            raise InputError("The AIS archive has a password. Pack it again without one.")
+        return members
+
+    def _check_size(self, size: int) -> None:
+        try:
+            limits.check_size("The unpacked file", self._bytes_before + size, limits.ARCHIVE_BYTES)
+        except InputError as error:
+            raise TooLarge(str(error)) from None
+
+    def _note_position(self, position: int) -> None:
+        self._position = position
+        self._check_size(position)
+        self._progress(self._file.tell() // limits.MEGABYTE, self._size // limits.MEGABYTE)
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    """Turn the decompressors' errors, which come while the content is read, into an InputError."""
+    refusal = InputError("The AIS archive is damaged, or packed in an unusual way.")
+    try:
+        yield
+    except DAMAGE:
+        raise refusal from None
+    except OSError as error:
+        if str(error) == "Invalid data stream":  # bz2 has no error class of its own.
+            raise refusal from None
+        raise
+
+
+def _is_workbook(archive: zipfile.ZipFile) -> bool:
+    return not WORKBOOK_PARTS.isdisjoint(archive.namelist())
+
+
+class _Watched(io.RawIOBase):
+    """A file that tells `on_read` its position after each read."""
+
+    def __init__(self, file: IO[bytes], on_read: Callable[[int], None]) -> None:
+        self._file, self._on_read = file, on_read
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._file.seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        self._on_read(self._file.tell())
+        return len(data)
