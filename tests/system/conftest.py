@@ -16,3 +16,12 @@ def photos(shared, tmp_path_factory):
                 shutil.copy(photo, root / part / slug)
     shutil.make_archive(root / "catalogue", "zip", root / "catalogue")
     return root
+
+
+@pytest.fixture
+def object_store():
+    from tests.object_store import ObjectStore
+
+    store = ObjectStore()
+    yield store
+    store.server.shutdown()
