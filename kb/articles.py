@@ -1,6 +1,7 @@
 """Store articles and link them to types."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -91,10 +92,10 @@ def _row(line: str) -> dict[str, Any]:
     limits.check_length("The text", text, limits.ARTICLE_CHARACTERS)
     if not (isinstance(url, str) and url.isprintable() and url.startswith(("http://", "https://"))):
         url = "https://en.wikipedia.org/wiki/" + quote(title.replace(" ", "_"))
-    is_revision = isinstance(revision, int) and 0 < revision < 2**63
+    number = re.fullmatch(r"([1-9][0-9]{0,17})(?:\.0+)?", str(revision).strip())
     return {
         "title": title,
         "text": clean_article(text),
         "url": url[:1000],
-        "revision": revision if is_revision else None,
+        "revision": int(number[1]) if number else None,
     }

@@ -6,7 +6,7 @@ from typing import Any
 
 from core import contact
 from core.jobs import Run, enqueue
-from core.models import Job, User
+from core.models import UNFINISHED, Job, User
 from core.outbound import require_online
 from kb.models import ShipType
 
@@ -14,11 +14,15 @@ CHUNK_SECONDS = 5
 
 
 def start_fetch(job_name: str, user: User, given_contact: str | None) -> Job:
-    """Queue a fetching job. A contact, if one is given, is remembered for later ones too."""
+    """The job that fetches for all types: the one under way, or else a new one.
+
+    A contact, if one is given, is remembered, and a job under way uses it too.
+    """
     require_online()
     if given_contact is not None:
         contact.remember(given_contact)
-    return enqueue(job_name, user=user)
+    under_way = Job.objects.filter(name=job_name, status__in=UNFINISHED)
+    return under_way.exclude(args__has_key="slugs").first() or enqueue(job_name, user=user)
 
 
 def steps(run: Run, note: str) -> Iterator[ShipType]:

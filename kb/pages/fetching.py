@@ -18,12 +18,13 @@ class ContactForm(forms.Form):
         max_length=contact.CHARACTERS,
         required=False,
         initial=contact.current,
+        show_hidden_initial=True,
         help_text=f"{contact.WHY} It is remembered, and sent only with these requests.",
     )
 
     def clean_contact(self) -> str | None:
-        """None if the request has no such field, which leaves the remembered contact as it is."""
-        if "contact" not in self.data:
+        """None if it was left as shown, so that a stale page does not undo a newer contact."""
+        if not self.has_changed():
             return None
         try:
             return contact.checked(self.cleaned_data["contact"])
@@ -37,7 +38,7 @@ def fetch_articles(request: HttpRequest) -> HttpResponse:
     form = ContactForm(request.POST if request.method == "POST" else None)
     if not form.is_valid():
         return render(request, "kb/fetch_articles.html", {"form": form})
-    given = form.cleaned_data["contact"]
-    if given is None and not contact.current():
+    if "contact" not in request.POST and not contact.current():  # The button on the Types page.
         return redirect("fetch-articles")
-    return redirect("job", start_fetch("fetch_articles", signed_in(request), given).id)
+    job = start_fetch("fetch_articles", signed_in(request), form.cleaned_data["contact"])
+    return redirect("job", job.id)

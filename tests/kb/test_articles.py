@@ -77,3 +77,10 @@ def test_a_link_that_is_not_http_is_not_kept(db, tmp_path):
     row = {"title": "Ferry", "text": PROSE, "url": "javascript:alert(1)"}
     call_command("import_articles", write(tmp_path, row))
     assert Article.objects.get().url == "https://en.wikipedia.org/wiki/Ferry"
+
+
+@pytest.mark.parametrize("revision", [12, 12.0, "12"])
+def test_a_revision_is_read_however_it_was_exported(db, tmp_path, revision):
+    row = {"title": "Ferry", "text": PROSE, "revision": revision}
+    call_command("import_articles", write(tmp_path, row))
+    assert Article.objects.get().revision == 12

@@ -24,7 +24,7 @@ def last_agent(wiki):
 
 
 def test_without_a_contact_the_job_waits_says_why_and_goes_on_once_it_has_one(
-    wiki, run_once, api, admin
+    wiki, run_once, client, admin
 ):
     wiki.photos = {"Ferry.jpg": (picture_bytes(), {"LicenseShortName": "CC0"})}
     job = enqueue("crawl_images")
@@ -32,7 +32,10 @@ def test_without_a_contact_the_job_waits_says_why_and_goes_on_once_it_has_one(
         assert job.status == "waiting"
     assert (job.status, job.done) == ("waiting", 10)
     assert "429" in job.error and "e-mail address or URL" in job.error
-    assert api(admin).post("/api/v1/articles/fetch/", {"contact": CONTACT}).status_code == 202
+    client.force_login(admin)
+    client.post("/start/fetch/", {"contact": CONTACT})
+    client.post("/start/fetch/", {"contact": "", "initial-contact": ""})  # From a stale page.
+    assert Job.objects.filter(name="crawl_images").count() == 1
     while run_once(job).status == "waiting":
         assert not job.error
     assert job.status == "done" and f"; {CONTACT})" in last_agent(wiki)
@@ -46,6 +49,15 @@ def test_the_job_waits_as_long_as_retry_after_says(wiki, run_once, header, secon
     ]
     start = run_once(enqueue("fetch_articles")).run_after - timedelta(seconds=seconds)
     assert before - timedelta(seconds=1) <= start <= timezone.now()
+
+
+def test_the_api_takes_the_contact(wiki, api, admin, run_jobs):
+    path = "/api/v1/articles/fetch/"
+    assert api(admin).post(path, {"contact": "ops"}).status_code == 400
+    assert api(admin).post(path, {"contact": CONTACT}).status_code == 202
+    assert api(admin).post(path).status_code == 202
+    run_jobs("fetch_articles")
+    assert CONTACT in last_agent(wiki)
 
 
 def test_a_command_names_the_option_and_remembers_the_contact(wiki, capsys):

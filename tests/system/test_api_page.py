@@ -16,20 +16,20 @@ def try_out(page, method, path, photo=None, **parameters):
         operation.locator("input[type=file]").set_input_files(photo)
     for name, value in parameters.items():
         operation.get_by_placeholder(name, exact=True).fill(str(value))
-        page.wait_for_function(  # The page takes a parameter in only after a pause.
-            "(target) => ui.specSelectors.parameterValues(target).some(Boolean)",
-            arg=[f"/api/v1/{path}/", method],
-        )
+        page.clock.run_for(1000)  # The page takes a value in only after a pause in the typing.
     with page.expect_response(lambda reply: reply.request.method != "GET", timeout=120_000) as sent:
         operation.get_by_role("button", name="Execute").click()
     return sent.value
 
 
-def test_the_pages_defaults_work_and_store_no_placeholder(sign_in, admin, settings, tmp_path):
+def test_the_pages_defaults_work_and_store_no_placeholder(page, sign_in, admin, settings, tmp_path):
     settings.ENCODER = tiny_encoder(tmp_path)
-    page = sign_in(admin, "/api/v1/docs/")
+    page.clock.install()
+    sign_in(admin, "/api/v1/docs/")
     assert try_out(page, "post", "search", PHOTO).status == 200
     assert try_out(page, "post", "images", PHOTO).status == 201
+    without_a_file = try_out(page, "post", "annotate", image_id=Image.objects.get().id)
+    assert without_a_file.status == 200, without_a_file.text()
     assert try_out(page, "patch", "images/{id}", id=Image.objects.get().id).status == 200
     image = Image.objects.get()
     assert (image.name, image.caption, image.author) == ("port.jpg", "", "")
