@@ -10,7 +10,8 @@ export function stop(event) {
 }
 
 // The first click may load another page, so it is kept where that page can read it.
-function isSecondClick({ screenX, screenY }) {
+function isSecondClick({ screenX, screenY, detail }) {
+  if (detail > 1) return true; // The system's own double click may be slower than ours.
   const first = JSON.parse(sessionStorage.getItem("saving-click"));
   if (!first || Date.now() - first.at > DOUBLE_CLICK_MS) return false;
   return Math.hypot(screenX - first.x, screenY - first.y) < DOUBLE_CLICK_PIXELS;
