@@ -8,6 +8,7 @@ from rasterio.windows import Window
 
 from tests.surveillance.samples import UTM, sea, write_scene
 from vision.ships import scene as reading
+from vision.ships.bands import parse_bands
 from vision.ships.georeference import Georeference
 from vision.ships.scene import BadScene, open_scene
 
@@ -84,7 +85,7 @@ def test_a_plain_picture_needs_a_usable_resolution(tmp_path, resolution, message
         whole(write_scene(tmp_path / "a.tif"), resolution)
 
 
-@pytest.mark.parametrize("driver", ["GTiff", "PNG", "JPEG"])
+@pytest.mark.parametrize("driver", ["GTiff", "PNG", "JPEG", "JP2OpenJPEG"])
 def test_a_file_cut_short_is_refused(tmp_path, driver):
     path = write_scene(tmp_path / "a", driver=driver)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
@@ -151,3 +152,52 @@ def test_side_files_are_not_read(tmp_path):
     with open_scene(path, 0.5) as scene:
         assert scene.georeference is None
         assert np.median(scene.read(Window(0, 0, 600, 420), (100, 70))) < 100
+
+
+def test_jpeg_2000_is_read_with_its_georeference(tmp_path):
+    lossless = {"quality": 100, "reversible": True}
+    path = write_scene(tmp_path / "a.jp2", driver="JP2OpenJPEG", **UTM, **lossless)
+    assert (whole(path, None) == PIXELS).all()
+
+
+def test_a_jpeg_2000_whose_projection_names_a_grid_file_is_refused(tmp_path):
+    crs = f"+proj=utm +zone=10 +ellps=clrk66 +nadgrids={tmp_path / 'grid.gsb'}"
+    with pytest.raises(BadScene, match="projection names another file"):
+        whole(write_scene(tmp_path / "a.jp2", driver="JP2OpenJPEG", **UTM | {"crs": crs}))
+
+
+@pytest.mark.parametrize(
+    ("tag", "texts"),
+    [
+        (None, ("Blue (490 nm)", "Green (560 nm)", "Red (665 nm)", "Near infrared")),
+        (None, ("SR_B02", "SR_B03", "SR_B04", "SR_B08")),
+        ("BANDNAME", ("B2", "B3", "B4", "B8")),
+        ("wavelength", (0.49, 0.56, 0.665, 0.84)),
+        ("wavelength", (490, 560, 665, 840)),
+    ],
+)
+def test_the_files_own_metadata_gives_the_true_colours(tmp_path, tag, texts):
+    path = write_scene(tmp_path / "a.tif", PIXELS[..., [2, 1, 0, 0]], **UTM)
+    with rasterio.open(path, "r+") as file:
+        for band, text in enumerate(texts, start=1):
+            file.update_tags(band, **{tag: text}) if tag else file.set_band_description(band, text)
+    with open_scene(path) as scene:
+        assert not scene.guessed_bands
+    assert (whole(path) == PIXELS).all()
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16])
+def test_four_bands_without_names_are_a_guess_until_they_are_named(tmp_path, kind):
+    values = PIXELS[..., [2, 1, 0, 0]].astype(kind)
+    values[:, :40, 3] = 0  # Water can be black in infrared, which must not count as transparent.
+    true = whole(write_scene(tmp_path / "true.tif", PIXELS.astype(kind), **UTM))
+    with open_scene(write_scene(tmp_path / "a.tif", values, **UTM), bands=[3, 2, 1]) as scene:
+        assert scene.guessed_bands == [1, 2, 3]
+        assert (scene.read(Window(0, 0, 600, 420), (600, 420)) == true).all()
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.permutations(["Red", "green", "BLUE", "red edge", "near infrared"]))
+def test_bands_may_be_named_in_the_files_order_or_by_number(names):
+    numbers = [names.index(name) + 1 for name in ("Red", "green", "BLUE")]
+    assert parse_bands(", ".join(names)) == parse_bands(" ".join(map(str, numbers))) == numbers

@@ -3,7 +3,7 @@
 import logging
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -15,11 +15,12 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
+from vision.ships.bands import guess_bands, stated_bands
 from vision.ships.georeference import Georeference
 from vision.ships.geotiff_keys import projection_names_a_file
 
 # Other formats (VRT, WMS, ...) and side files can make GDAL open any file or URL that they name.
-DRIVERS = ["GTiff", "PNG", "JPEG"]
+DRIVERS = ["GTiff", "PNG", "JPEG", "JP2OpenJPEG"]
 GDAL_SETTINGS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
     "GDAL_PAM_ENABLED": "NO",
@@ -32,7 +33,7 @@ MAX_SIDE = 50_000
 MAX_BLOCK_BYTES = 768 * 2**20
 FINEST_M, COARSEST_M = 0.1, 30.0
 PIXELS_A_READ = 4_000_000
-BAND_NAMES = (("red", "green", "blue"), ("b04", "b03", "b02"), ("b4", "b3", "b2"))
+DAMAGED = "The scene is damaged or cut short."
 
 # GDAL remarks at length on scenes that are fine. What does go wrong is raised.
 logging.getLogger("rasterio._env").setLevel(logging.ERROR)
@@ -43,8 +44,13 @@ class BadScene(ValueError):
 
 
 @contextmanager
-def open_scene(path: Path, resolution_m: float | None = None) -> Iterator["SceneFile"]:
-    """`resolution_m` is the ground size of a pixel, for a file that has no georeference."""
+def open_scene(
+    path: Path, resolution_m: float | None = None, bands: Sequence[int] = ()
+) -> Iterator["SceneFile"]:
+    """`resolution_m` is the ground size of a pixel, for a file that has no georeference.
+
+    `bands` are the numbers of red, green and blue, which go before what the file says.
+    """
     if not path.is_file():
         raise BadScene(f"{path} is not a file.")
     if projection_names_a_file(path):
@@ -54,17 +60,28 @@ def open_scene(path: Path, resolution_m: float | None = None) -> Iterator["Scene
             with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
                 dataset = rasterio.DatasetReader(path.absolute(), driver=DRIVERS)
         except RasterioError as error:
-            raise BadScene("The scene is not a readable GeoTIFF, PNG or JPEG.") from error
+            raise BadScene(
+                "The scene is not a readable GeoTIFF, PNG or JPEG, nor JPEG 2000."
+            ) from error
         with dataset:
-            yield SceneFile(dataset, resolution_m)
+            yield SceneFile(dataset, resolution_m, bands)
 
 
 class SceneFile:
-    def __init__(self, dataset: rasterio.DatasetReader, resolution_m: float | None) -> None:
+    def __init__(
+        self, dataset: rasterio.DatasetReader, resolution_m: float | None, bands: Sequence[int]
+    ) -> None:
         self._dataset = dataset
         self.width, self.height = dataset.width, dataset.height
         _check_layout(dataset)
-        self._bands = _colour_bands(dataset)
+        self.band_count: int = dataset.count
+        if max(bands, default=0) > dataset.count:
+            raise BadScene(f"The scene has no band {max(bands)}: its last is {dataset.count}.")
+        self._alpha_is_data = _alpha_is_data(dataset)
+        colours = [] if self._alpha_is_data else [colour.name for colour in dataset.colorinterp]
+        stated = stated_bands(dataset, colours)
+        self.guessed_bands = [] if stated else guess_bands(dataset.count)
+        self._bands = list(bands) or stated or self.guessed_bands
         try:
             self.georeference = Georeference.of(dataset)
         except ValueError as error:
@@ -120,10 +137,12 @@ class SceneFile:
         dataset, valid = self._dataset, None
         try:
             values = dataset.read(self._bands, window=window)
-            if MaskFlags.all_valid not in dataset.mask_flag_enums[self._bands[0] - 1]:
+            flags = dataset.mask_flag_enums[self._bands[0] - 1]
+            is_false_mask = self._alpha_is_data and MaskFlags.alpha in flags
+            if MaskFlags.all_valid not in flags and not is_false_mask:
                 valid = dataset.read_masks(self._bands, window=window).max(axis=0)
         except RasterioError as error:
-            raise BadScene("The scene is damaged or cut short.") from error
+            raise BadScene(DAMAGED) from error
         if values.dtype.kind == "f":
             values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
         return values, valid
@@ -153,6 +172,17 @@ class SceneFile:
         return np.float32(black), np.float32(white), curve
 
 
+def _alpha_is_data(dataset: rasterio.DatasetReader) -> bool:
+    """GDAL marks any four 8-bit bands of a TIFF as RGBA. True alpha is mostly opaque or clear."""
+    if dataset.driver != "GTiff" or dataset.colorinterp[3:] != (ColorInterp.alpha,):
+        return False
+    try:
+        middle = dataset.read(4, window=Window(0, dataset.height // 2, dataset.width, 1))
+    except RasterioError as error:
+        raise BadScene(DAMAGED) from error
+    return bool(np.mean((middle > 0) & (middle != 255) & (middle != 65535)) > 0.25)
+
+
 def _check_layout(dataset: rasterio.DatasetReader) -> None:
     if any(key.upper() == "OVERVIEW_FILE" for key in dataset.tags(ns="OVERVIEWS")):
         raise BadScene("The scene names another file as its overview. Save it without overviews.")
@@ -166,15 +196,3 @@ def _check_layout(dataset: rasterio.DatasetReader) -> None:
     pixel_bytes = np.dtype(dataset.dtypes[0]).itemsize * dataset.count
     if math.prod(dataset.block_shapes[0]) * pixel_bytes > MAX_BLOCK_BYTES:
         raise BadScene("The scene is stored as one huge block. Save it as a tiled GeoTIFF.")
-
-
-def _colour_bands(dataset: rasterio.DatasetReader) -> list[int]:
-    """The numbers of the red, green and blue bands."""
-    described = [(text or "").strip().lower() for text in dataset.descriptions]
-    for labels in (described, [colour.name for colour in dataset.colorinterp]):
-        for names in BAND_NAMES:
-            if set(names) <= set(labels):
-                return [labels.index(name) + 1 for name in names]
-    if dataset.count >= 12:  # Sentinel-2's bands, in their order
-        return [4, 3, 2]
-    return [1, 2, 3] if dataset.count >= 3 else [1, 1, 1]
