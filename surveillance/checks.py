@@ -1,10 +1,10 @@
 """Which alerts must be worked out again after a change."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from core.jobs import enqueue
-from surveillance.models import AisFile, Rule, Ship
+from surveillance.models import AisFile, Alert, AlertSource, Rule, Ship
 
 # A track, or a scene's coverage, may rest on reports this far from it in time.
 OVERLAP = timedelta(hours=1)
@@ -23,9 +23,23 @@ def type_changed(created: bool = False, **_: Any) -> None:
 
 def ais_changed(file: AisFile | None) -> None:
     """Check the time that a file spans, or all time."""
-    span = {}
-    if file and file.starts_at and file.ends_at:
-        start, end = file.starts_at - OVERLAP, file.ends_at + OVERLAP
-        span = {"start": start.isoformat(), "end": end.isoformat()}
+    span = _span(file.starts_at, file.ends_at) if file else {}
     for name in ("check_scenes", "check_tracks"):
         enqueue(name, span)
+
+
+def alert_reopened(alert: Alert) -> None:
+    """Its evidence was left as it stood when the alert was decided."""
+    if alert.ship:
+        enqueue("check_scenes", _span(alert.ship.scene.taken_at, alert.ship.scene.taken_at))
+    elif alert.source == AlertSource.AIS:
+        enqueue("check_tracks", _span(alert.happened_at, alert.happened_at))
+    else:
+        enqueue("check_photos")
+
+
+def _span(start: datetime | None, end: datetime | None) -> dict[str, str]:
+    """The arguments of a check that is limited to a time; none if the time is unknown."""
+    if start is None or end is None:
+        return {}
+    return {"start": (start - OVERLAP).isoformat(), "end": (end + OVERLAP).isoformat()}

@@ -4,7 +4,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from core import limits
-from core.models import Job, JobStatus, User
+from core.models import UNFINISHED, Job, JobStatus, User
 from kb.models import Image, ShipType
 
 
@@ -70,15 +70,29 @@ class Scene(Boxed):
         return self.job.status if self.job else JobStatus.FAILED
 
     @property
+    def is_being_searched(self) -> bool:
+        return self.status in UNFINISHED
+
+    @property
     def error(self) -> str:
         return self.job.error if self.job and self.ship_count is None else ""
 
     @property
     def notice(self) -> str:
-        """What keeps the scene from being checked."""
+        """What keeps the scene from being checked, or from being shown in true colours."""
+        doubt = "" if self.bands else bands_notice(self.guessed_bands)
+        return f"{self.why_unchecked} {doubt}".strip()
+
+    @property
+    def why_unchecked(self) -> str:
         if not self.is_georeferenced:
             return NEEDS_GEOREFERENCE
         return "" if self.taken_at else NEEDS_TIME
+
+    @property
+    def tile_query(self) -> str:
+        """For the address of a tile or a chip, which browsers keep though the bands may change."""
+        return f"?bands={bands_text(self.bands)}" if self.bands else ""
 
     def stored_name(self, part: str) -> str:
         return f"scenes/{self.sha256}/{part}"
@@ -88,6 +102,20 @@ NEEDS_GEOREFERENCE = (
     "The scene has no georeference, so positions are in pixels. AIS and zones need a GeoTIFF."
 )
 NEEDS_TIME = "The scene has no time. AIS and rules with dates need the time at which it was taken."
+
+
+def bands_text(bands: list[int]) -> str:
+    return ",".join(map(str, bands))
+
+
+def bands_notice(guessed: list[int]) -> str:
+    if not guessed:
+        return ""
+    return (
+        f"The file does not say which bands are red, green and blue, so {bands_text(guessed)} "
+        "were taken. Wrong colours can hide ships: name the bands if they are others, such as "
+        "3,2,1 for blue, green, red and infrared."
+    )
 
 
 class Ship(models.Model):
@@ -127,7 +155,7 @@ class Ship(models.Model):
 
     @property
     def chip_url(self) -> str:
-        return reverse("api-ships-chip", args=[self.id])
+        return reverse("api-ships-chip", args=[self.id]) + self.scene.tile_query
 
 
 class AisFile(Boxed):
@@ -279,8 +307,8 @@ class Alert(models.Model):
 
     @property
     def picture_url(self) -> str | None:
-        if self.ship_id:
-            return reverse("api-ships-chip", args=[self.ship_id])
+        if self.ship:
+            return self.ship.chip_url
         return self.image.thumbnail_url if self.image else None
 
 

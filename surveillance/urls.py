@@ -14,6 +14,7 @@ pages = [
     path("zones/", zones.zones, name="zones"),
     path("zones/import/", zones.import_zones, name="import-zones"),
     path("zones/<int:zone_id>/", zones.zone, name="zone"),
+    path("zones/<int:zone_id>/edit/", zones.edit, name="edit-zone"),
     path("zones/<int:zone_id>/rules/", zones.add_rule, name="add-rule"),
     path("zones/<int:zone_id>/delete/", zones.delete, name="delete-zone"),
     path("rules/<int:rule_id>/delete/", zones.delete_rule, name="delete-rule"),

@@ -28,7 +28,7 @@ function showTiles({ left, top, width, height, scale }) {
     const first = (start) => Math.max(Math.floor(start / side), 0);
     for (let row = first(top); row * side < Math.min(top + height, scene.height); row++) {
       for (let column = first(left); column * side < Math.min(left + width, scene.width); column++) {
-        const href = `${scene.tiles}${level}/${column}/${row}/`;
+        const href = `${scene.tiles}${level}/${column}/${row}/${scene.tileQuery}`;
         const [x, y] = [column * side, row * side];
         const size = { width: Math.min(side, scene.width - x), height: Math.min(side, scene.height - y) };
         wanted.add(href);

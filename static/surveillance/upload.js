@@ -16,8 +16,14 @@ form.addEventListener("submit", async (event) => {
     const { id } = await send(form.action, new FormData(form), progress);
     location.assign(`${form.dataset.then}${id}/`);
   } catch (error) {
-    failure.textContent = error.message;
-    failure.hidden = false;
+    if (error.problem?.scene) {
+      // It is there already, with another time or other bands. Its page asks which are right.
+      const sent = new URLSearchParams(["taken_at", "bands"].map((name) => [name, form.elements[name].value]));
+      location.assign(`${form.dataset.then}${error.problem.scene}/?${sent}`);
+    } else {
+      failure.textContent = error.message;
+      failure.hidden = false;
+    }
   }
   progress.hidden = true;
   button.disabled = false;

@@ -8,6 +8,8 @@ import numpy as np
 from django.db import transaction
 from django.db.models import Q
 
+from core.locks import write_lock
+from kb.models import ShipType
 from kb.types import TypeNames
 from surveillance.alerts.ledger import forbidden, reconcile
 from surveillance.models import Alert, AlertKind, AlertSource, Scene, Ship, touching
@@ -37,10 +39,15 @@ def check_scene(scene: Scene) -> int:
         before = [_checked(ship) for ship in ships]
         identify(ships, scene.taken_at, traffic)
         alerts = [alert for found in alerts_for(ships, scene.taken_at, watch) for alert in found]
-        for ship, old in zip(ships, before, strict=True):
-            if _checked(ship) != old:
-                ship.save(update_fields=CHECKED_FIELDS)
-        return reconcile(Q(ship__scene=scene), alerts)
+        # Matching is too slow for the write lock. So a scene's row is always locked before it.
+        with write_lock():
+            types = set(ShipType.objects.values_list("id", flat=True))
+            for ship, old in zip(ships, before, strict=True):
+                if ship.ais_type_id not in types:
+                    ship.ais_type = None
+                if _checked(ship) != old:
+                    ship.save(update_fields=CHECKED_FIELDS)
+            return reconcile(Q(ship__scene=scene), alerts)
 
 
 def _checked(ship: Ship) -> list[Any]:
@@ -58,7 +65,7 @@ def identify(ships: Sequence[Ship], time: datetime | None, traffic: "Traffic | N
     types = TypeNames()
     for ship, match in zip(ships, matches, strict=True):
         ship.dark, ship.mmsi, ship.ais_evidence = match.dark, match.mmsi, match.evidence
-        ship.name, ship.ais_type = match.vessel.name, types.find(match.vessel.type)
+        ship.name, ship.ais_type = match.vessel.name, types.by_key(match.vessel.type)
 
 
 def alerts_for(ships: Sequence[Ship], time: datetime | None, watch: Watch) -> list[list[Alert]]:

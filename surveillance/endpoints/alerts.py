@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers, viewsets
@@ -13,32 +13,54 @@ from rest_framework.response import Response
 from core.access import signed_in
 from core.models import Role
 from surveillance import geojson
-from surveillance.alerts import ledger
+from surveillance.alerts import decisions, ledger
 from surveillance.endpoints import fields
-from surveillance.models import Alert, AlertKind, AlertSource, AlertStatus
+from surveillance.models import Alert, AlertEvent, AlertKind, AlertSource, AlertStatus
 
 
-class AlertSerializer(serializers.ModelSerializer[Alert]):
+class AlertEventSerializer(serializers.ModelSerializer[AlertEvent]):
+    user = serializers.CharField(read_only=True, allow_null=True)
+
+    class Meta:
+        model = AlertEvent
+        fields = ["action", "user", "note", "at"]
+        read_only_fields = fields
+
+
+class VersionField(serializers.CharField):
+    def get_attribute(self, instance: Alert) -> str:
+        return decisions.alert_version(instance)
+
+
+class VersionSerializer(serializers.Serializer[Any]):
+    version = VersionField(
+        required=False, help_text="Send it back to get 409 if the alert has changed since."
+    )
+
+
+class AlertSerializer(VersionSerializer, serializers.ModelSerializer[Alert]):
     scene = serializers.IntegerField(source="ship.scene_id", read_only=True, allow_null=True)
     reviewed_by = serializers.CharField(read_only=True, allow_null=True)
+    history = AlertEventSerializer(many=True, read_only=True, help_text="Oldest first.")
 
     class Meta:
         model = Alert
         fields = [
             "id", "kind", "source", "status", "summary", "happened_at", "longitude", "latitude",
             "mmsi", "zone", "scene", "ship", "image", "picture_url", "evidence", "note",
-            "reviewed_by", "reviewed_at", "created_at",
+            "reviewed_by", "reviewed_at", "created_at", "is_borne_out", "history", "version",
         ]  # fmt: skip
         read_only_fields = [field for field in fields if field not in ("status", "note")]
 
     def update(self, instance: Alert, validated_data: dict[str, Any]) -> Alert:
-        ledger.review(instance, signed_in(self.context["request"]), **validated_data)
-        return instance
+        return decisions.review(instance.id, signed_in(self.context["request"]), **validated_data)
 
 
 class AlertFilter(serializers.Serializer[Any]):
     status = serializers.ChoiceField(
-        AlertStatus.choices, required=False, help_text="Default: all but the withdrawn."
+        [*AlertStatus.choices, (ledger.EVERY_STATUS, "Every status")],
+        required=False,
+        help_text="Default: all but the withdrawn.",
     )
     kind = serializers.ChoiceField(AlertKind.choices, required=False)
     source = serializers.ChoiceField(AlertSource.choices, required=False)  # type: ignore[assignment]
@@ -52,31 +74,35 @@ class Alerts(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Alert]):
     """Dark ships and forbidden types, newest first."""
 
     role = Role.ANALYST
-    queryset = Alert.objects.select_related("ship", "image", "reviewed_by")
+    queryset = Alert.objects.select_related("ship__scene", "image", "reviewed_by")
     serializer_class = AlertSerializer
     http_method_names = ["get", "post", "patch"]
     lookup_value_regex = fields.KEY_PATTERN
     ordering = "-id"
 
     def get_queryset(self) -> QuerySet[Alert]:
+        history = Prefetch("history", AlertEvent.objects.select_related("user"))
         if self.detail:
-            return super().get_queryset()
+            return super().get_queryset().prefetch_related(history)
         wanted = AlertFilter(data=self.request.query_params)
         wanted.is_valid(raise_exception=True)
-        return ledger.select(**wanted.validated_data)
+        return ledger.select(**wanted.validated_data).prefetch_related(history)
 
-    @extend_schema(request=None)
+    @extend_schema(request=VersionSerializer)
     @action(detail=True, methods=["post"])
     def confirm(self, request: Request, pk: str) -> Response:
         return self._review(AlertStatus.CONFIRMED)
 
-    @extend_schema(request=None)
+    @extend_schema(request=VersionSerializer)
     @action(detail=True, methods=["post"])
     def dismiss(self, request: Request, pk: str) -> Response:
         return self._review(AlertStatus.DISMISSED)
 
     def _review(self, status: str) -> Response:
-        ledger.review(alert := self.get_object(), signed_in(self.request), status)
+        sent = VersionSerializer(data=self.request.data)
+        sent.is_valid(raise_exception=True)
+        user = signed_in(self.request)
+        alert = decisions.review(self.get_object().id, user, status, **sent.validated_data)
         return Response(AlertSerializer(alert).data)
 
     @extend_schema(parameters=[AlertFilter])

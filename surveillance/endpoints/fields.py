@@ -9,7 +9,9 @@ from rest_framework import serializers
 
 from core.errors import InputError
 from kb.models import ShipType
+from surveillance.models import bands_text
 from surveillance.times import parse_moment
+from vision.ships.bands import parse_bands
 
 returns_geojson = extend_schema(responses={(200, "application/geo+json"): OpenApiTypes.OBJECT})
 returns_jpeg = extend_schema(responses={(200, "image/jpeg"): OpenApiTypes.BINARY})
@@ -24,6 +26,23 @@ class TimeField(serializers.DateTimeField):
             return parse_moment(str(value)[:100])
         except InputError as error:
             raise serializers.ValidationError(str(error)) from None
+
+
+class BandsField(serializers.CharField):
+    """Read as the command reads --bands. Empty leaves the choice to the file."""
+
+    def __init__(self, **options: Any) -> None:
+        example = "Those of red, green and blue (`3,2,1`), or each in order (`blue,green,red,nir`)."
+        super().__init__(required=False, allow_blank=True, help_text=example, **options)
+
+    def to_internal_value(self, data: Any) -> Any:
+        try:
+            return parse_bands(",".join(map(str, data)) if isinstance(data, list) else str(data))
+        except ValueError as error:
+            raise serializers.ValidationError(str(error)) from None
+
+    def to_representation(self, value: Any) -> str:
+        return bands_text(value)
 
 
 def type_field(**options: Any) -> Any:

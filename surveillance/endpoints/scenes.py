@@ -15,6 +15,7 @@ from rest_framework.response import Response
 from core.access import signed_in
 from core.errors import InputError
 from core.models import Role
+from core.problems import problem
 from surveillance import geojson
 from surveillance.endpoints import fields
 from surveillance.models import Scene, Ship
@@ -25,29 +26,35 @@ KEEP_FOR_A_DAY = {"Cache-Control": "private, max-age=86400"}
 
 class SceneSerializer(serializers.ModelSerializer[Scene]):
     taken_at = fields.TimeField(allow_null=True, required=False)
+    bands = fields.BandsField()
     status = serializers.CharField(read_only=True, help_text="That of a job; `done` has ships.")
     error = serializers.CharField(read_only=True)
-    notice = serializers.CharField(read_only=True, help_text="What keeps it from being checked.")
+    notice = serializers.CharField(
+        read_only=True, help_text="What it lacks: a place, time or bands."
+    )
 
     class Meta:
         model = Scene
         fields = [
             "id", "name", "width", "height", "resolution_m", "is_georeferenced", "taken_at",
-            "status", "error", "notice", "job", "ship_count", "created_at",
+            "status", "error", "notice", "job", "ship_count", "created_at", "bands",
         ]  # fmt: skip
-        read_only_fields = [field for field in fields if field != "taken_at"]
+        read_only_fields = [field for field in fields if field not in ("taken_at", "bands")]
 
     def update(self, instance: Scene, validated_data: dict[str, Any]) -> Scene:
-        files.set_time(instance, validated_data.get("taken_at", instance.taken_at))
-        return instance
+        with files.locked(instance.id) as scene:
+            wanted = {"taken_at": scene.taken_at, "bands": scene.bands} | validated_data
+            files.change(scene, signed_in(self.context["request"]), **wanted)
+        return scene
 
 
 class NewSceneSerializer(serializers.Serializer[Any]):
-    file = serializers.FileField(help_text="A GeoTIFF, PNG or JPEG.")
+    file = serializers.FileField(help_text="A GeoTIFF, JPEG 2000, PNG or JPEG.")
     resolution_m = serializers.FloatField(
         default=None, allow_null=True, help_text="Metres a pixel, without a georeference."
     )
     taken_at = fields.TimeField(default=None, allow_null=True, help_text="UTC without a zone.")
+    bands = fields.BandsField()
 
 
 class Scenes(
@@ -67,12 +74,19 @@ class Scenes(
         request={"multipart/form-data": NewSceneSerializer},
         responses={200: SceneSerializer, 201: SceneSerializer},
     )
-    def create(self, request: Request) -> Response:
-        """Add a scene; its `job` finds the ships. The answer is 200 if these bytes were there."""
+    def create(self, request: Request) -> HttpResponseBase:
+        """Add a scene; its `job` finds the ships. The answer is 200 if these bytes were there.
+
+        It is 409, with the `scene`, if they were there with another time or other bands.
+        """
         sent = NewSceneSerializer(data=request.data)
         sent.is_valid(raise_exception=True)
         options = dict(sent.validated_data)
-        scene, is_new = files.add_scene(options.pop("file"), signed_in(request), **options)
+        try:
+            scene, is_new = files.add_scene(options.pop("file"), signed_in(request), **options)
+        except files.AlreadyThere as error:
+            remedy = f"To change it, PATCH scenes/{error.scene.id}/."
+            return problem(error.status, f"{error} {remedy}", scene=error.scene.id)
         return Response(SceneSerializer(scene).data, 201 if is_new else 200)
 
     def perform_destroy(self, instance: Scene) -> None:
@@ -129,7 +143,7 @@ class Ships(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Ship]):
     """Ships found in scenes. `dark` is null where no AIS data covers the place and time."""
 
     role = Role.ANALYST
-    queryset = Ship.objects.select_related("ais_type", "analyst_type")
+    queryset = Ship.objects.select_related("scene", "ais_type", "analyst_type")
     serializer_class = ShipSerializer
     http_method_names = ["get", "patch"]
     lookup_value_regex = fields.KEY_PATTERN

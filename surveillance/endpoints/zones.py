@@ -12,7 +12,9 @@ from rest_framework.parsers import BaseParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from core.locks import write_lock
 from core.models import Role
+from core.tables import Unused
 from surveillance import geojson
 from surveillance.endpoints import fields
 from surveillance.models import Rule, Zone
@@ -56,6 +58,7 @@ class ZoneSerializer(serializers.ModelSerializer[Zone]):
         fields = ["id", "name", "rules", "box", "properties"]
         read_only_fields = ["properties"]
 
+    @write_lock()
     def update(self, instance: Zone, validated_data: dict[str, Any]) -> Zone:
         if "name" in validated_data:
             editing.rename(instance, validated_data["name"])
@@ -70,11 +73,14 @@ class WholeZoneSerializer(ZoneSerializer):
 
 
 class ZoneFileSerializer(serializers.Serializer[Any]):
-    file = serializers.FileField(help_text="GeoJSON.")
+    file = serializers.FileField(help_text="GeoJSON, KML, KMZ, GeoPackage or a zipped Shapefile.")
 
 
 class AddedZonesSerializer(serializers.Serializer[Any]):
     added = serializers.IntegerField(help_text="The others were there already.")
+    problems = serializers.ListField(
+        child=serializers.CharField(), help_text="The properties and features that were not used."
+    )
     results = ZoneSerializer(many=True)
 
 
@@ -103,16 +109,19 @@ class Zones(mixins.UpdateModelMixin, mixins.DestroyModelMixin, viewsets.ReadOnly
         responses={200: AddedZonesSerializer, 201: AddedZonesSerializer},
     )
     def create(self, request: Request) -> Response:
-        """Import GeoJSON, as the body or as a file. `forbidden` can list a feature's types."""
+        """Import a file, or GeoJSON as the body. `forbidden` can list a feature's types."""
         from surveillance.zones.reading import read_zones, zones_in
 
-        file = request.FILES.get("file")
-        zones, added = editing.add_zones(read_zones(file) if file else zones_in(request.data))
-        answer = AddedZonesSerializer({"added": added, "results": zones})
+        file, unused = request.FILES.get("file"), Unused()
+        new = read_zones(file, unused) if file else zones_in(request.data, unused)
+        zones, added = editing.add_zones(new, unused)
+        answer = AddedZonesSerializer(
+            {"added": added, "problems": unused.notes(), "results": zones}
+        )
         return Response(answer.data, 201 if added else 200)
 
     def perform_destroy(self, instance: Zone) -> None:
-        editing.delete(instance)
+        editing.delete_zone(instance)
 
     @fields.returns_geojson
     @action(detail=False, url_path="geojson", url_name="geojson", pagination_class=None)

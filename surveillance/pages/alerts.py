@@ -4,15 +4,16 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
 
+from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from core.access import role_required, signed_in
-from core.errors import InputError
-from core.models import Job, JobStatus, Role
+from core.errors import Conflict, InputError
+from core.models import UNFINISHED, Job, Role
 from core.paging import page_of
-from surveillance.alerts import ledger
+from surveillance.alerts import decisions, ledger
 from surveillance.models import Alert, AlertStatus
 from surveillance.pages.forms import AlertFilterForm, ReviewForm
 from surveillance.pages.sketch import sketch
@@ -40,31 +41,51 @@ def alerts(request: HttpRequest) -> HttpResponse:
         raise InputError("These are not filters of the alert list.")
     wanted = {name: value for name, value in form.cleaned_data.items() if value}
     page = page_of(request, ledger.select(**wanted), 30)
-    unfinished = (JobStatus.WAITING, JobStatus.RUNNING)
     context = {
         "form": form,
         "page": page,
         "cards": [_card(alert) for alert in page.rows],
         "query": urlencode(wanted),
-        "counts": dict(Alert.objects.values_list("status").annotate(Count("id"))),
-        "is_checking": Job.objects.filter(status__in=unfinished, name__in=CHECKS).exists(),
+        "counts": _counts(),
+        "is_checking": Job.objects.filter(status__in=UNFINISHED, name__in=CHECKS).exists(),
     }
     return render(request, "surveillance/alerts.html", context)
 
 
 @role_required(Role.ANALYST)
 def alert(request: HttpRequest, alert_id: int) -> HttpResponse:
-    alert = get_object_or_404(Alert.objects.select_related("ship", "image"), id=alert_id)
+    """One alert's page, or for htmx its card in the list."""
+    is_card = "HX-Request" in request.headers
+    alerts = Alert.objects.select_related("ship__scene", "image", "reviewed_by")
     if request.method == "POST":
         form = ReviewForm(request.POST)
         if not form.is_valid():
             raise InputError("The note is longer than 2,000 characters, or the status is unknown.")
         sent = {name: value for name, value in form.cleaned_data.items() if name in request.POST}
-        ledger.review(alert, signed_in(request), **sent)
-        if request.headers.get("HX-Request"):
-            return render(request, "surveillance/alert_card.html", {"card": _card(alert)})
-        return redirect(alert)
-    context: dict[str, Any] = {"card": _card(alert), "alert": alert}
+        try:
+            alert = decisions.review(alert_id, signed_in(request), **sent)
+        except Conflict as conflict:
+            if is_card:
+                raise
+            messages.error(request, str(conflict))
+            return _alert_page(
+                request, get_object_or_404(alerts, id=alert_id), sent.get("note", "")
+            )
+        if not is_card:
+            return redirect(alert)
+    alert = get_object_or_404(alerts, id=alert_id)
+    if is_card:
+        context = {"card": _card(alert), "counts": _counts()}
+        return render(request, "surveillance/alert_update.html", context)
+    return _alert_page(request, alert)
+
+
+def _alert_page(request: HttpRequest, alert: Alert, unsaved_note: str = "") -> HttpResponse:
+    """A note that could not be saved is offered below the stored one, so that neither is lost."""
+    history = list(alert.history.select_related("user"))
+    is_known = unsaved_note in (alert.note, *(event.note for event in history))
+    note = alert.note if is_known else f"{alert.note}\n\n{unsaved_note}".strip()
+    context = {"card": _card(alert), "alert": alert, "history": history, "note": note}
     if alert.zone or "track" in alert.evidence:
         geometry = alert.zone.geometry if alert.zone else None
         place = (alert.longitude, alert.latitude)
@@ -86,4 +107,9 @@ def facts_of(evidence: dict[str, Any]) -> list[tuple[str, Any]]:
 
 
 def _card(alert: Alert) -> dict[str, Any]:
-    return {"alert": alert, "facts": facts_of(alert.evidence)}
+    version = decisions.alert_version(alert)
+    return {"alert": alert, "facts": facts_of(alert.evidence), "version": version}
+
+
+def _counts() -> dict[str, int]:
+    return dict(Alert.objects.values_list("status").annotate(Count("id")))

@@ -4,11 +4,15 @@ from typing import Any
 
 from django import forms
 
+from core.versions import VersionedForm
 from kb.models import ShipType
 from kb.types import load_tree
-from surveillance.models import AlertKind, AlertSource, AlertStatus, Rule, Scene
+from surveillance.alerts.ledger import EVERY_STATUS
+from surveillance.models import AlertKind, AlertSource, AlertStatus, Rule, Scene, bands_text
+from vision.ships.bands import parse_bands
 
 EVERY_VESSEL = "*"
+ZONE_FILES = ".geojson,.json,.kml,.kmz,.gpkg,.zip"
 
 
 class TypeField(forms.ChoiceField):
@@ -46,7 +50,8 @@ class RuleForm(forms.Form):
 
 class ZoneImportForm(RuleForm):
     file = forms.FileField(
-        label="GeoJSON file", widget=forms.FileInput({"accept": ".geojson,.json"})
+        label="GeoJSON, KML, KMZ, GeoPackage or zipped Shapefile",
+        widget=forms.FileInput({"accept": ZONE_FILES}),
     )
     forbidden = TypeField(
         ("", "Only what the file says"),
@@ -56,24 +61,63 @@ class ZoneImportForm(RuleForm):
     )
     field_order = ["file"]
 
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.fields["ends_on"].help_text = "Both dates also go to the file's rules that have none."
+
+
+class ZoneForm(VersionedForm, forms.Form):
+    name = forms.CharField(max_length=200)
+    outline = forms.FileField(
+        label="New outline",
+        required=False,
+        widget=forms.FileInput({"accept": ZONE_FILES}),
+        help_text="A zone file with one zone, or with one of this name. Its rules are not used.",
+    )
+    outline_seen = forms.CharField(label="Outline", widget=forms.HiddenInput, required=False)
+
 
 class ShipTypeForm(forms.Form):
     analyst_type = TypeField(("", "Not set"), label="Type by an analyst", required=False)
+    version = forms.CharField(widget=forms.HiddenInput, required=False)
 
 
-class SceneTimeForm(forms.ModelForm[Scene]):
-    class Meta:
-        model = Scene
-        fields = ["taken_at"]
-        widgets = {
-            "taken_at": forms.DateTimeInput(
-                {"type": "datetime-local", "step": 1}, "%Y-%m-%dT%H:%M:%S"
-            )
-        }
+class BandsField(forms.CharField):
+    def to_python(self, value: Any) -> Any:
+        try:
+            return parse_bands(text) if (text := super().to_python(value)) else []
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+
+class SceneForm(VersionedForm, forms.Form):
+    taken_at = forms.DateTimeField(
+        label="Taken at (UTC)",
+        required=False,
+        widget=forms.DateTimeInput({"type": "datetime-local", "step": 1}, "%Y-%m-%dT%H:%M:%S"),
+    )
+    bands = BandsField(
+        label="Red, green and blue bands",
+        required=False,
+        widget=forms.TextInput({"placeholder": "As the file says", "size": 12}),
+    )
+
+    def __init__(self, data: Any, scene: Scene) -> None:
+        super().__init__(
+            data, initial={"taken_at": scene.taken_at, "bands": bands_text(scene.bands)}
+        )
+        self.scene = scene
+
+    def clean_taken_at(self) -> Any:
+        """The widget shows no fraction of a second, which must not count as a change."""
+        is_changed = "taken_at" in self.changed_data
+        return self.cleaned_data["taken_at"] if is_changed else self.scene.taken_at
 
 
 class AlertFilterForm(forms.Form):
-    status = forms.ChoiceField(choices=AlertStatus.choices, required=False)
+    status = forms.ChoiceField(
+        choices=[*AlertStatus.choices, (EVERY_STATUS, "Every status")], required=False
+    )
     kind = forms.ChoiceField(choices=[("", "Every kind"), *AlertKind.choices], required=False)
     source = forms.ChoiceField(choices=[("", "Every source"), *AlertSource.choices], required=False)
     scene = forms.IntegerField(
@@ -92,3 +136,4 @@ class AlertFilterForm(forms.Form):
 class ReviewForm(forms.Form):
     status = forms.ChoiceField(choices=AlertStatus.choices, required=False)
     note = forms.CharField(max_length=2000, required=False)
+    version = forms.CharField(required=False)

@@ -1,5 +1,8 @@
 """Upload scenes, and look at one."""
 
+from collections import Counter
+from typing import Any
+
 from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
@@ -7,13 +10,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from core import limits
-from core.access import role_required
+from core.access import role_required, signed_in
 from core.errors import InputError
 from core.models import Role
 from core.paging import page_of
 from surveillance.models import Alert, AlertStatus, Scene, Ship
 from surveillance.pages.alerts import facts_of
-from surveillance.pages.forms import SceneTimeForm, ShipTypeForm, type_called
+from surveillance.pages.forms import SceneForm, ShipTypeForm, type_called
 from surveillance.scenes import files
 from surveillance.scenes.overlay import overlay_of
 from surveillance.scenes.tiles import top_level
@@ -32,37 +35,58 @@ def scenes(request: HttpRequest) -> HttpResponse:
 @role_required(Role.ANALYST)
 def scene(request: HttpRequest, scene_id: int) -> HttpResponse:
     scene = get_object_or_404(Scene.objects.select_related("job"), id=scene_id)
-    form = SceneTimeForm(request.POST or None, instance=scene)
-    if form.is_valid():
-        files.set_time(scene, form.cleaned_data["taken_at"])
-        return redirect(scene)
-    if scene.ship_count is None:
-        return render(request, "surveillance/scene_waiting.html", {"scene": scene})
-    if request.headers.get("HX-Request"):  # The waiting page, which asks every second.
+    form = SceneForm(None, scene)
+    if request.method == "POST":
+        with files.locked(scene_id) as scene:
+            if (form := SceneForm(request.POST, scene)).is_valid():
+                files.change(scene, signed_in(request), **form.cleaned_data)
+                return redirect(scene)
+    context: dict[str, Any] = {"scene": scene, "form": form, "upload": _upload(request, form)}
+    if "HX-Request" in request.headers and not scene.is_being_searched:  # The waiting page polls.
         return HttpResponse(headers={"HX-Refresh": "true"})
+    if scene.ship_count is None:
+        return render(request, "surveillance/scene_waiting.html", context)
     counts = scene.ships.aggregate(
         matched=Count("id", filter=Q(dark=False)),
         unmatched=Count("id", filter=Q(dark=True)),
         unknown=Count("id", filter=Q(dark=None)),
     )
-    context = {"scene": scene, "form": form, "counts": counts, "overlay": overlay_of(scene)}
+    gaps = scene.ships.filter(dark=None).values_list("ais_evidence", flat=True)
+    reasons = Counter(evidence.get("coverage_gap") for evidence in gaps)
+    context["gaps"] = [(reason, count) for reason, count in reasons.most_common() if reason]
+    context |= {"counts": counts, "overlay": overlay_of(scene)}
     return render(request, "surveillance/scene.html", context)
+
+
+def _upload(request: HttpRequest, form: SceneForm) -> SceneForm | None:
+    """The time and bands with which the scene was uploaded again, as a form to be confirmed."""
+    sent = {name: request.GET[name] for name in ("taken_at", "bands") if request.GET.get(name)}
+    if request.method == "POST" or not sent:
+        return None
+    upload = SceneForm({name: form[name].value() for name in form.fields} | sent, form.scene)
+    return upload if upload.is_valid() else None
 
 
 @role_required(Role.ANALYST)
 def ship(request: HttpRequest, ship_id: int) -> HttpResponse:
     """The viewer's card for one ship."""
-    ship = get_object_or_404(Ship.objects.select_related("ais_type", "analyst_type"), id=ship_id)
+    ship = get_object_or_404(
+        Ship.objects.select_related("scene", "ais_type", "analyst_type"), id=ship_id
+    )
     if request.method == "POST":
         if not (sent := ShipTypeForm(request.POST)).is_valid():
-            raise InputError("There is no such type.")
-        files.set_type(ship, type_called(sent.cleaned_data["analyst_type"]))
+            raise InputError("There is no such type any more. Nothing was saved.")
+        ship_type = type_called(sent.cleaned_data["analyst_type"])
+        files.set_type(ship, ship_type, sent.cleaned_data["version"])
     context = {
         "ship": ship,
         "facts": facts_of(ship.ais_evidence),
         "alerts": ship.alerts.exclude(status=AlertStatus.WITHDRAWN).order_by("id"),
         "form": ShipTypeForm(
-            initial={"analyst_type": ship.analyst_type and ship.analyst_type.slug}
+            initial={
+                "analyst_type": ship.analyst_type and ship.analyst_type.slug,
+                "version": files.ship_version(ship),
+            }
         ),
     }
     return render(request, "surveillance/ship_card.html", context)

@@ -23,6 +23,7 @@ def overlay_of(scene: Scene) -> dict[str, Any]:
         "tile": TILE,
         "topLevel": top_level(scene),
         "tiles": reverse("api-scenes-tile", args=[scene.id, 0, 0, 0]).removesuffix("0/0/0/"),
+        "tileQuery": scene.tile_query,
         "ships": [{**ship, "alert": ship["id"] in alerted} for ship in ships],
         "zones": _zones(scene) if scene.is_georeferenced else [],
     }

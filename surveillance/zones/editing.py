@@ -1,28 +1,54 @@
-"""Add and remove zones and rules. Each change has the alerts worked out again."""
+"""Add, change and remove zones and rules. Each change has the alerts worked out again."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date
 from typing import TYPE_CHECKING
 
-from django.db import transaction
 from django.db.models import prefetch_related_objects
 
+from core.errors import Conflict, InputError
+from core.locks import reload, write_lock
+from core.tables import Unused
+from kb.models import ShipType
 from surveillance import checks
 from surveillance.models import Rule, Zone
 
 if TYPE_CHECKING:
-    from surveillance.zones.reading import NewZone
+    from surveillance.zones.features import NewZone
+
+Terms = tuple[int | None, date | None, date | None]  # A rule's type, first day and last day.
 
 
-@transaction.atomic
-def add_zones(new: "Sequence[NewZone]", for_all: Sequence[Rule] = ()) -> tuple[list[Zone], int]:
+def limit_rules(
+    new: "Sequence[NewZone]", starts_on: date | None, ends_on: date | None, unused: Unused
+) -> None:
+    """Give these dates to the rules that do not state their own."""
+    for zone, rules in new:
+        for rule in rules:
+            rule.starts_on, rule.ends_on = rule.starts_on or starts_on, rule.ends_on or ends_on
+            if rule.starts_on and rule.ends_on and rule.ends_on < rule.starts_on:
+                raise InputError(f"In {zone}, the rule '{rule}' would end before it starts.")
+            if starts_on not in (None, rule.starts_on) or ends_on not in (None, rule.ends_on):
+                unused.add_row(zone.name, "A date in the file went before From or Until.")
+        if (starts_on or ends_on) and not rules:
+            unused.add_row(zone.name, "It has no rule, so From and Until were not used.")
+
+
+@write_lock()
+def add_zones(new: "Sequence[NewZone]", unused: Unused) -> tuple[list[Zone], int]:
     """The zones, and how many are new. One that is there already only gains rules."""
     before = Zone.objects.count()
     _recognise_renamed([zone for zone, _ in new])
     Zone.objects.bulk_create([zone for zone, _ in new], ignore_conflicts=True, batch_size=200)
     stored = Zone.objects.defer("geometry").in_bulk([z.digest for z, _ in new], field_name="digest")
-    add_rules((stored[zone.digest], rule) for zone, rules in new for rule in (*rules, *for_all))
+    wanted = [(stored[zone.digest], rule) for zone, rules in new for rule in rules]
+    _add_rules(wanted)
     zones = sorted(stored.values(), key=lambda zone: zone.id)
     prefetch_related_objects(zones, "rules__type")
+    imported = {(zone.id, _terms(rule)) for zone, rule in wanted}
+    for zone in zones:
+        if any((zone.id, _terms(rule)) not in imported for rule in zone.rules.all()):
+            unused.add_row(zone.name, "It was there already, and keeps its earlier rules too.")
     return zones, Zone.objects.count() - before
 
 
@@ -37,30 +63,63 @@ def _recognise_renamed(new: Sequence[Zone]) -> None:
             zone.digest = twin.digest
 
 
-@transaction.atomic
-def add_rules(rules: Iterable[tuple[Zone, Rule]]) -> None:
+@write_lock()
+def add_rules(zone: Zone, rules: Iterable[Rule]) -> None:
+    reload(zone)
+    _add_rules([(zone, rule) for rule in rules])
+
+
+def _add_rules(rules: Sequence[tuple[Zone, Rule]]) -> None:
+    types = {None, *ShipType.objects.values_list("id", flat=True)}
+    if gone := next((rule.type for _, rule in rules if rule.type_id not in types), None):
+        raise Conflict(f"The type '{gone}' has been deleted.")
     fields = ("zone_id", "type_id", "starts_on", "ends_on")
-    wanted = dict.fromkeys((zone.id, r.type_id, r.starts_on, r.ends_on) for zone, r in rules)
+    wanted = dict.fromkeys((zone.id, *_terms(rule)) for zone, rule in rules)
     known = set(Rule.objects.values_list(*fields))
     new = [Rule(**dict(zip(fields, row, strict=True))) for row in wanted if row not in known]
     Rule.objects.bulk_create(new)
     checks.zones_changed()
 
 
-@transaction.atomic
+def _terms(rule: Rule) -> Terms:
+    return rule.type_id, rule.starts_on, rule.ends_on
+
+
+@write_lock()
 def replace_rules(zone: Zone, rules: Iterable[Rule]) -> None:
     zone.rules.all().delete()
-    add_rules((zone, rule) for rule in rules)
+    add_rules(zone, rules)
 
 
-@transaction.atomic
+@write_lock()
 def rename(zone: Zone, name: str) -> None:
+    reload(zone)
     zone.name = name
     zone.save(update_fields=["name"])
     checks.zones_changed()
 
 
-@transaction.atomic
-def delete(zone_or_rule: Zone | Rule) -> None:
-    zone_or_rule.delete()
+@write_lock()
+def replace_outline(zone: Zone, new: Zone) -> None:
+    """`new` is as read from a file. The zone keeps its name, its rules and its alerts."""
+    reload(zone)
+    if twin := Zone.objects.filter(digest=new.digest).exclude(id=zone.id).first():
+        raise InputError(f"This file has already been imported, as the zone {twin}.")
+    zone.geometry, zone.box, zone.digest = new.geometry, new.box, new.digest
+    zone.save()
+    checks.zones_changed()
+
+
+@write_lock()
+def delete_zone(zone: Zone) -> None:
+    """Its alerts stay, and are its own again if it is imported again."""
+    reload(zone)
+    zone.alerts.update(deleted_zone={"name": zone.name, "digest": zone.digest})
+    zone.delete()
+    checks.zones_changed()
+
+
+@write_lock()
+def delete_rule(rule: Rule) -> None:
+    rule.delete()
     checks.zones_changed()

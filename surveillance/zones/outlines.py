@@ -1,7 +1,6 @@
 """GeoJSON geometry as a valid multipolygon in degrees, cut at the antimeridian."""
 
-import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
@@ -9,13 +8,15 @@ from shapely.affinity import translate
 
 from core.errors import InputError
 
+if TYPE_CHECKING:
+    from pyproj import Transformer
+
 MOST_POINTS = 1_000_000
 
 
-def read_outline(geometry: Any, crs: Any = None) -> shapely.MultiPolygon:
-    """`crs` is the member with which older GeoJSON names a projection."""
+def read_outline(geometry: Any, to_degrees: "Transformer | None" = None) -> shapely.MultiPolygon:
     try:
-        polygons = [[_ring(ring, crs) for ring in rings] for rings in _polygons(geometry)]
+        polygons = [[_ring(ring, to_degrees) for ring in rings] for rings in _polygons(geometry)]
         if sum(len(ring) for rings in polygons for ring in rings) > MOST_POINTS:
             raise InputError(f"It has more than {MOST_POINTS:,} points.")
         parts = [
@@ -36,6 +37,16 @@ def polygons_of(geometry: shapely.Geometry) -> shapely.MultiPolygon:
     return shapely.MultiPolygon([part for part in parts if part.area > 0])
 
 
+def geometry_types(geometry: Any) -> set[str]:
+    """The GeoJSON types of a geometry, or of its members."""
+    match geometry:
+        case {"type": "GeometryCollection", "geometries": list(members)}:
+            return set().union(*map(geometry_types, members))
+        case {"type": str(name)}:
+            return {name}
+    return set()
+
+
 def _polygons(geometry: Any) -> list[Any]:
     match geometry:
         case {"type": "Polygon", "coordinates": rings}:
@@ -47,29 +58,26 @@ def _polygons(geometry: Any) -> list[Any]:
     return []
 
 
-def _ring(positions: Any, crs: Any) -> np.ndarray:
+def _ring(positions: Any, to_degrees: "Transformer | None") -> np.ndarray:
     points = np.array([position[:2] for position in positions], float).reshape(len(positions), 2)
-    if crs:
-        points = _to_degrees(points, crs)
+    if to_degrees:
+        points = np.column_stack(to_degrees.transform(*points.T.tolist()))
     if not (np.abs(points) <= (360, 90)).all():
         raise InputError("Its positions must be longitude, then latitude, in degrees.")
     return np.vstack([points, points[:1]])
 
 
-def _to_degrees(points: np.ndarray, crs: Any) -> np.ndarray:
-    name = str(crs["properties"]["name"])
-    if re.search(r"CRS:?84$|:4326$", name):
-        return points
-    from pyproj import Transformer
+def transformer_from(crs: str) -> "Transformer | None":
+    """To WGS 84 degrees, from a code or WKT. None for a CRS that is not tied to the Earth."""
+    from pyproj import CRS, Transformer
     from pyproj.exceptions import ProjError
 
-    # Only a code is passed on, because a PROJ string can name files.
-    code = re.search(r"EPSG\b.*?(\d{4,6})$", name)
     try:
-        transformer = Transformer.from_crs(int(code[1]) if code else 0, 4326, always_xy=True)
+        if (source := CRS(crs)).is_engineering:
+            return None
+        return Transformer.from_crs(source, 4326, always_xy=True)
     except ProjError:
-        raise InputError("Its 'crs' is not a known EPSG code. Save the file in WGS 84.") from None
-    return np.column_stack(transformer.transform(*points.T))
+        raise InputError("The file's projection is not a known one. Save it in WGS 84.") from None
 
 
 def _area(ring: np.ndarray) -> shapely.Geometry:

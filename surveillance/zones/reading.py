@@ -1,39 +1,40 @@
-"""Read zones, and any rules in their properties, from GeoJSON."""
+"""Read zones from GeoJSON, KML, a GeoPackage, or a zip of those or of Shapefiles."""
 
-import hashlib
+import io
 import json
 import re
-from datetime import date
-from typing import IO, Any, NamedTuple
-
-import shapely
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import PurePosixPath
+from typing import IO, Any
 
 from core import limits
 from core.errors import InputError
-from core.tables import open_text
-from kb.manifests import split_tags
-from kb.tree import name_key
-from kb.types import TypeNames
-from surveillance.models import Rule, Zone
-from surveillance.zones.outlines import read_outline
+from core.tables import Unused, open_text
+from kb.containers import Member, archive_members
+from surveillance.zones import layers
+from surveillance.zones.features import Feature, NewZone, zones_of
+from surveillance.zones.kml import kml_features
+from surveillance.zones.outlines import transformer_from
 
 FILE_BYTES = 64 * limits.MEGABYTE
-NAME_PROPERTIES = ("name", "title", "objnam", "fullname", "label")
-EVERY_VESSEL = {"all", "any", "vessel", "vessels", "allvessels"}
-# PostgreSQL stores no null character, and UTF-8 has no half of a surrogate pair.
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+WHOLE_FILES = (".geojson", ".kml", ".gpkg")  # In a zip, where a .json is as often metadata.
+XML_START = re.compile(rb"[\xef\xbb\xbf\xff\xfe\0\s]*<")
 
 
-class NewZone(NamedTuple):
-    """Not saved yet."""
-
-    zone: Zone
-    rules: list[Rule]
-
-
-def read_zones(file: IO[bytes]) -> list[NewZone]:
+def read_zones(file: IO[bytes], unused: Unused | None = None) -> list[NewZone]:
     """All of the file's zones, or an error that names the first bad one."""
-    return zones_in(read_json(file))
+    unused = unused or Unused()
+    limits.check_size("The zone file", file.seek(0, 2), FILE_BYTES)
+    file.seek(0)
+    content = file.read()
+    read = _zip_features if content.startswith(b"PK") else _features
+    return zones_of(read(content, unused), unused)
+
+
+def zones_in(document: Any, unused: Unused) -> list[NewZone]:
+    """The zones of parsed GeoJSON."""
+    return zones_of(_geojson_features(document), unused)
 
 
 def read_json(file: IO[bytes]) -> Any:
@@ -42,12 +43,49 @@ def read_json(file: IO[bytes]) -> Any:
         with open_text(file) as text:
             return json.load(text, parse_constant=lambda _: None)
     except json.JSONDecodeError as error:
-        raise InputError(f"The zone file is not JSON: {error}.") from None
+        raise InputError(
+            f"The zone file is not JSON ({error}), KML, a GeoPackage or a zipped Shapefile."
+        ) from None
     except (RecursionError, ValueError):
         raise InputError("The zone file is nested too deeply, or has an absurd number.") from None
 
 
-def zones_in(document: Any) -> list[NewZone]:
+def _features(content: bytes, unused: Unused) -> Iterator[Feature]:
+    if content.startswith(layers.SQLITE_SIGNATURE):
+        yield from layers.geopackage_features(content, unused)
+    elif content.startswith(layers.SHAPEFILE_SIGNATURE):
+        yield from layers.shapefile_features("The Shapefile", {".shp": content}, unused)
+    elif XML_START.match(content):
+        yield from kml_features(io.BytesIO(content), unused)
+    else:
+        yield from _geojson_features(read_json(io.BytesIO(content)))
+
+
+def _zip_features(content: bytes, unused: Unused) -> Iterator[Feature]:
+    """A KMZ is such a zip too."""
+    with ExitStack() as opened:
+        archive = Member("The zone file", len(content), lambda: io.BytesIO(content))
+        members = {PurePosixPath(m.name.lower()): m for m in archive_members(archive, opened)}
+        wanted = {
+            path: member
+            for path, member in members.items()
+            if path.suffix in WHOLE_FILES
+            or (path.suffix in layers.SHAPEFILE_PARTS and path.with_suffix(".shp") in members)
+        }
+        unpacked = sum(member.size for member in wanted.values())
+        limits.check_size("The zone file, unpacked,", unpacked, FILE_BYTES)
+        for path, member in members.items():
+            if path not in wanted:
+                unused.add_row(member.name[:200], "This file was not used.")
+            elif path.suffix in WHOLE_FILES:
+                yield from _features(member.read(), unused)
+            elif path.suffix == ".shp":
+                siblings = map(path.with_suffix, layers.SHAPEFILE_PARTS)
+                parts = {part.suffix: wanted[part].read() for part in siblings if part in wanted}
+                yield from layers.shapefile_features(member.name[:200], parts, unused)
+
+
+def _geojson_features(document: Any) -> Iterator[Feature]:
     match document:
         case {"type": "FeatureCollection", "features": [_, *_] as features}:
             pass
@@ -57,70 +95,24 @@ def zones_in(document: Any) -> list[NewZone]:
             features = [{"geometry": document}]
         case _:
             raise InputError("There are no zones here: a GeoJSON FeatureCollection is expected.")
-    types, zones = TypeNames(), []
+    code = _crs_code(document.get("crs"))
+    to_degrees = transformer_from(code) if code else None
     for number, feature in enumerate(features, start=1):
-        try:
-            zones.append(_zone(feature, number, document.get("crs"), types))
-        except InputError as error:
-            raise InputError(f"Feature {number}: {error}") from None
-        except RecursionError:
-            raise InputError(f"Feature {number} is nested too deeply.") from None
-    return zones
+        if not isinstance(feature, dict) or not isinstance(feature.get("properties") or {}, dict):
+            raise InputError(f"Feature {number}: It is not a GeoJSON Feature.")
+        properties = feature.get("properties") or {}
+        yield Feature(feature.get("geometry"), properties, to_degrees, feature.get("id"))
 
 
-def _zone(feature: Any, number: int, crs: Any, types: TypeNames) -> NewZone:
-    if not isinstance(feature, dict) or not isinstance(feature.get("properties") or {}, dict):
-        raise InputError("It is not a GeoJSON Feature.")
-    properties = _storable(feature.get("properties") or {})
-    by_key = {key.lower(): value for key, value in properties.items()}
-    names = (str(by_key.get(key) or "").strip() for key in NAME_PROPERTIES)
-    name = next(filter(None, names), f"Zone {_storable(feature.get('id', number))}")[:200]
-    outline = shapely.orient_polygons(read_outline(feature.get("geometry"), crs).normalize())
-    zone = Zone(
-        name=name,
-        geometry=json.loads(shapely.to_geojson(outline)),
-        digest=hashlib.sha256(name.encode() + outline.wkb).hexdigest(),
-        properties={key: value for key, value in properties.items() if key != "rules"},
-    )
-    zone.box = outline.bounds
-    return NewZone(zone, _rules(by_key, types))
-
-
-def _rules(properties: dict[str, Any], types: TypeNames) -> list[Rule]:
-    """`rules` as Shipsight exports them, or `forbidden` with the dates beside it."""
-    if isinstance(properties.get("rules"), list):
-        stated = properties["rules"]
-        if not all(isinstance(rule, dict) and "type" in rule for rule in stated):
-            raise InputError('Each of its rules must be like {"type": "tanker"}.')
-    else:
-        names = properties.get("forbidden") or []
-        names = names if isinstance(names, list) else split_tags(str(names))
-        stated = [properties | {"type": name} for name in names]
-    rules = []
-    for rule in stated:
-        name = str(rule["type"] or "all")
-        ship_type = None if name_key(name) in EVERY_VESSEL else types.find(name)
-        if ship_type is None and name_key(name) not in EVERY_VESSEL:
-            raise InputError(f"No type is called '{name[:100]}'.")
-        starts_on, ends_on = _date(rule.get("starts_on")), _date(rule.get("ends_on"))
-        if starts_on and ends_on and ends_on < starts_on:
-            raise InputError("A rule ends before it starts.")
-        rules.append(Rule(type=ship_type, starts_on=starts_on, ends_on=ends_on))
-    return rules
-
-
-def _date(value: Any) -> date | None:
-    try:
-        return date.fromisoformat(str(value)[:10].replace("/", "-")) if value else None
-    except ValueError:
-        raise InputError(f"'{str(value)[:100]}' is not a date like 2024-05-31.") from None
-
-
-def _storable(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {_storable(key): _storable(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_storable(inner) for inner in value]
-    if isinstance(value, float) and abs(value) == float("inf"):
-        return None
-    return UNSTORABLE.sub("", value) if isinstance(value, str) else value
+def _crs_code(crs: Any) -> str | None:
+    """The projection that older GeoJSON names. Only a code is taken: PROJ text can name files."""
+    match crs:
+        case {"properties": {"name": str(name)}} if re.search(r"CRS:?84$|:4326$", name):
+            return None
+        case {"properties": {"name": str(name)}} if code := re.search(
+            r"(EPSG|ESRI)\b.*?(\d{4,6})$", name[:200]
+        ):
+            return f"{code[1]}:{code[2]}"
+    if crs:
+        raise InputError("The file's 'crs' is not a known EPSG code. Save it in WGS 84.")
+    return None

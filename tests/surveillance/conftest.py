@@ -1,6 +1,6 @@
 import pytest
 
-from surveillance.models import Scene
+from surveillance.models import Alert, Scene
 from tests.surveillance import samples
 
 JOBS = ("find_ships", "import_ais", "check_scenes", "check_tracks", "check_photos")
@@ -27,6 +27,24 @@ def post(api, admin, work):
         return reply.json()
 
     return send
+
+
+@pytest.fixture
+def no_tankers(post):
+    reef = samples.zone(samples.square(samples.FIRST), name="Reef", forbidden="tanker")
+    post("zones", samples.zone_file(reef))
+
+
+@pytest.fixture
+def dark_alert(scene, post):
+    post("ais", samples.noaa(samples.TANKER))
+    return Alert.objects.get(kind="dark")
+
+
+@pytest.fixture
+def name_the_dark_ship(post):
+    late = samples.track(366_000_007, samples.SECOND, name="LATECOMER", length=150)
+    return lambda: post("ais", samples.noaa(late))
 
 
 @pytest.fixture

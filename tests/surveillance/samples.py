@@ -91,6 +91,11 @@ def named(name, text):
     return file
 
 
+def upload(file):
+    """For Playwright's `set_input_files`."""
+    return {"name": file.name, "mimeType": "text/plain", "buffer": file.read()}
+
+
 def noaa(*tracks):
     return named("ais.csv", "\n".join([NOAA_HEADER, *(line for lines in tracks for line in lines)]))
 

@@ -23,10 +23,7 @@ from tests.surveillance.samples import (
     moved,
     named,
     noaa,
-    square,
     track,
-    zone,
-    zone_file,
 )
 
 MMSI = 366_000_007
@@ -34,11 +31,6 @@ MMSI = 366_000_007
 
 def alerts(**wanted):
     return sorted(Alert.objects.filter(**wanted).values_list("source", "kind", "status"))
-
-
-@pytest.fixture
-def no_tankers(post):
-    post("zones", zone_file(zone(square(FIRST), name="Reef", forbidden="tanker")))
 
 
 def test_a_scene_raises_dark_and_forbidden_alerts_with_evidence(

@@ -80,3 +80,14 @@ def test_bad_input_gets_one_message(detect, geotiff, files, tmp_path):
     ]:
         with pytest.raises(CommandError, match=message):
             detect(*arguments)
+
+
+def test_unnamed_bands_get_a_notice_until_they_are_named(detect, tmp_path):
+    values = samples.sea()[..., [2, 1, 0, 0]].astype("uint16")
+    path = samples.write_scene(tmp_path / "a.tif", values, **samples.UTM)
+    assert "does not say which bands" in detect(path)[1]
+    features, messages = detect(path, "--bands", "3,2,1")
+    assert len(features) == 2 and "bands" not in messages
+    for bands, message in [("5,2,1", "no band 5"), ("red", "Give the numbers")]:
+        with pytest.raises(CommandError, match=message):
+            detect(path, "--bands", bands)

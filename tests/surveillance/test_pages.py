@@ -3,13 +3,9 @@ from playwright.sync_api import expect
 
 from surveillance.models import Alert
 from surveillance.pages.sketch import sketch
-from tests.surveillance.samples import FIRST, TANKER, noaa, square, track, zone, zone_file
+from tests.surveillance.samples import FIRST, TANKER, noaa, square, track, upload, zone, zone_file
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-def upload(file):
-    return {"name": file.name, "mimeType": "text/plain", "buffer": file.read()}
 
 
 def test_from_uploads_to_a_confirmed_alert(sign_in, admin, geotiff, work):

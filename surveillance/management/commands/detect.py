@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 from core import commands
 from core.errors import InputError
 from core.progress import ProgressBar
+from core.tables import Unused
 from kb.types import load_tree
 from surveillance import geojson
-from surveillance.models import NEEDS_GEOREFERENCE, Ship
+from surveillance.models import NEEDS_GEOREFERENCE, Ship, bands_notice
 from surveillance.times import parse_moment
+from vision.ships.bands import parse_bands
 
 if TYPE_CHECKING:
     from surveillance.ais.matching import Traffic
@@ -23,13 +25,21 @@ class Command(commands.Command):
     migrates_first = False  # Only AIS and zones need the database, for its types.
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("scene", type=Path, help="a GeoTIFF, PNG or JPEG")
+        parser.add_argument("scene", type=Path, help="a GeoTIFF, JPEG 2000, PNG or JPEG")
         parser.add_argument(
             "--resolution", type=float, metavar="METRES", help="of a pixel, without a georeference"
         )
+        parser.add_argument(
+            "--bands", metavar="R,G,B", help="such as 3,2,1, or blue,green,red,infrared"
+        )
         parser.add_argument("--time", metavar="ISO", help="when it was taken; UTC without a zone")
         parser.add_argument("--ais", type=Path, metavar="FILE", help="NOAA or Danish CSV, or NMEA")
-        parser.add_argument("--zones", type=Path, metavar="FILE", help="GeoJSON polygons")
+        parser.add_argument(
+            "--zones",
+            type=Path,
+            metavar="FILE",
+            help="GeoJSON, KML, KMZ, GeoPackage or zipped Shapefile",
+        )
 
     def handle(self, *_: Any, **options: Any) -> None:
         from vision.ships.scene import BadScene, open_scene
@@ -38,9 +48,18 @@ class Command(commands.Command):
         time = parse_moment(options["time"]) if options["time"] else None
         for path in filter(None, (options["ais"], options["zones"])):
             path.open("rb").close()  # A wrong name is an error even where the file is not needed.
+        try:
+            bands = parse_bands(options["bands"]) if options["bands"] else []
+        except ValueError as error:
+            raise InputError(f"--bands: {error}") from None
         traffic = watch = None
         try:
-            with open_scene(options["scene"], options["resolution"]) as scene, ProgressBar() as bar:
+            with (
+                open_scene(options["scene"], options["resolution"], bands) as scene,
+                ProgressBar() as bar,
+            ):
+                if scene.guessed_bands and not bands:
+                    self.notices.append(f"{bands_notice(scene.guessed_bands)} Use --bands.")
                 if scene.georeference and options["resolution"] is not None:
                     self.notices.append(
                         "--resolution was not used: the scene's georeference gives "
@@ -82,7 +101,8 @@ class Command(commands.Command):
         if path is None:
             return Watch([])
         with path.open("rb") as file:
-            zones = read_zones(file)
+            zones = read_zones(file, unused := Unused())
+        self.notices += [f"Zones: {note}" for note in unused.notes()]
         if not any(zone.rules for zone in zones):
             self.notices.append(
                 "No zone has a rule, so none forbids a ship. "
