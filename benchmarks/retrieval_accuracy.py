@@ -22,6 +22,7 @@ from kb.cleaning import clean_article
 from retrieval_api.learning import classifier, scoring
 from retrieval_api.learning import model as learning
 from retrieval_api.learning.decision import Decider, nearest_listed, shows_no_vessel
+from retrieval_api.learning.denials import for_encoder
 from retrieval_api.learning.index import Index
 
 DRAWS = 10
@@ -171,7 +172,7 @@ def description_rows() -> Iterator[Row]:
     spaces = [lsa_engine.fit(documents, weighting=each) for each in ("log-entropy", "tfidf")]
 
     def ours(texts: list[str], among: Sequence[str]) -> np.ndarray:
-        readings = map(reader.read, texts, embed_texts(texts))
+        readings = map(reader.read, texts, embed_texts([*map(for_encoder, texts)]))
         answers = (decider.decide(each.probabilities, among).predicted for each in readings)
         return np.array([answer.slug if answer else "" for answer in answers])
 

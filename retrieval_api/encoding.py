@@ -14,6 +14,7 @@ from core import limits
 from core.errors import InputError
 from core.storage import written_whole
 from kb.images import PICTURE_SIDE
+from retrieval_api.learning.denials import for_encoder
 from vision.decode import BadPicture, decode
 from vision.encoder import Encoder
 from vision.encoder_files import EncoderError
@@ -48,6 +49,11 @@ def embed_pictures(pictures: Iterable[Picture]) -> np.ndarray:
 def embed_text(text: str) -> np.ndarray:
     """For what users type, which is never written to the disk."""
     return _remembered(encoder(), text).copy()
+
+
+def embed_description(text: str) -> np.ndarray:
+    """The embedding of what a text says that a ship is, and not of what it denies."""
+    return embed_text(for_encoder(text))
 
 
 @lru_cache(maxsize=256)

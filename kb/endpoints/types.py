@@ -4,16 +4,11 @@ from typing import Any
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.access import signed_in
-from core.endpoints import JobSerializer
-from core.jobs import enqueue
 from core.locks import reload, write_lock
 from core.models import Role
-from core.outbound import require_online
 from kb import wordnet
 from kb.models import Article, ShipType
 from kb.types import delete_type, save_type
@@ -99,13 +94,5 @@ class Articles(viewsets.ReadOnlyModelViewSet[Article]):
     """Cleaned text by Wikipedia's contributors, under CC BY-SA."""
 
     role = Role.ANNOTATOR
-    write_role = Role.ADMIN
     queryset = Article.objects.prefetch_related("types")
     serializer_class = ArticleSerializer
-
-    @extend_schema(request=None, responses={202: JobSerializer})
-    @action(detail=False, methods=["post"])
-    def fetch(self, request: Request) -> Response:
-        """Fetch every type's article in the background."""
-        require_online()
-        return Response(JobSerializer(enqueue("fetch_articles", user=signed_in(request))).data, 202)

@@ -11,11 +11,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from core.access import role_required, signed_in
-from core.jobs import enqueue
+from core.access import role_required
 from core.locks import write_lock
 from core.models import Role
-from core.outbound import require_online
 from core.versions import VersionedForm, refuse_if_changed
 from kb import wordnet
 from kb.manifests import split_tags
@@ -120,10 +118,3 @@ def from_wordnet(request: HttpRequest) -> HttpResponse:
         "install": "" if wordnet.is_installed() else wordnet.INSTALL,
     }
     return render(request, "kb/wordnet.html", context)
-
-
-@role_required(Role.ADMIN)
-@require_POST
-def fetch_articles(request: HttpRequest) -> HttpResponse:
-    require_online()
-    return redirect("job", enqueue("fetch_articles", user=signed_in(request)).id)

@@ -41,7 +41,7 @@ class Lexicon:
         `kinds` are further words to have at hand, whether or not any image has them.
         """
         labels = [spelled(node.label) for node in tree]
-        reader = CaptionReader(tree)
+        reader = CaptionReader(tree, captions.values())
         read = {caption: {*reader.read(caption)} for caption in set(captions.values())}
         written = {
             id: {*read.get(captions.get(id, ""), ()), *map(spelled, tags.get(id, ()))}

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from kb.tree import TypeTree
-from retrieval_api.keywords.words import spelled
+from retrieval_api.keywords.words import ANY_TYPE, spelled
 
 Related = Mapping[str, float]  # Words, and how surely each holds for a photo, from 0 to 1.
 LookUp = Callable[[str], Related]
@@ -14,7 +14,6 @@ LookUp = Callable[[str], Related]
 SYNONYM = 0.9
 HYPERNYM = 0.8  # For each step up.
 PART_OR_WHOLE = 0.3
-ANY_TYPE = ("vessel", "ship", "boat", "watercraft")
 SENSES = 3
 MOST_RELATED = 48
 # Such hypernyms as "entity" and "object" hold for everything, and say nothing.

@@ -28,6 +28,12 @@ class Cues:
         self._rarity = np.log((1 + len(tree)) / uses.sum(axis=0))
         self._uses = uses
         self._nautical = set(_terms(_written()["nautical"]))
+        self._phrases = [
+            (position, frozenset(_terms(phrase)))
+            for position, node in enumerate(tree)
+            for phrase in telling_words(node).split(", ")
+            if phrase and phrase not in listed("everyday_names")
+        ]
         self._symbols = {
             symbol: tree.position[tree.by_key[key].slug]
             for key, symbols in _written()["hull_symbols"].items()
@@ -35,13 +41,19 @@ class Cues:
             if key in tree.by_key
         }
 
-    def scores(self, text: str) -> np.ndarray:
+    def scores(self, text: str, besides: str = "") -> np.ndarray:
         """For each type, the share of the text's weighted words that it uses, as a cosine."""
         weights = np.zeros(len(self._column), np.float32)
+        left_out = set(_terms(besides))
         for term, count in Counter(_terms(text)).items():
-            if term in self._column:
+            if term in self._column and term not in left_out:
                 weights[self._column[term]] = math.log1p(count)
         return self._uses @ unit(weights * self._rarity) / np.sqrt(self._uses.sum(axis=1) + 20)
+
+    def told_by(self, text: str) -> set[int]:
+        """The types of which the text has a whole telling phrase."""
+        terms = set(_terms(text))
+        return {position for position, phrase in self._phrases if phrase <= terms}
 
     def hull_number(self, text: str) -> int | None:
         """The type of the first hull number."""

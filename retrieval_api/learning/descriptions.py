@@ -13,6 +13,7 @@ import numpy as np
 from kb.tree import TypeTree
 from lsa_engine import Space
 from lsa_engine.space import unit
+from retrieval_api.learning import denials
 from retrieval_api.learning.cues import Cues
 from retrieval_api.learning.mentions import Mention, TypeFinder
 from retrieval_api.learning.prior import Prior
@@ -21,6 +22,7 @@ from retrieval_api.learning.probabilities import shares, softmax
 LSA_WEIGHT, CUE_WEIGHT, TOWER_WEIGHT, HULL_NUMBER_LOGIT = 1.5, 20.0, 16.0, 4.0
 TOWER_ALONE_WEIGHT = 100.0  # Where words say nothing, as in other languages, or may mislead.
 NAMED_ITSELF_LOGIT = 3.5  # "Cargo ship" means just that, unless other words say which kind.
+ONLY_DENIALS_LOG_ODDS = -3.0  # "Not a tanker" leaves too much open for any class to be given.
 # A long text mostly names other ships than its subject, except in its first words or after "is a".
 SHORT_TEXT_WORDS, FIRST_WORDS, LAST_DEFINING_WORD = 30, 5, 50
 NAMED, NAMED_UNSURELY, NAMED_IN_PASSING = 0.98, 0.9, 0.03
@@ -31,6 +33,7 @@ class Reading:
     probabilities: np.ndarray  # Over outcomes.
     mentions: list[Mention]
     naming: float  # How far the names decided it, from 0 to 1.
+    affirmed: str  # The text without what it denies.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,23 +43,28 @@ class Reader:
     prior: Prior
 
     def read(self, text: str, embedding: np.ndarray) -> Reading:
+        """`embedding` is that of `denials.for_encoder(text)`."""
         if not len(self.tree):
-            return Reading(np.ones(1, np.float32), [], 0)
+            return Reading(np.ones(1, np.float32), [], 0, text)
         text = unicodedata.normalize("NFKC", text)
         mentions = self._finder.find(text)
+        is_short = len(text.split()) <= SHORT_TEXT_WORDS
+        lacked = self._lacked(text) if is_short else []
+        text, lacking = denials.split(text)
         lsa, cues = self._tag_directions @ self.space.fold_in(text), self._cues.scores(text)
         tower = self.prior.type_vectors @ embedding
         numbered = self._cues.hull_number(text)
         is_unread = not (mentions or cues.any() or numbered is not None)
         logits = LSA_WEIGHT * lsa + CUE_WEIGHT * cues
         logits += (TOWER_ALONE_WEIGHT if is_unread else TOWER_WEIGHT) * tower
+        if is_short:  # A long text's denials are mostly about what happened to the ship.
+            logits -= CUE_WEIGHT * self._cues.scores(lacking, besides=text)
         if numbered is not None:
             logits[numbered] += HULL_NUMBER_LOGIT
-        for denied in (mention for mention in mentions if mention.is_denied):
+        for denied in (mention for mention in (*mentions, *lacked) if mention.is_denied):
             logits[self.tree.covers[denied.position]] -= 30
 
         named = [mention for mention in mentions if not mention.is_denied]
-        is_short = len(text.split()) <= SHORT_TEXT_WORDS
         naming = max((_trust(mention, is_short) for mention in named), default=0.0)
         chances = (1 - naming) * softmax(logits)
         for mention, share in zip(named, self._shares(named), strict=True):
@@ -75,12 +83,28 @@ class Reader:
             + 14 * naming
             + 5 * (numbered is not None)
         )
-        if is_unread:
+        if lacking and not text:
+            log_odds = ONLY_DENIALS_LOG_ODDS
+        elif is_unread:
             log_odds = max(log_odds, TOWER_ALONE_WEIGHT * leaning)
         elif numbered is None and self._may_mean_something_else(text, mentions):
             log_odds = TOWER_ALONE_WEIGHT * leaning
         vessel, no_vessel = softmax(np.array([log_odds, 0]))
-        return Reading(np.append(vessel * chances, no_vessel).astype(np.float32), mentions, naming)
+        probabilities = np.append(vessel * chances, no_vessel).astype(np.float32)
+        return Reading(probabilities, [*mentions, *lacked], naming, text)
+
+    def _lacked(self, text: str) -> list[Mention]:
+        """The types that an absence rules out, as "with no containers" does container ships.
+
+        Other words may speak for such a type all the same: "a flight deck with no aircraft".
+        """
+        absences = [text[d.start : d.end] for d in denials.denials(text) if d.is_absence]
+        spoken_for = self._cues.told_by(denials.split(text)[0]) if absences else set()
+        return [
+            Mention(position, absence, 0, 0, is_denied=True)
+            for absence in absences
+            for position in sorted(self._cues.told_by(absence) - spoken_for)
+        ]
 
     def _may_mean_something_else(self, text: str, mentions: list[Mention]) -> bool:
         if not mentions or not all(mention.is_doubtful for mention in mentions):

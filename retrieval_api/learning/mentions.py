@@ -9,18 +9,16 @@ from rapidfuzz.distance import OSA
 
 from kb.tree import TypeTree
 from lsa_engine.tokens import STOP_WORDS
+from retrieval_api.learning.clauses import WORD, Phrases
 from retrieval_api.learning.cues import listed
+from retrieval_api.learning.denials import ARTICLES, denials
 
-WORD = re.compile(r"[^\W_]+")
 IS_A = r"(\b(is|was|are|were) (an?|the|one of)|, an?) "
 DEFINES = re.compile(IS_A + r"(?!.*[a-z]{3}\. )")  # Earlier in the same sentence.
 IS_PREDICATE = re.compile(IS_A + r"(?!.*\b(of|in|for|by|as|to|that)\b)")  # Then only adjectives.
 SHORTEST_MISTYPED = 5
 TWO_SLIPS_FROM = 11
 MOST_WORDS_FOR_TYPOS = 80
-DENIALS = frozenset(["not", "no", "non", "nor", "neither", "without", "except", "unlike", "isn"])
-ABSENCES = frozenset(["no", "without"])
-FILLERS = frozenset(["a", "an", "the", "any", "t"])
 
 
 @dataclass(frozen=True)
@@ -29,13 +27,15 @@ class Mention:
     wording: str
     start: int  # In words from the start of the text.
     end: int
-    is_mistyped: bool
-    is_denied: bool  # "not a tanker"
-    is_modifier: bool  # "cargo" in "cargo submarine"
-    is_defining: bool  # "was the lead ship of a class of destroyers"
-    is_predicate: bool  # "was a Fletcher-class destroyer"
-    is_quoted: bool  # A ship's own name, as in USS "Frigate Bird".
-    is_doubtful: bool  # An everyday word in a compound: "cargo pants", but also "heavy cargo".
+    is_mistyped: bool = False
+    is_denied: bool = False  # "not a tanker"
+    is_modifier: bool = False  # "cargo" in "cargo submarine"
+    is_defining: bool = False  # "was the lead ship of a class of destroyers"
+    is_predicate: bool = False  # "was a Fletcher-class destroyer"
+    is_quoted: bool = False  # A ship's own name, as in USS "Frigate Bird".
+    is_doubtful: bool = (
+        False  # An everyday word in a compound: "cargo pants", but also "heavy cargo".
+    )
 
 
 class TypeFinder:
@@ -47,6 +47,7 @@ class TypeFinder:
         names += [(name, p) for p, node in enumerate(tree) for name in node.synonyms]
         names += [(node.label, p) for p, node in enumerate(tree)]
         spelt = [(WORD.findall(name.casefold()), position) for name, position in names]
+        self._phrases = Phrases(name for name, _ in names)
         self._longest = 1 + max((len(words) for words, _ in spelt), default=0)
         self._types = {_plural(words): position for words, position in spelt if words}
         self._types |= {"".join(words): position for words, position in spelt if words}
@@ -57,18 +58,19 @@ class TypeFinder:
     def find(self, text: str) -> list[Mention]:
         matches = list(WORD.finditer(text))
         words = [match[0].casefold() for match in matches]
-        spans = list(self._spans(words))
+        spans = list(self._spans(words, self._phrases.ends(matches)))
+        denied = denials(text)
         starts = {start for start, *_ in spans}
         mentions = []
         for start, end, position, is_mistyped in spans:
             first, last = matches[start].start(), matches[end - 1].end()
-            before = [word for word in words[max(0, start - 3) : start] if word not in FILLERS]
+            denial = next((each for each in denied if each.start <= first < each.end), None)
             is_everyday = "".join(words[start:end]) in listed("everyday_names")
-            if is_everyday and before and before[-1] in ABSENCES:
+            if is_everyday and denial and denial.is_absence:
                 continue  # A ship "without cargo" may well be a cargo ship.
             follows = start > 0 and text[matches[start - 1].end() : first] in (" ", "-")
             leads = end < len(words) and text[last : matches[end].start()] in (" ", "-")
-            is_compound = (follows and words[start - 1] not in STOP_WORDS | FILLERS) or (
+            is_compound = (follows and words[start - 1] not in STOP_WORDS | ARTICLES) or (
                 leads and words[end] not in STOP_WORDS - {"of"}
             )
             mentions.append(
@@ -78,7 +80,7 @@ class TypeFinder:
                     start,
                     end,
                     is_mistyped,
-                    is_denied=bool(before) and before[-1] in DENIALS,
+                    is_denied=denial is not None,
                     is_modifier=leads and end in starts,
                     is_defining=bool(DEFINES.search(text, max(0, first - 120), first)),
                     is_predicate=bool(IS_PREDICATE.search(text, max(0, first - 120), first)),
@@ -90,11 +92,11 @@ class TypeFinder:
             )
         return mentions
 
-    def _spans(self, words: list[str]) -> Iterator[tuple[int, int, int, bool]]:
-        """The longest name at each place, from left to right."""
+    def _spans(self, words: list[str], ends: list[int]) -> Iterator[tuple[int, int, int, bool]]:
+        """The longest name at each place, from left to right. `ends` are those of the phrases."""
         start = 0
         while start < len(words):
-            for end in range(min(start + self._longest, len(words)), start, -1):
+            for end in range(min(start + self._longest, ends[start]), start, -1):
                 key = "".join(words[start:end])
                 meant = key if key in self._types else None
                 if meant is None and start < MOST_WORDS_FOR_TYPOS:

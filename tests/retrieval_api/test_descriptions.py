@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kb.tree import TypeNode, TypeTree, default_tree
+from kb.types import load_tree
 from retrieval_api import encoding
 from retrieval_api.learning import model, passages
 from retrieval_api.learning.decision import Decider
@@ -13,13 +15,19 @@ FINDER = TypeFinder(TREE, vocabulary={"kayac"})
 
 
 @pytest.fixture(scope="module")
-def class_of():
-    dimensions = encoding.embed_prompts(["a ship"]).shape[1]
-    nothing = model.Examples.none(len(TREE), dimensions)
-    reader = model.train(TREE, [], nothing, encoding.embed_prompts).reader
+def reader():
+    return untagged_model(TREE).reader
 
+
+def untagged_model(tree):
+    dimensions = encoding.embed_prompts(["a ship"]).shape[1]
+    return model.train(tree, [], model.Examples.none(len(tree), dimensions), encoding.embed_prompts)
+
+
+@pytest.fixture(scope="module")
+def class_of(reader):
     def read(text):
-        reading = reader.read(text, encoding.embed_text(text))
+        reading = reader.read(text, encoding.embed_description(text))
         answer = Decider(TREE).decide(reading.probabilities).predicted
         return answer and answer.slug
 
@@ -59,6 +67,18 @@ def class_of():
         ("подводная лодка", "submarine"),
         ("ein Hund im Park", None),
         ("\uff46\uff45\uff52\uff52\uff59", "ferry"),
+        ("Tanker on fire. Boats stand by", "tanker"),
+        ("A tanker? No, a ferry", "ferry"),
+        ("Not a tanker or a ferry", None),
+        ("It isn't a big oil tanker, it's a bulk carrier", "bulk-carrier"),
+        ("Is it a submarine? No, it has sails and masts", "sailing-vessel"),
+        ("unlike a ferry, it carries crude oil", "tanker"),
+        ("warship without a flight deck", "warship"),
+        ("a flight deck with no aircraft", "aircraft-carrier"),
+        ("tanker with no oil", "tanker"),
+        ("a schooner without sails", "schooner"),
+        ("a dog, not a ship", None),
+        ("a cake with no oil", None),
     ],
 )
 def test_a_description_gets_its_class_on_a_new_installation(class_of, text, slug):
@@ -70,6 +90,44 @@ def test_a_description_gets_its_class_on_a_new_installation(class_of, text, slug
 )
 def test_ordinary_words_are_not_taken_for_typos(text):
     assert FINDER.find(text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "slug"),
+    [
+        ("After the war, ships like this carried grain", "warship"),
+        ("ship with no containers", "container-ship"),
+        ("big ship, not carrying containers", "container-ship"),
+        ("a ship that doesn't carry oil", "tanker"),
+        ("boat with no sails", "sailing-vessel"),
+        ("vessel without nets or winches", "fishing-vessel"),
+    ],
+)
+def test_a_description_is_not_taken_for_its_opposite(class_of, text, slug):
+    assert class_of(text) not in TREE.subtree(slug)
+
+
+@pytest.mark.parametrize("gap", [", ", ". ", "; ", ": ", "! ", " - ", " (", "/", "\n\n", "\u2014"])
+def test_no_name_reaches_across_punctuation(gap):
+    assert FINDER.find(f"the war{gap}ships; a fire{gap}boats; a contaner{gap}ship") == []
+
+
+def test_a_name_reaches_across_a_wrapped_line_but_not_into_a_new_one():
+    assert len(FINDER.find("a fire\nboat")) == 1
+    assert FINDER.find("on fire\nBoats stand by") == []
+
+
+def test_renaming_every_slug_changes_no_reading(api, admin, reader):
+    api(admin).post("/api/v1/types/", {"label": "Cable layer", "synonyms": ["cableship"]})
+    for node in TREE:
+        api(admin).patch(f"/api/v1/types/{node.slug}/", {"slug": f"x-{node.slug}"})
+    api(admin).patch("/api/v1/types/x-ferry/", {"slug": "red"})
+    renamed = untagged_model(load_tree()).reader
+    assert np.allclose(renamed.prior.type_vectors, reader.prior.type_vectors)
+    assert np.array_equal(renamed.prior.type_logits, reader.prior.type_logits)
+    for text in ("red ship with a periscope", "Hale (DD-642)"):
+        before, after = (r.read(text, encoding.embed_text(text)) for r in (reader, renamed))
+        assert np.allclose(after.probabilities, before.probabilities, atol=1e-4)
 
 
 def test_a_ship_without_cargo_may_be_a_cargo_ship():

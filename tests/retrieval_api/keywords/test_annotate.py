@@ -12,7 +12,7 @@ URL = "/api/v1/annotate/"
 def captioned(untagged_fleet, train):
     for slug, caption in (("cruise-ship", "A holiday"), ("warship", "Navy on exercise")):
         Image.objects.filter(name__startswith=slug).update(caption=caption)
-    Image.objects.filter(id=untagged_fleet["tanker"][0].id).update(caption="rust")
+    Image.objects.filter(id=untagged_fleet["tanker"][0].id).update(caption="MV Sea Star D32, rust")
     train()
     return untagged_fleet
 
@@ -33,7 +33,8 @@ def test_a_photo_gets_the_words_of_those_that_look_like_it(captioned, api, analy
 def test_an_image_is_not_its_own_neighbour(captioned, api, analyst):
     own, other = ({"image_id": image.id} for image in captioned["tanker"][:2])
     assert "rust" not in words_of(api(analyst).post(URL, own))
-    assert "rust" in words_of(api(analyst).post(URL, other))
+    words = words_of(api(analyst).post(URL, other))
+    assert {"mv", "sea", "star", "d32", "rust"} & {*words} == {"rust"}
 
 
 def test_candidates_alone_are_scored_and_all_of_them(captioned, api, analyst):

@@ -30,13 +30,48 @@ def chances_of(lexicon, given):
     [
         ("Two CRUISE SHIPS in the fog", ["two", "cruise ship", "fog"]),
         ("an oil_tanker, close-up, 2019", ["tanker", "close-up"]),
-        ("A ship of the line at Tromsø", ["ship of the line", "tromsø"]),
+        ("A ship of the line at Tromsø", ["ship of the line"]),
         ("cafe\u0301 https://example.org/a.jpg", ["café"]),
         ("the ... 42", []),
+        ("smoke from a fire. Boats wait", ["smoke", "fire", "boats", "wait"]),
+        ("a roll-on/roll-off ship with no cranes", ["car carrier"]),
+        ("rotes schiff, tromsø", ["rotes", "schiff", "tromsø"]),
+        ("雾中的船", ["雾中的船"]),
     ],
 )
 def test_a_caption_gives_its_words_and_whole_type_names(caption, words):
     assert list(READER.read(caption)) == words
+
+
+@pytest.mark.parametrize(
+    ("caption", "words"),
+    [
+        ("MV Ocean Star (IMO 9321483) off Rotterdam in fog", "fog"),
+        ("Maersk Alabama at the quay, red hull", "quay red hull"),
+        ("Nordlys at sunset", "sunset"),
+        ("Victory at sea", "sea"),
+        ("Sunset over the harbour", "sunset harbour"),
+        ("Red hull, number 52", "red hull"),
+        ("USS Hale (DD-642) underway, 1943", "underway"),
+        ("Pride of Kent in heavy seas", "heavy seas"),
+        ("Tanker Stena Bulk, IMO9321483, name: Victory", "tanker"),
+        ("Ferry, Endeavour, grey sky", "ferry grey sky"),
+        ("Yankee Clipper under sail", "sail"),
+        ("EVER GIVEN", ""),
+        ("RED TANKER AT ANCHOR", "red tanker anchor"),
+        ("M/V OCEAN STAR AT ANCHOR", "anchor"),
+        ("mv ocean star at anchor", "anchor"),
+        ("aida ship at night", "ship night"),
+        ('The tug "fair play" and a barge', "tug barge"),
+    ],
+)
+def test_names_and_numbers_are_no_keywords(caption, words):
+    assert list(READER.read(caption)) == words.split()
+
+
+def test_a_capitalised_subject_counts_once_the_catalogue_writes_it_in_lower_case():
+    lexicon = lexicon_of("Fog in the bay", "thick fog", "Victory in the bay")
+    assert (lexicon.counts[lexicon.find("fog")], lexicon.find("victory")) == (2, None)
 
 
 @quick
