@@ -123,7 +123,8 @@ class Recording:
         if length_m < 0 or length_m >= LONGEST_VESSEL_M:
             self.unused.add_value("lengths", f"{length_m:g}")
         length_m = length_m if 0 < length_m < LONGEST_VESSEL_M else 0
-        self._revise(mmsi, Particulars(name.replace("@", " ").strip()[:100], key or "", length_m))
+        name = " ".join(name.replace("@", " ").split())[:100]
+        self._revise(mmsi, Particulars(name, key or "", length_m))
 
     def _revise(self, mmsi: int, new: Particulars) -> None:
         self.vessels[mmsi] = new.over(self.vessels[mmsi]) if mmsi in self.vessels else new

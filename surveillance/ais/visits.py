@@ -33,7 +33,7 @@ class Visit(NamedTuple):
     mmsi: int
     track: np.ndarray  # Its reports there, and a few before and after.
     inside: np.ndarray  # Its reports that lie inside during the period.
-    crossings: list[Crossing]  # In the order of time.
+    crossings: Iterator[Crossing]  # In the order of time, and worked out only when asked for.
 
 
 def places_of(reports: np.ndarray) -> np.ndarray:
@@ -51,19 +51,26 @@ def visits(reports: np.ndarray, outline: shapely.Geometry, start: int, end: int)
     is_counted = is_inside & (start <= times) & (times < end)
     is_wanted = _is_leg(reports) & ~is_counted[:-1] & ~is_counted[1:]
     is_wanted &= (start <= times[1:]) & (times[:-1] < end)
-    crossings = {
-        index: crossing
-        for index, crossing in _crossings(reports, np.flatnonzero(is_wanted), outline, is_inside)
-        if start <= crossing.left and crossing.entered < end
-    }
-    hits = np.union1d(np.flatnonzero(is_counted), np.fromiter(crossings, int))
+    starts = np.flatnonzero(is_wanted)
+    legs, outline = _lines(reports[starts], reports[starts + 1], outline)
+    meets = shapely.intersects(outline, legs)
+    crossing_legs = dict(zip(starts[meets].tolist(), legs[meets], strict=True))
+
+    def crossings(indexes: list[int]) -> Iterator[Crossing]:
+        for index in indexes:
+            leg, seconds = crossing_legs[index], times[index : index + 2]
+            found = _crossing(leg, seconds, outline, bool(is_inside[index + 1]))
+            if found and start <= found.left and found.entered < end:
+                yield found
+
+    hits = np.union1d(np.flatnonzero(is_counted), starts[meets])
     for own in np.split(hits, np.flatnonzero(np.diff(mmsi[hits])) + 1) if len(hits) else []:
         around = reports[max(own[0] - REPORTS_AROUND, 0) : own[-1] + REPORTS_AROUND + 1]
         yield Visit(
             int(mmsi[own[0]]),
             around[around["mmsi"] == mmsi[own[0]]],
             reports[own[is_counted[own]]],
-            [crossings[index] for index in own[~is_counted[own]].tolist()],
+            crossings(own[~is_counted[own]].tolist()),
         )
 
 
@@ -75,26 +82,29 @@ def _is_leg(reports: np.ndarray) -> np.ndarray:
     return (np.diff(reports["mmsi"]) == 0) & (gaps <= LONGEST_LEG_S) & is_possible
 
 
-def _crossings(
-    reports: np.ndarray, starts: np.ndarray, outline: shapely.Geometry, is_inside: np.ndarray
-) -> Iterator[tuple[int, Crossing]]:
-    """Each leg that meets the outline, with the index of its first report."""
-    ends = np.stack([places_of(reports[starts]), places_of(reports[starts + 1])], axis=1)
-    # A leg over the antimeridian runs on past 180 degrees, into a copy of the outline.
-    turns = np.round((ends[:, 0, 0] - ends[:, 1, 0]) / 360)
-    ends[:, 1, 0] += 360 * turns
+def _lines(
+    starts: np.ndarray, ends: np.ndarray, outline: shapely.Geometry
+) -> tuple[np.ndarray, shapely.Geometry]:
+    """The legs between these reports as lines, and the outline to lay them over.
+
+    A leg over the antimeridian runs on past 180 degrees, into a copy of the outline.
+    """
+    points = np.stack([places_of(starts), places_of(ends)], axis=1)
+    turns = np.round((starts["longitude"] - ends["longitude"]) / 360)
+    points[:, 1, 0] += 360 * turns
     if turns.any():
         outline = shapely.union_all([translate(outline, shift) for shift in (-360, 0, 360)])
-    legs = np.asarray(shapely.linestrings(ends))
-    meets = shapely.intersects(outline, legs)
-    for index, leg in zip(starts[meets].tolist(), legs[meets], strict=True):
-        if (part := leg & outline).is_empty:  # Rounding can lose a leg that only touches.
-            continue
-        corners = shapely.points(shapely.get_coordinates(part))
-        shares = shapely.line_locate_point(leg, corners, normalized=True)
-        entered, left = np.interp(
-            [shares.min(), shares.max()], [0, 1], reports["time"][index : index + 2]
-        )
-        point = part.representative_point()
-        place = [point.x - 360 * round(point.x / 360), point.y]
-        yield index, Crossing(entered, left, place, bool(is_inside[index + 1]))
+        shapely.prepare(outline)
+    return np.asarray(shapely.linestrings(points)), outline
+
+
+def _crossing(
+    leg: shapely.LineString, seconds: np.ndarray, outline: shapely.Geometry, ends_inside: bool
+) -> Crossing | None:
+    if (part := leg & outline).is_empty:  # Rounding can lose a leg that only touches.
+        return None
+    corners = shapely.points(shapely.get_coordinates(part))
+    shares = shapely.line_locate_point(leg, corners, normalized=True)
+    entered, left = np.interp([shares.min(), shares.max()], [0, 1], seconds)
+    point = part.representative_point()
+    return Crossing(entered, left, [point.x - 360 * round(point.x / 360), point.y], ends_inside)

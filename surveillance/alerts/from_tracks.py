@@ -78,7 +78,7 @@ def _alerts(day: date, watch: Watch) -> Iterator[Alert]:
 def _first_entry(
     visit: Visit, day: date, rule_on: Callable[[date], Rule | None]
 ) -> tuple[int, list[float]] | None:
-    """When and where the vessel was first inside that day; None if another day's alert has it.
+    """When and where the vessel was first inside that day; None if only another day counts.
 
     A crossing over midnight raises one alert: on the day of its report inside, or else on the day
     that it began. It counts for the other day only if no rule is broken on that one.
@@ -90,6 +90,7 @@ def _first_entry(
         is_tomorrows = crossing.ends_inside and rule_on(day + timedelta(1))
         if not (is_yesterdays or is_tomorrows):
             entries.append((max(int(crossing.entered), start), crossing.place))
+            break
     return min(entries, default=None)
 
 
