@@ -76,7 +76,8 @@ def test_no_reply_or_redirect_leads_the_crawl_to_another_server(wiki):
     wiki.photos = ferries(1)
     with FileHost() as other:
         wiki.files.mishaps = [(302, {"Location": f"{other.url}/thumb/0/1280px.jpg"}, b"")]
-        for wiki.files in (wiki.files, other):
+        for file_host in (wiki.files, other):
+            wiki.files = file_host
             with pytest.raises(CommandError, match=f"No photo .* does not fetch from {other.url}"):
                 call_command("crawl_images", "ferry")
     assert not other.requests and not Image.objects.exists()
