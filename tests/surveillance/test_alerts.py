@@ -195,3 +195,12 @@ def test_a_located_photo_is_typed_by_the_classifier_until_people_disagree(
     enqueue("check_photos")
     work()
     assert alerts() == [("photo", "forbidden", "withdrawn")]
+
+
+def test_a_rule_outlives_a_rename_of_its_type(scene, no_tankers, post):
+    tanker = ShipType.objects.get(slug="tanker")
+    tanker.slug, tanker.label = "oil", "Oil ship"
+    save_type(tanker)
+    save_type(ShipType(slug="tanker", label="Another kind"))
+    post("ais", noaa(TANKER))
+    assert Alert.objects.get(source="scene", kind="forbidden").evidence["type"] == "Oil ship"

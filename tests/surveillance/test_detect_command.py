@@ -47,7 +47,7 @@ def test_ais_and_zones_name_ships_and_raise_alerts_but_store_nothing(detect, geo
 def test_ais_of_another_day_leaves_ships_unknown(detect, geotiff, files):
     features, messages = detect(geotiff, "--time", "2024-06-01T12:00", *files)
     assert [feature["properties"]["dark"] for feature in features] == [None, None]
-    assert "does not cover" in messages
+    assert "does not cover" in messages and "within an hour" in messages
 
 
 def test_without_a_georeference_there_are_pixels_and_a_notice(detect, files, tmp_path):

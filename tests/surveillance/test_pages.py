@@ -1,4 +1,5 @@
 import pytest
+from django.utils.html import escape
 from playwright.sync_api import expect
 
 from surveillance.models import Alert
@@ -90,3 +91,12 @@ def test_a_wide_zone_fills_its_sketch_in_one_piece(spans):
     polygons = [[[[west, 0], [east, 0], [east, 1], [west, 1]]] for west, east in spans]
     numbers = sketch({"coordinates": polygons})["zone"].replace("M", "").replace("Z", "").split()
     assert {float(x) for x in numbers[::2]} - {320} == {28, 612}
+
+
+def test_a_ship_without_ais_coverage_says_why(scene, post, client, analyst):
+    post("ais", noaa(track(366_000_001, FIRST, [86_400])))
+    client.force_login(analyst)
+    ship = scene.ships.first()
+    reason = escape(ship.ais_evidence["coverage_gap"])
+    assert f"2 without AIS coverage: {reason}" in client.get(scene.get_absolute_url()).text
+    assert reason in client.get(f"/surveillance/ships/{ship.id}/").text

@@ -84,6 +84,7 @@ class Command(commands.Command):
                 f"The AIS data does not cover the place and time of {unknown} of the ships, "
                 "so whether they are dark is unknown."
             )
+            self.notices += sorted({s.ais_evidence.get("coverage_gap", "") for s in ships} - {""})
         features = [
             geojson.ship_feature(s, bool(options["ais"]), bool(options["zones"])) for s in ships
         ]
