@@ -31,7 +31,7 @@ def milliseconds(copies: int) -> list[object]:
 
     photo, everything, [text] = embeddings[0], np.ones(len(index), bool), embed_texts(["boat"])
     outcomes = model.classifier.predict(photo[None])[0]
-    probe = Prober(model).text("boat", text, model.reader.read("boat", text), "hybrid")
+    probe = Prober(model).text(text, model.reader.read("boat", text), "hybrid")
     clicked = Prober(model).photo(photo, outcomes)
     annotator, pools = Annotator(model, index), Pools(model, index)
     reasoner = Reasoner(default_ontology(), TREE)

@@ -41,7 +41,7 @@ def rows(tagged_share: float) -> Iterator[tuple]:
         model, index = trained(embeddings[held], np.where(tagged, slugs, "").tolist())
         for text, embedding in zip(texts, embed_texts(texts), strict=True):
             prober = Prober(model)
-            probe = prober.text(text, embedding, model.reader.read(text, embedding), "hybrid")
+            probe = prober.text(embedding, model.reader.read(text, embedding), "hybrid")
             pool = Pools(model, index).for_text(probe, np.ones(len(index), bool))
             assert pool is not None
             results = pool.results

@@ -10,20 +10,22 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from django.db import connection
 
+from core.jobs import request_training
 from kb.tree import TypeTree
 from kb.types import load_tree
 from lsa_engine.threads import release_freed_memory
 from retrieval_api import encoding, publishing
 from retrieval_api.embeddings import TABLE, Embeddings, newest_stored
+from retrieval_api.image_types import ImageTypes
 from retrieval_api.keywords.annotator import Annotator
 from retrieval_api.learning import model as learning
 from retrieval_api.learning.comparison import carried_over
-from retrieval_api.learning.decision import Decider, Decision, ShipClass
+from retrieval_api.learning.decision import Decision
 from retrieval_api.learning.index import Index, is_large
 from retrieval_api.learning.model import Examples, Model
 from retrieval_api.learning.placing import Places
 from retrieval_api.learning.probes import Prober
-from retrieval_api.learning.sparse import chunks, positions
+from retrieval_api.learning.sparse import SparseRows, chunks, positions
 from retrieval_api.models import TrainedModel
 from retrieval_api.reranking.pool import Pools
 from tagging import sql
@@ -47,6 +49,7 @@ class Catalogue:
 
     record: TrainedModel | None  # None before the first training.
     model: Model
+    published: str  # The published model's folder. If that has another format, another serves.
     tree: TypeTree
     embeddings: Embeddings
     index: Index
@@ -89,18 +92,7 @@ class Catalogue:
 
     def decide(self, probabilities: np.ndarray, among: Sequence[str] = ()) -> Decision:
         """The class for one row of probabilities over the outcomes of `tree`."""
-        return self._decider.decide(probabilities, among)
-
-    def predicted(self, probabilities: np.ndarray) -> ShipClass | None:
-        """The same class, without the work of listing its alternatives."""
-        return self._decider.predicted(probabilities)
-
-    def of_types(self, slugs: Sequence[str]) -> np.ndarray:
-        """Which rows are, by votes or else by prediction, of these types or of any below them."""
-        wanted = self.tree.covers[[self.tree.position[slug] for slug in slugs]].any(axis=0)
-        outcomes = self.moves[:, :-1] @ wanted
-        likeliest = outcomes[self._likeliest] > 0
-        return likeliest | (self.index.type @ outcomes >= 0.5)
+        return self.types.decider.decide(probabilities, among)
 
     def forget_deleted(self, rows: np.ndarray | None = None) -> None:
         """Find the images that are gone, among these rows or in a pass over all."""
@@ -116,13 +108,9 @@ class Catalogue:
         return carried_over(self.model.tree, self.tree)
 
     @cached_property
-    def _decider(self) -> Decider:
-        return Decider(self.tree)
-
-    @cached_property
-    def _likeliest(self) -> np.ndarray:
-        beliefs = self.index.type
-        return np.concatenate([beliefs[part].argmax(axis=1) for part in chunks(len(beliefs))])
+    def types(self) -> ImageTypes:
+        predictions = SparseRows(self.places.predictions.weights, self.moves)
+        return ImageTypes(self.tree, self.embeddings, predictions)
 
 
 class _State(NamedTuple):
@@ -132,6 +120,12 @@ class _State(NamedTuple):
     newest: tuple[int, ...]
     published: object
     types: object
+
+
+class _Loaded(NamedTuple):
+    record: TrainedModel | None
+    model: Model
+    published: str
 
 
 _lock = threading.Lock()
@@ -178,9 +172,11 @@ def latest() -> Catalogue:
     global _current, _current_state
     with _lock:
         state = _state()  # First, so that a change meanwhile is noticed next time.
-        _current = _caught_up(_current, publishing.published(), load_tree(), current_embeddings())
-        _current_state = state
-        return _current
+        new = _caught_up(_current, publishing.published(), load_tree(), current_embeddings())
+        if _current and new is not _current:
+            new.types.reuse(_current.types, is_same_model=new.model is _current.model)
+        _current, _current_state = new, state
+        return new
 
 
 def _state() -> _State:
@@ -208,17 +204,26 @@ def _caught_up(
     if old and old.embeddings.encoder_key != embeddings.encoder_key:
         old = None
     if old is None or not _has_model(old, record, tree):
-        record, model = publishing.load_published() or (None, _untrained(tree))
-        return _assembled(record, model, tree, embeddings, old)
+        return _assembled(_loaded(record, tree), tree, embeddings, old)
     if old.embeddings is not embeddings:
-        return _assembled(record, old.model, tree, embeddings, old)
+        return _assembled(_Loaded(old.record, old.model, old.published), tree, embeddings, old)
     return old if old.tree.nodes == tree.nodes else replace(old, tree=tree)
 
 
 def _has_model(old: Catalogue, record: TrainedModel | None, tree: TypeTree) -> bool:
-    if record and old.record:
-        return record.folder == old.record.folder
-    return record is None and old.record is None and old.tree.nodes == tree.nodes
+    is_same_model = old.published == (record.folder if record else "")
+    return is_same_model and (old.record is not None or old.tree.nodes == tree.nodes)
+
+
+def _loaded(published: TrainedModel | None, tree: TypeTree) -> _Loaded:
+    """The published model. If it has another format, an earlier one until a new one is trained."""
+    if loaded := publishing.load_published():
+        return _Loaded(*loaded, loaded[0].folder)
+    if published:
+        request_training()
+        record, model = publishing.load_earlier() or (None, _untrained(tree))
+        return _Loaded(record, model, published.folder)
+    return _Loaded(None, _untrained(tree), "")
 
 
 def _untrained(tree: TypeTree) -> Model:
@@ -227,13 +232,10 @@ def _untrained(tree: TypeTree) -> Model:
 
 
 def _assembled(
-    record: TrainedModel | None,
-    model: Model,
-    tree: TypeTree,
-    table: Embeddings,
-    old: Catalogue | None,
+    loaded: _Loaded, tree: TypeTree, table: Embeddings, old: Catalogue | None
 ) -> Catalogue:
     """Images that neither the model nor the old catalogue has placed are classified here."""
+    record, model, published = loaded
     model_rows = positions(model.image_ids, table.image_ids)
     present, known, rows = np.ones(len(table), bool), model.places, model_rows
     if old and old.embeddings.lineage is table.lineage:
@@ -263,7 +265,9 @@ def _assembled(
     else:
         vectors = table.vectors[:].reshape(-1, dimensions)
         index = Index(table.image_ids, vectors, places.semantics[:], places.beliefs[:])
-    return Catalogue(record, model, tree, table, index, places, listed, model_rows, present)
+    return Catalogue(
+        record, model, published, tree, table, index, places, listed, model_rows, present
+    )
 
 
 def _gathered(array: np.ndarray, rows: np.ndarray) -> np.ndarray:

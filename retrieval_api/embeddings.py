@@ -8,11 +8,11 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from django.db import IntegrityError
 from django.db.models import Exists, OuterRef, QuerySet
 from PIL.Image import Image as Picture
 
 from core.jobs import Run
+from core.locks import write_lock
 from kb.models import Image
 from retrieval_api import encoding
 from retrieval_api.learning.index import is_large
@@ -154,11 +154,8 @@ def embed_new_images(run: Run) -> dict[str, object]:
         run.progress(done, max(total, done + len(images)), "Embedding images")
         opened: list[int] = []
         vectors = encoding.embed_pictures(_pictures(images, opened, problems))
-        try:
-            with run.fenced():
-                store(opened, vectors)
-        except IntegrityError:
-            continue  # One of them was deleted at that very moment.
+        with write_lock(), run.fenced():
+            store(opened, vectors)
         done, after = done + len(opened), images[-1].id
         # A batch should take about a second, on a GPU as on a slow CPU.
         batch_size = min(2 * batch_size, 512) if time.monotonic() - started < 1 else batch_size

@@ -10,10 +10,13 @@ from core.errors import InputError
 from core.progress import Progress
 from kb.models import Image
 from kb.sources import Entry, open_path
+from kb.tree import TypeTree
 from retrieval_api import catalogue, encoding, photos
 from retrieval_api.catalogue import Catalogue
 from retrieval_api.learning import scoring
 from retrieval_api.learning.index import EXACT_UP_TO
+from tagging import consensus
+from tagging.ballots import Ballots
 from tagging.image_import import tagged_entries
 
 IDS_AT_ONCE = 500
@@ -49,9 +52,11 @@ def evaluate(path: Path, k: int, progress: Progress) -> dict[str, Any]:
     listed, truth = np.unique([known[p.entry.tags[0]] for p in usable], return_inverse=True)
     embeddings = np.array([photo.embedding for photo in usable])[unseen]
     probabilities = now.model.classifier.predict(embeddings)
+    allowed = _allowed(now.model.tree, [[known[tag] for tag in p.entry.tags] for p in usable])
     trial = scoring.Trial(
-        listed.tolist(), truth[unseen], embeddings, probabilities, image_ids[unseen]
-    )
+        listed.tolist(), truth[unseen], embeddings, probabilities, image_ids[unseen],
+        allowed[unseen],
+    )  # fmt: skip
     now.forget_deleted()
     rows = np.flatnonzero(now.present)
     if len(rows) > EXACT_UP_TO:  # Recall needs each photo's whole ranking.
@@ -74,6 +79,19 @@ def _labelled(path: Path, opened: ExitStack) -> tuple[list[Entry], dict[str, str
         # Importing can create types, and says so. Scoring cannot.
         raise InputError(str(error).partition(" Correct the names")[0]) from error
     return list(entries), {tag: each.slug for tag, each in types.items()}
+
+
+def _allowed(tree: TypeTree, slugs_by_photo: list[list[str]]) -> np.ndarray:
+    """Photos x outcomes: what each may be, reading the folders as one annotator's votes.
+
+    A few photos in `destroyer/` do not show that `warship/` has none. Many in `tanker/` do show
+    that `cargo-ship/` means the other cargo ships.
+    """
+    votes = [
+        (photo, 0, [tree.position[slug] for slug in slugs])
+        for photo, slugs in enumerate(slugs_by_photo)
+    ]
+    return consensus.infer(Ballots.of(tree, votes), tree).allowed
 
 
 def _as_the_model_knows(now: Catalogue, slug: str) -> str:

@@ -65,7 +65,7 @@ def _passage(answer: Answer, slugs: list[str]) -> Passage | None:
     rows = [row for row, passage in enumerate(model.passages) if slugs[0] in passage.slugs]
     # The type's own definition comes last, and serves where there is no article.
     rows = rows[:-1] or rows
-    text = answer.query.text
+    text = answer.text.reading.affirmed if answer.text and answer.text.reading else ""
     if len(text.split()) > 2:  # A bare name is best answered by the opening too.
         cosines = model.space.document_vectors[rows] @ model.space.fold_in(text)
         return model.passages[rows[int(np.argmax(cosines))]]
@@ -81,6 +81,6 @@ def _words(answer: Answer, passage: Passage | None) -> list[str]:
     if answer.predicted_class:
         about.append(answer.catalogue.tree[answer.predicted_class.slug].definition)
     captions = [result.image.caption for result in answer.results]
-    shared = model.space.matching_words(answer.query.text, " ".join(about + captions))
+    shared = model.space.matching_words(answer.text.reading.affirmed, " ".join(about + captions))
     in_names = set(" ".join(names).split())
     return list(dict.fromkeys(names + [w for w in shared if w not in in_names]))[:MOST_WORDS]

@@ -22,6 +22,7 @@ from retrieval_api.learning.sparse import chunks, positions
 log = logging.getLogger(__name__)
 
 SAVE_AFTER = 0.05  # Of the members. A process that starts adds at most this share itself.
+LOCK_SECONDS = 120  # Then the holder may have hung, and this process does the work too.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ def listed(table: Embeddings, earlier: Listed | None) -> Listed:
     with ExitStack() as locked:
         with suppress(OSError):  # So that one process works, and the others read its result.
             path.parent.mkdir(exist_ok=True)
-            locked.enter_context(FileLock(path.with_suffix(".lock")))
+            locked.enter_context(FileLock(path.with_suffix(".lock"), timeout=LOCK_SECONDS))
         if not (now and now.suits(table)):
             now = _read(path, table)
         now = _completed(now if now and now.suits(table) else _trained(table))

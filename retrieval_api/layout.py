@@ -1,11 +1,13 @@
 """The catalogue as points on a plane, for the map page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from retrieval_api.catalogue import Catalogue
+from retrieval_api.image_types import ShownType
 from retrieval_api.learning.projection import project
 
 MOST_POINTS = 3000
@@ -15,33 +17,28 @@ MOST_POINTS = 3000
 class Layout:
     image_ids: np.ndarray
     points: np.ndarray  # Images x 2, from 0 to 1.
-    slugs: list[str | None]  # Each image's type; None for no vessel.
-    is_voted: np.ndarray  # Where false, the type is a prediction.
-    total: int  # The points are an even sample of this many images.
+    types: list[ShownType]  # An image lies on the island of its first outcome.
+    total: int  # The points are a random sample of this many images.
 
 
 _kept: WeakKeyDictionary[Catalogue, Layout] = WeakKeyDictionary()
 
 
-def layout(now: Catalogue, most: int = MOST_POINTS) -> Layout:
-    rows = np.flatnonzero(now.present)
-    if len(rows) > most:
-        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+def layout(now: Catalogue, slugs: Sequence[str] = (), image_id: int = 0) -> Layout:
+    """Of the images of those types and below them, or of all. A sample includes that image."""
+    wanted = now.types.within(slugs) if slugs else True
+    rows = np.flatnonzero(now.present & wanted)
+    if len(rows) > MOST_POINTS:
+        sample = np.random.default_rng(0).choice(rows, MOST_POINTS, replace=False)
+        rows = np.union1d(sample, rows[now.index.image_ids[rows] == image_id])
     now.forget_deleted(rows)
-    rows, total = rows[now.present[rows]], int(np.count_nonzero(now.present))
+    rows, total = rows[now.present[rows]], int(np.count_nonzero(now.present & wanted))
+    image_ids, types = now.index.image_ids[rows], now.types.of_rows(rows)
     kept = _kept.get(now)
-    if kept is None or (kept.total, len(kept.points)) != (total, len(rows)):
-        kept = _kept[now] = _laid_out(now, rows, total)
-    return kept
-
-
-def _laid_out(now: Catalogue, rows: np.ndarray, total: int) -> Layout:
-    index = now.index.subset(rows)
-    outcomes = index.type.argmax(axis=1)
-    # A voted image is shown as what people said, however exact the model would make it.
-    outcomes = np.where(now.is_voted[rows], now.model.usual_tags[outcomes], outcomes)
-    current = now.in_current_types(np.eye(index.type.shape[1], dtype=np.float32))
-    names = [*now.tree.slugs, None]
-    slugs = [names[row.argmax()] if row.any() else None for row in current]
-    points = project(outcomes, index.lsa, index.visual)
-    return Layout(index.image_ids, points, [slugs[o] for o in outcomes], now.is_voted[rows], total)
+    if kept and kept.types == types and np.array_equal(kept.image_ids, image_ids):
+        points = kept.points
+    else:
+        index = now.index.subset(rows)
+        points = project(np.array([each.outcomes[0] for each in types]), index.lsa, index.visual)
+    _kept[now] = laid = Layout(image_ids, points, types, total)
+    return laid

@@ -40,6 +40,8 @@ class TrainedModel(models.Model):
 
     status = models.CharField(max_length=12, choices=ModelStatus)
     note = models.TextField(blank=True)  # Why it is not published.
+    # An admin rolled back to it, so no training replaces it until an admin ends the rollback.
+    is_pinned = models.BooleanField(default=False, db_default=False)
     folder = models.CharField(max_length=100, unique=True)
     checksum = models.CharField(max_length=64)  # Of the manifest, which has that of the arrays.
     encoder = models.TextField()
@@ -67,3 +69,14 @@ class TrainedModel(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/models/{self.id}/"
+
+    def standing(self, serving: "TrainedModel | None") -> dict[str, object]:
+        """All that the meaning of publishing this model depends on, for a page's version.
+
+        A training that has published yet another model does not change what a rollback means.
+        """
+        return {
+            "status": self.status,
+            "is_older": bool(serving and self.id < serving.id),
+            "pinned": serving.id if serving and serving.is_pinned else None,
+        }

@@ -29,6 +29,7 @@ class Query:
     mode: str = "hybrid"
     among: tuple[str, ...] = ()
     types: tuple[str, ...] = ()
+    narrow: str = ""
     like: tuple[int, ...] = ()
     unlike: tuple[int, ...] = ()
     explain: bool = False
@@ -38,6 +39,8 @@ class Query:
             raise InputError("Give image or image_id, not both.")
         if not self.text and self.image is None and self.image_id is None:
             raise InputError("Give a text, an image or an image_id to search with.")
+        if self.narrow and not self.text:
+            raise InputError("narrow chooses among a text's results, so give a text too.")
 
     def as_url_query(self) -> str:
         """All that differs from the defaults. `photo=1` stands in for an uploaded photo."""
@@ -99,6 +102,12 @@ class QuerySerializer(serializers.Serializer[Any]):
     types = CommaSeparated(
         serializers.CharField(max_length=80),
         "Comma-separated slugs. Only images of these types, voted or predicted, are returned.",
+    )
+    narrow = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        max_length=80,
+        help_text="A slug. Keeps those of the text's best results that have this very type.",
     )
     like = CommaSeparated(image_id_field(), "Comma-separated image ids: more like these.")
     unlike = CommaSeparated(image_id_field(), "Comma-separated image ids: less like these.")

@@ -1,25 +1,29 @@
 """Answer a query: its class, and the images most like it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from core.errors import InputError
 from kb.models import Image
-from retrieval_api import catalogue, encoding
+from retrieval_api import catalogue, encoding, ranking
 from retrieval_api.catalogue import Catalogue
+from retrieval_api.learning import denials
 from retrieval_api.learning.decision import ShipClass
 from retrieval_api.learning.descriptions import NAMED, Reading
 from retrieval_api.learning.index import SPACES, Probe
+from retrieval_api.learning.probabilities import shares
 from retrieval_api.query import Query, check_slugs
 from retrieval_api.reranking import pool as reranking
+from retrieval_api.tags import tags_of
 from tagging import sql
-from tagging.reading import consensus_tags
+from tagging.ballots import label_covers
+from vision.decode import BadPicture
 
-LIKE_WEIGHT, UNLIKE_WEIGHT = 1.0, -0.5
 MOST_FORGOTTEN_SINGLY = 2  # More deleted results than these suggest that many more are gone.
 NO_VESSEL_IN_PICTURE = "The picture shows no vessel."
 NO_VESSEL_IN_TEXT = "The text says nothing about a vessel."
+ONLY_DENIALS = "The text says only what the vessel is not."
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,7 @@ class Subject:
     chances: np.ndarray  # Over the outcomes of the model's own tree.
     probe: Probe
     reading: Reading | None = None  # For a text.
+    is_tagged: bool = False  # For a catalogue image: whether people's consensus is in `chances`.
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ class Answer:
     catalogue: Catalogue = field(repr=False)
     text: Subject | None = field(repr=False)
     picture: Subject | None = field(repr=False)
+    of_types: np.ndarray = field(repr=False)  # Which rows pass the query's filter by types.
 
     @property
     def model(self) -> int | None:
@@ -62,16 +68,16 @@ def search(query: Query) -> Answer:
     now = catalogue.current()
     check_slugs(now.tree, "among", query.among)
     check_slugs(now.tree, "types", query.types)
+    check_slugs(now.tree, "narrow", [query.narrow] if query.narrow else [])
     text = text_subject(now, query.text, query.mode) if query.text else None
     picture = picture_subject(now, query.image, query.image_id, query.mode)
     subject = picture or text
     assert subject is not None, "A Query has one or the other."
 
-    probe = _with_feedback(now, (text or subject).probe, query)
-    reranker = picture if text else None
+    of_types = now.types.within(query.types) if query.types else now.present
     results = None
     while results is None:
-        rows, scores, parts = _ranked(now, probe, reranker, _eligible(now, query), query)
+        rows, scores, parts = ranking.rank(now, query, text, picture, of_types)
         page = slice(query.offset, query.offset + query.k)
         results = results_for(now, rows[page], scores[page], parts[page])
 
@@ -80,26 +86,25 @@ def search(query: Query) -> Answer:
         # Votes, and a large catalogue's rounding, leave most types at zero. This tells them apart.
         chances = chances + 1e-6 * now.model.classifier.predict(subject.embedding[None])[0]
     decision = now.decide(now.in_current_types(chances), query.among)
-    refusal = NO_VESSEL_IN_PICTURE if picture else NO_VESSEL_IN_TEXT
     return Answer(
         query,
         decision.predicted,
-        None if decision.predicted else refusal,
+        None if decision.predicted else _refusal(query.text, picture),
         decision.classes,
         results,
         has_more=len(rows) > page.stop,
         catalogue=now,
         text=text,
         picture=picture,
+        of_types=of_types,
     )
 
 
 def pool_of(answer: Answer) -> reranking.Pool | None:
     """The best results of the answer's text, with their reference classes."""
-    now, query = answer.catalogue, answer.query
-    if answer.text is None or not answer.results:
+    if answer.text is None:
         return None
-    return _pool(now, _with_feedback(now, answer.text.probe, query), query)
+    return ranking.text_pool(answer.catalogue, answer.text, answer.of_types)
 
 
 def text_subject(now: Catalogue, text: str, mode: str = "hybrid") -> Subject:
@@ -107,9 +112,9 @@ def text_subject(now: Catalogue, text: str, mode: str = "hybrid") -> Subject:
     reading = now.model.reader.read(text, embedding) if mode == "lsa" else None
     # The encoder takes most of the time, and LSA needs it only where no name settles the class.
     if reading is None or reading.naming < NAMED or any(m.is_doubtful for m in reading.mentions):
-        embedding = encoding.embed_text(text)
+        embedding = encoding.embed_description(text)
         reading = now.model.reader.read(text, embedding)
-    probe = now.prober.text(text, embedding, reading, mode)
+    probe = now.prober.text(embedding, reading, mode)
     return Subject(embedding, reading.probabilities, probe, reading)
 
 
@@ -126,7 +131,7 @@ def picture_subject(
     elif (row := now.embeddings.rows_of([image_id])[0]) >= 0:
         return _indexed_subject(now, row, mode)
     else:
-        embedding = encoding.embed_pictures([image.open_picture()])[0]
+        embedding = _embedded_now(image)
     chances = now.model.classifier.predict(embedding[None])[0]
     return Subject(embedding, chances, now.prober.photo(embedding, chances, mode))
 
@@ -142,20 +147,31 @@ def results_for(
         if len(ids) - len(images) > MOST_FORGOTTEN_SINGLY:
             now.forget_deleted()
         return None
-    tags = consensus_tags(ids) if ids else {}
-    beliefs = now.in_current_types(now.index.type[rows])
+    tags = tags_of(ids, now.tree)
+    untagged = [place for place, id in enumerate(ids) if id not in tags]
+    predicted = {}
+    if untagged:
+        classes = now.types.decider.predicted(now.types.predictions[rows[untagged]])
+        predicted = dict(zip(untagged, classes, strict=True))
     return [
         Result(
             images[id],
             round(score, 5),
-            tags.get(id, []),
-            None if id in tags else now.predicted(belief),
+            [now.tree.slugs[outcome] for outcome in tags.get(id, []) if outcome < len(now.tree)],
+            predicted.get(place),
             dict(zip(SPACES, part, strict=True)),
         )
-        for id, score, belief, part in zip(
-            ids, scores.tolist(), beliefs, parts.tolist(), strict=True
+        for place, (id, score, part) in enumerate(
+            zip(ids, scores.tolist(), parts.tolist(), strict=True)
         )
     ]
+
+
+def _refusal(text: str, picture: Subject | None) -> str:
+    if picture:
+        return NO_VESSEL_IN_PICTURE
+    affirmed, denied = denials.split(text)
+    return ONLY_DENIALS if denied and not affirmed else NO_VESSEL_IN_TEXT
 
 
 def _images(ids: list[int]) -> dict[int, Image]:
@@ -164,48 +180,25 @@ def _images(ids: list[int]) -> dict[int, Image]:
     return {image.id: image for image in found} if ids else {}
 
 
+def _embedded_now(image: Image) -> np.ndarray:
+    try:
+        picture = image.open_picture()
+    except (BadPicture, FileNotFoundError) as error:
+        raise InputError(f"The stored file of image {image.id} is missing or damaged.") from error
+    return encoding.embed_pictures([picture])[0]
+
+
 def _indexed_subject(now: Catalogue, row: int, mode: str) -> Subject:
-    embedding, chances = now.index.visual[row], now.index.type[row]
-    probe = now.prober.image(embedding, now.index.lsa[row], chances, mode)
-    return Subject(embedding, chances, probe)
-
-
-def _with_feedback(now: Catalogue, probe: Probe, query: Query) -> Probe:
-    """Rocchio's rule: move towards the liked images and away from the others."""
-    for ids, weight in ((query.like, LIKE_WEIGHT), (query.unlike, UNLIKE_WEIGHT)):
-        rows = now.embeddings.rows_of(ids)
-        # A shared link outlives the images that it names.
-        for row in (rows := rows[rows >= 0]):
-            probe = probe.plus(_indexed_subject(now, row, query.mode).probe, weight / len(rows))
-    return probe
-
-
-def _eligible(now: Catalogue, query: Query) -> np.ndarray:
-    eligible = now.present & now.of_types(query.types) if query.types else now.present.copy()
-    rows = now.embeddings.rows_of([*query.unlike, query.image_id or 0])
-    eligible[rows[rows >= 0]] = False
-    return eligible
-
-
-def _ranked(
-    now: Catalogue, probe: Probe, reranker: Subject | None, eligible: np.ndarray, query: Query
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rows, scores and their parts, to one past the page's end."""
-    top = query.offset + query.k + 1
-    if not (probe.visual.any() or probe.lsa.any()):
-        top = 0  # In LSA alone, a query that has no known word is like nothing.
-    if reranker is None or not top or not (pool := _pool(now, probe, query)):
-        rows, scores = now.index.rank(probe, top, eligible)
-        return rows, scores, now.index.parts(probe, rows)
-    if query.mode == "hybrid":
-        parts = pool.parts_with_signatures(reranker.probe, reranker.embedding, reranker.chances)
+    """Its class follows today's consensus, which the model may not have learnt."""
+    embedding, chances, id = now.index.visual[row], now.index.type[row], now.index.image_ids[row]
+    tags = tags_of([id], now.tree).get(id, [])
+    allowed = now.moves @ label_covers(now.tree)[tags].any(axis=0)
+    is_tagged = bool(allowed.any())
+    is_learnt = chances @ allowed > 0.5 if is_tagged else True
+    if is_learnt and now.is_voted[row] == is_tagged:
+        probe = now.prober.image(embedding, now.index.lsa[row], chances, mode)
     else:
-        parts = pool.parts(reranker.probe)
-    kept = eligible[pool.rows]
-    rows, scores = now.index.best(pool.rows[kept], parts[kept].sum(axis=1), top)
-    return rows, scores, parts[np.searchsorted(pool.rows, rows)]
-
-
-def _pool(now: Catalogue, text: Probe, query: Query) -> reranking.Pool | None:
-    """With the clicked image left in, so that every click on one text's results shares it."""
-    return now.pools.for_text(text, _eligible(now, replace(query, image_id=None)))
+        chances = now.places.predictions[row]
+        chances = shares((chances + np.float32(1e-30)) * allowed) if is_tagged else chances
+        probe = now.prober.photo(embedding, chances, mode)
+    return Subject(embedding, chances, probe, is_tagged=is_tagged)

@@ -29,7 +29,11 @@ ROOT, MANIFEST, ARRAYS = "models", "manifest.json", "arrays.safetensors"
 
 
 class DamagedSnapshot(Exception):
-    """The snapshot is missing, altered or of another format."""
+    """The snapshot is missing or altered."""
+
+
+class OtherFormat(Exception):
+    """The snapshot is sound, but was written by a version of Shipsight with another format."""
 
 
 def write(model: Model, **about: Any) -> tuple[str, str]:
@@ -56,13 +60,17 @@ def write(model: Model, **about: Any) -> tuple[str, str]:
             for name, array in named.items()
         }
     )
+    types = [asdict(node) for node in model.tree]
+    # Apart from the types, since readers of this format pass over an entry but not a field.
+    keys = {node["slug"]: node.pop("keys") for node in types}
     contents = {
         "format": FORMAT,
         **about,
         "arrays_sha256": _checksum(arrays),
         "parameters": {"temperature": model.classifier.temperature, "factors": model.space.k},
         "has_captions": model.has_captions,
-        "types": [asdict(node) for node in model.tree],
+        "types": types,
+        "type_keys": keys,
         "passages": [vars(passage) for passage in model.passages],
         "space": space,
         "lexicon": lexicon,
@@ -79,7 +87,7 @@ def read(folder: str, checksum: str) -> Model:
     """Read into memory, not mapped: a mapped file that is then truncated kills the process."""
     manifest = json.loads(_verified(f"{folder}/{MANIFEST}", checksum))
     if manifest["format"] != FORMAT:
-        raise DamagedSnapshot(f"It has format {manifest['format']}, not {FORMAT}.")
+        raise OtherFormat(f"It has format {manifest['format']}, and this version reads {FORMAT}.")
     arrays = safetensors.numpy.load(_verified(f"{folder}/{ARRAYS}", manifest["arrays_sha256"]))
     parts: dict[str, dict[str, Any]] = {}
     for key, array in arrays.items():
@@ -93,8 +101,9 @@ def read(folder: str, checksum: str) -> Model:
         return SparseRows(csr_array(tuple(map(parts[name].get, SPARSE_PARTS)), shape), basis)
 
     semantics = rows("semantics", lsa_basis(space, manifest["has_captions"]))
+    keys = manifest.get("type_keys", {})
     return Model(
-        tree=TypeTree(TypeNode(**node) for node in manifest["types"]),
+        tree=TypeTree(TypeNode(**n, keys=keys.get(n["slug"], ())) for n in manifest["types"]),
         classifier=Classifier(
             prior=Prior(**parts["prior"]),
             temperature=manifest["parameters"]["temperature"],

@@ -22,7 +22,7 @@ from retrieval_api.learning import comparison, revision, scoring
 from retrieval_api.learning import model as learning
 from retrieval_api.learning.index import Index
 from retrieval_api.learning.model import Article, Examples, Model
-from retrieval_api.learning.sparse import SparseRows, positions
+from retrieval_api.learning.sparse import positions
 from retrieval_api.models import ModelStatus, TrainedModel
 from retrieval_api.recognition.ontology import Ontology
 from retrieval_api.recognition.revisions import current_ontology
@@ -43,6 +43,7 @@ def train(run: Run) -> dict[str, Any]:
     examples, articles = _examples(labels, ontology), _articles()
     setting = _setting(labels.tree, articles, examples, ontology)
     inputs = setting + _digest(examples.image_ids, examples.marks, examples.trust.round(1))
+    published = publishing.published()
     serving = publishing.load_published()
     last = TrainedModel.objects.exclude(status=ModelStatus.DAMAGED).order_by("-id").first()
     if serving and last and last.inputs == inputs and not run.args.get("force"):
@@ -70,8 +71,7 @@ def train(run: Run) -> dict[str, Any]:
             seconds=time.monotonic() - started,
             **about,
         )
-        if not objection:
-            publishing.switch_to(record)
+        publishing.publish_trained(record, unusable=None if serving else published)
     publishing.prune()
     return _result(record, is_new=True)
 
@@ -95,7 +95,7 @@ def suggest(run: Run) -> dict[str, str]:
         # Looks are told along the axes of the first images, so those come too.
         rows = rows[(rows >= handed) | ((rows < LOOK_SAMPLE) & (handed < len(rows)))]
     if len(rows) or not now.listed:
-        chances: Any = SparseRows(now.places.predictions.weights[rows], now.moves)
+        chances: Any = now.types.predictions.take(rows)
         vectors: Any = table.vectors_of(rows)
         store_predictions(now.tree, table.image_ids[rows], chances, vectors)
     return {"source": source, "stamp": str(table.newest[1])}
@@ -120,12 +120,14 @@ def _fitted(
 
 
 def _result(record: TrainedModel, is_new: bool) -> dict[str, Any]:
+    pinned = publishing.pinned()
     return {
         "model": record.id,
         "images": record.images,
         "voted_images": record.voted_images,
         "status": record.status,
         "is_new": is_new,
+        "rolled_back_to": pinned.id if pinned else None,
         "problems": [record.note] if record.note else [],
         "url": record.get_absolute_url(),
     }
@@ -182,7 +184,8 @@ def _setting(
     """A digest of what a revision cannot change."""
     texts = [[asdict(node) for node in tree], [vars(a) for a in articles], bool(examples.captions)]
     texts += [[*examples.terms.items()], ontology.lessons]
-    return _digest(json.dumps([encoding.encoder_key(), snapshots.FORMAT, texts]).encode())
+    versions = [encoding.encoder_key(), snapshots.FORMAT, scoring.VERSION]
+    return _digest(json.dumps([versions, texts]).encode())
 
 
 def _digest(*parts: Any) -> str:
@@ -199,9 +202,10 @@ def _held_out_scores(model: Model, examples: Examples) -> dict[str, Any] | None:
     positions_in_use, truth = np.unique(kinds[rows].argmax(axis=1), return_inverse=True)
     slugs = [model.tree.slugs[position] for position in positions_in_use]
     embeddings, image_ids = examples.embeddings[rows], examples.image_ids[rows]
+    predictions = model.places.predictions[rows]
     return scoring.score(
         model,
-        scoring.Trial(slugs, truth, embeddings, model.places.predictions[rows], image_ids),
+        scoring.Trial(slugs, truth, embeddings, predictions, image_ids, examples.allowed[rows]),
         Index(image_ids, embeddings, model.places.semantics[rows], model.places.beliefs[rows]),
         truth,
         encoding.embed_prompts,

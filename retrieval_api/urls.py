@@ -14,5 +14,6 @@ urlpatterns = [
     path("models/", models.history, name="models"),
     path("models/<int:model_id>/", models.model, name="model"),
     path("models/<int:model_id>/publish/", models.publish, name="publish-model"),
+    path("models/<int:model_id>/end-rollback/", models.end_rollback, name="end-rollback"),
     path("", include("retrieval_api.recognition.urls")),
 ]

@@ -17,9 +17,10 @@ class TrainedModelSerializer(serializers.ModelSerializer[TrainedModel]):
     class Meta:
         model = TrainedModel
         fields = [
-            "id", "status", "note", "encoder", "images", "voted_images", "scores", "seconds",
-            "created_at", "published_at",
+            "id", "status", "is_pinned", "note", "encoder", "images", "voted_images", "scores",
+            "seconds", "created_at", "published_at",
         ]  # fmt: skip
+        extra_kwargs = {"is_pinned": {"help_text": "An admin rolled back to it, and that holds."}}
 
 
 class Models(viewsets.ReadOnlyModelViewSet[TrainedModel]):
@@ -38,8 +39,20 @@ class Models(viewsets.ReadOnlyModelViewSet[TrainedModel]):
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def publish(self, request: Request, pk: str) -> Response:
-        """Roll back to this model, or accept it although it was held back."""
+        """Roll back to this model, or accept it although it was held back.
+
+        After a rollback the model is pinned: new ones are held back until `end-rollback/`.
+        """
         from retrieval_api.publishing import publish
 
-        publish(record := self.get_object())
+        publish(record := self.get_object(), sent={})
         return Response(self.get_serializer(record).data)
+
+    @extend_schema(request=None, responses={202: JobSerializer})
+    @action(detail=True, methods=["post"], url_path="end-rollback")
+    def end_rollback(self, request: Request, pk: str) -> Response:
+        """End the rollback to this model, and train one on today's votes. 409 if there is none."""
+        from retrieval_api.publishing import end_rollback
+
+        job = end_rollback(self.get_object(), signed_in(request))
+        return Response(JobSerializer(job).data, 202)

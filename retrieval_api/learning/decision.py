@@ -52,11 +52,17 @@ class Decider:
         for position, node in enumerate(tree):
             parent = tree.position[node.parent] if node.parent else None
             self._children.setdefault(parent, []).append(position)
+        # A row of children for each type and a last for the top level, padded with "no vessel".
+        width = max(map(len, self._children.values())) + 2
+        self._child_table = np.full((len(tree) + 1, width), len(tree))
+        for parent, children in self._children.items():
+            self._child_table[-1 if parent is None else parent, : len(children)] = children
+        self._covered = tree.covers.T.astype(np.float32)
 
     def decide(self, probabilities: np.ndarray, among: Sequence[str] = ()) -> Decision:
         if among:
             return self._among(probabilities, among)
-        if (predicted := self.predicted(probabilities)) is None:
+        if (predicted := self.predicted(probabilities[None])[0]) is None:
             return Decision(None, [])
         own, mass = probabilities[:-1], self.tree.covers @ probabilities[:-1]
         classes = [self._class(p, mass[p]) for p in self._finest(None, own, mass)]
@@ -67,28 +73,45 @@ class Decider:
             likeliest[ALTERNATIVES - 1 :] = _likeliest(below)[:1]
         return Decision(predicted, likeliest)
 
-    def predicted(self, probabilities: np.ndarray) -> ShipClass | None:
-        if shows_no_vessel(probabilities) or not len(self.tree):
-            return None
-        own, mass = probabilities[:-1], self.tree.covers @ probabilities[:-1]
-        answer = max(self._children[None], key=lambda position: mass[position])
-        while (child := self._clear_child(answer, own, mass)) is not None:
-            answer = child
-        return self._class(answer, mass[answer])
+    def predicted(self, probabilities: np.ndarray) -> list[ShipClass | None]:
+        """The class for each row of probabilities, without its alternatives."""
+        outcomes, chances = self.outcomes(probabilities)
+        return [
+            self._class(outcome, chance) if outcome < len(self.tree) else None
+            for outcome, chance in zip(outcomes.tolist(), chances.tolist(), strict=True)
+        ]
+
+    def outcomes(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's class as a position in the tree, one past the last for none, and its chance.
+
+        It starts at the likeliest top-level type, and goes down for as long as a child is clear.
+        """
+        rows, none = np.arange(len(probabilities)), len(self.tree)
+        mass = np.zeros_like(probabilities)
+        mass[:, :-1] = probabilities[:, :-1] @ self._covered
+        tops = self._child_table[none]
+        answers = np.where(shows_no_vessel(probabilities), none, tops[mass[:, tops].argmax(axis=1)])
+        going = rows[answers != none]
+        while len(going):
+            parents = answers[going]
+            children = self._child_table[parents]
+            chances = mass[going[:, None], children]
+            next_best, best = np.sort(chances, axis=1)[:, -2:].T
+            is_clear = (
+                (best > probabilities[going, parents])
+                & (best > CLEAR_LEAD * next_best)
+                & (best > LEAST_SHARE * mass[going, parents])
+                & (best > LEAST_CHANCE)
+            )
+            going = going[is_clear]
+            answers[going] = children[is_clear, chances[is_clear].argmax(axis=1)]
+        return answers, mass[rows, answers]
 
     def _among(self, probabilities: np.ndarray, slugs: Sequence[str]) -> Decision:
         mass = shares(probabilities.astype(float) @ nearest_listed(self.tree, slugs) + 1e-300)
         pairs = zip(slugs, mass, strict=True)
         classes = _likeliest([self._class(self.tree.position[s], chance) for s, chance in pairs])
         return Decision(classes[0], classes)
-
-    def _clear_child(self, parent: int, own: np.ndarray, mass: np.ndarray) -> int | None:
-        ranked = sorted(self._children.get(parent, ()), key=lambda child: -mass[child])
-        if not ranked:
-            return None
-        best, next_best = mass[ranked[0]], mass[ranked[1:2]].sum()
-        needed = max(own[parent], CLEAR_LEAD * next_best, LEAST_SHARE * mass[parent], LEAST_CHANCE)
-        return ranked[0] if best > needed else None
 
     def _finest(self, parent: int | None, own: np.ndarray, mass: np.ndarray) -> list[int]:
         """A cut through the tree: a parent stands whole if "other" is its likeliest child."""

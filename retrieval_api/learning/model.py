@@ -80,7 +80,7 @@ class Model:
     passages: list[Passage]
     lexicon: Lexicon
     recognizer: Recognizer
-    tags_in_use: np.ndarray  # Which types people have named.
+    tags_in_use: np.ndarray  # The types that people name more often than they leave them open.
     learnt: np.ndarray  # Each outcome's labels, and last the images, when it was fitted.
     unlearnt: np.ndarray  # How many of those revisions have changed since.
     # The images that it was trained on, by rising id:
@@ -176,7 +176,10 @@ def train(
     announce("Learning keywords and kinds")
     recognizer = _recognizer(ontology or default_ontology(), examples, embed_texts)
     lexicon = _lexicon(tree, examples, look_up, [k for k in recognizer.kinds if k != OTHER])
-    tags_in_use = np.asarray((examples.named > 0.5).any(axis=0))
+    # One vote for "destroyer" does not take destroyers out of a thousand votes for "warship".
+    is_named = examples.named > 0.5
+    unnamed = (examples.allowed[:, :-1] & (examples.named == 0)).sum(axis=0)
+    tags_in_use = np.asarray(is_named.sum(axis=0) > unnamed)
     learnt = np.append(examples.allowed.sum(axis=0), len(examples.image_ids))
     nowhere, basis = SparseRows.of(np.zeros((0, 0))), lsa_basis(space, bool(examples.captions))
     model = Model(

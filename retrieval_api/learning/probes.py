@@ -13,6 +13,8 @@ PHOTO_WEIGHTS = (0.6, 0.1, 0.3)  # Visual, LSA, type.
 # A text's cosine with a photo is at best 0.2, where a photo's is 0.95.
 NAMING_TEXT_WEIGHTS = (3.0, 0.1, 0.35)
 OTHER_TEXT_WEIGHTS = (4.0, 0.15, 0.05)
+# So this much of a photo's embedding moves scores about as far as all of a text's.
+PHOTO_BESIDE_TEXT = PHOTO_WEIGHTS[0] / OTHER_TEXT_WEIGHTS[0]
 SAME_TAG = 0.9
 DENIED_SCORE = -1.0  # To the text tower and to LSA, "not a tanker" is all about tankers.
 
@@ -31,11 +33,11 @@ class Prober:
         probe = Probe(embedding, semantic, self._affinity @ chances)
         return _in_mode(probe, mode, PHOTO_WEIGHTS)
 
-    def text(self, text: str, embedding: np.ndarray, reading: Reading, mode: str) -> Probe:
+    def text(self, embedding: np.ndarray, reading: Reading, mode: str) -> Probe:
         model = self.model
         # Plain words have no place for a typo, so the type's label is read beside them.
         labels = [model.tree.nodes[m.position].label for m in reading.mentions if m.is_mistyped]
-        semantic = model.space.fold_in(" ".join([text, *labels]))
+        semantic = model.space.fold_in(" ".join([reading.affirmed, *labels]))
         # Whoever asks for a parent wants its children as much as its other vessels.
         wanted = np.append(reading.probabilities[:-1] @ model.tree.covers, 0)
         naming, other = np.array(NAMING_TEXT_WEIGHTS), np.array(OTHER_TEXT_WEIGHTS)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kb.tree import TypeTree
 from retrieval_api.learning import calibration
 from retrieval_api.learning.decision import Decider, nearest_listed, shows_no_vessel
 from retrieval_api.learning.index import Index, Probe
@@ -15,6 +16,7 @@ from retrieval_api.learning.probabilities import shares
 from retrieval_api.learning.probes import Prober
 
 UNKNOWN = -1
+VERSION = 2  # Raise it when the rules change, and the next training scores afresh.
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,16 @@ class Trial:
     embeddings: np.ndarray
     probabilities: np.ndarray
     image_ids: np.ndarray  # Where a photo is in the index, it is left out of its own results.
+    # Photos x outcomes: what each may be by its label. Without it, the slugs exclude one another.
+    allowed: np.ndarray | None = None
 
 
 def labels_among(model: Model, allowed: np.ndarray, slugs: Sequence[str]) -> np.ndarray:
-    """The one listed type that each partial label lies within, or UNKNOWN."""
-    inside = shares(allowed.astype(np.float32)) @ nearest_listed(model.tree, slugs)
-    return np.where(inside.max(axis=1, initial=0) > 0.5, inside.argmax(axis=1), UNKNOWN)
+    """The finest listed type that holds most of each partial label, or UNKNOWN."""
+    covers = model.tree.covers[[model.tree.position[slug] for slug in slugs]]
+    holds = shares(allowed.astype(np.float32))[:, :-1] @ covers.T > 0.5
+    finest = np.where(holds, covers.sum(axis=1), np.inf).argmin(axis=1)
+    return np.where(holds.any(axis=1), finest, UNKNOWN)
 
 
 def score(
@@ -46,22 +52,33 @@ def score(
     """JSON-ready scores. `index_labels` gives each indexed image's type, as `truth` does.
 
     Precision is the share of the first k results that have the query's type. Recall is the share
-    of a type's R images that come within the first R results.
+    of a type's R images that come within the first R results. An answer or a result that is finer
+    than a photo's label is right if the label allows it. A result whose label is too coarse to
+    tell is left out.
     """
     slugs, truth, prober = trial.slugs, trial.truth, Prober(model)
     listed = nearest_listed(model.tree, slugs)
-    mass = shares(trial.probabilities.astype(float) @ listed + 1e-300)
+    counts_as, leaves_open = _merged_types(model.tree, trial)
+    mass = np.zeros(counts_as.shape)
+    by_type = shares(trial.probabilities.astype(float) @ listed + 1e-300)
+    np.add.at(mass, (np.arange(len(truth))[:, None], counts_as), by_type)
     predicted = mass.argmax(axis=1)
     bins = calibration.reliability(mass.max(axis=1), predicted == truth)
     confusion = np.zeros((len(slugs), len(slugs)), int)
     np.add.at(confusion, (truth, predicted), 1)
 
-    def retrieve(probe: Probe, label: int, own_id: int = UNKNOWN) -> tuple[float, float]:
-        others = index.image_ids != own_id
-        relevant = int((index_labels[others] == label).sum())
-        if not (index_labels != UNKNOWN).any():
+    is_labelled = index_labels != UNKNOWN
+
+    def retrieve(
+        probe: Probe, label: int, right_types: np.ndarray, own_id: int = UNKNOWN
+    ) -> tuple[float, float]:
+        if not is_labelled.any():
             return np.nan, np.nan
-        hits = index_labels[index.rank(probe, max(k, relevant), others)[0]] == label
+        is_hit = is_labelled & right_types[index_labels]
+        is_too_coarse = is_labelled & ~is_hit & leaves_open[index_labels, label]
+        judged = (index.image_ids != own_id) & ~is_too_coarse
+        relevant = int(is_hit[judged].sum())
+        hits = is_hit[index.rank(probe, max(k, relevant), judged)[0]]
         return hits[:k].sum() / k, hits[:relevant].mean() if relevant else np.nan
 
     searched = np.random.default_rng(0).permutation(len(truth))[:most_searches]
@@ -69,15 +86,16 @@ def score(
     decider, is_right = Decider(model.tree), []
     for row in searched:
         probe = prober.photo(trial.embeddings[row], trial.probabilities[row])
-        by_photo[row] = retrieve(probe, truth[row], trial.image_ids[row])
+        right_types = counts_as[row] == truth[row]
+        by_photo[row] = retrieve(probe, truth[row], right_types, trial.image_ids[row])
         answer = decider.decide(trial.probabilities[row]).predicted
-        is_right.append(bool(answer and listed[model.tree.position[answer.slug], truth[row]]))
+        is_right.append(bool(answer and listed[model.tree.position[answer.slug]] @ right_types))
 
     types = []
     names = [model.tree[slug].label for slug in slugs]
     for label, (name, embedding) in enumerate(zip(names, embed_texts(names), strict=True)):
-        probe = prober.text(name, embedding, model.reader.read(name, embedding), "hybrid")
-        text_precision, text_recall = retrieve(probe, label)
+        probe = prober.text(embedding, model.reader.read(name, embedding), "hybrid")
+        text_precision, text_recall = retrieve(probe, label, leaves_open[label])
         photos = truth == label
         types.append(
             {
@@ -104,6 +122,32 @@ def score(
         "confusion": confusion.tolist(),
         "calibration": [asdict(each) for each in bins],
     }
+
+
+def _merged_types(tree: TypeTree, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
+    """Which listed types are scored as one.
+
+    Returns photos x types, the type that each counts as for that photo; and types x types, true
+    where most labels of the first allow the second, which is itself or lies below it.
+
+    Where "warship" allows destroyers, a destroyer counts as a warship, and their chances add up.
+    Only for a photo that is labelled as some kind of warship do the kinds stay apart.
+    """
+    places = [tree.position[slug] for slug in trial.slugs]
+    covers = tree.covers[np.ix_(places, places)]
+    own = trial.truth[:, None] == np.arange(len(places))
+    allowed = own if trial.allowed is None else own | trial.allowed[:, places]
+    mostly = 2 * own.T.astype(int) @ allowed > own.sum(axis=0)[:, None]
+    leaves_open = covers & mostly | np.eye(len(places), dtype=bool)
+
+    counts_as = np.zeros(own.shape, int)
+    for label in np.unique(trial.truth):
+        is_above = covers[:, label] & ~covers[label]
+        widths = np.where(is_above, 0, covers.sum(axis=1))[:, None] * leaves_open
+        coarsest = np.where(covers[label] | is_above, np.arange(len(places)), widths.argmax(axis=0))
+        photos = trial.truth == label
+        counts_as[photos] = np.where(allowed[photos], label, coarsest)
+    return counts_as, leaves_open
 
 
 def _mean(values: Any) -> float | None:

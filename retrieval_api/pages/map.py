@@ -8,6 +8,7 @@ from django.shortcuts import render
 from core.access import role_required
 from core.models import Role
 from kb.models import Image, file_url
+from retrieval_api.query import check_slugs
 
 SIDE = 1000  # Of the map, in the units of its points.
 
@@ -18,27 +19,30 @@ def catalogue_map(request: HttpRequest) -> HttpResponse:
     from retrieval_api.layout import layout
 
     now = catalogue.current()
-    laid = layout(now)
+    slugs = [slug] if (slug := request.GET.get("type")) else []
+    check_slugs(now.tree, "type", slugs)
+    asked = request.GET.get("image", "")
+    laid = layout(now, slugs, int(asked) if asked.isdecimal() and len(asked) < 19 else 0)
     ids = laid.image_ids.tolist()
     stored = Image.objects.filter(id__in=ids).values_list("id", "name", "sha256")
     shown = {id: (name, file_url(sha256, "thumbnail")) for id, name, sha256 in stored}
-    counts = Counter(laid.slugs).most_common()
-    island = {slug: number for number, (slug, _) in enumerate(counts)}
+    counts = Counter(each.outcomes[0] for each in laid.types).most_common()
+    island = {outcome: number for number, (outcome, _) in enumerate(counts)}
     places = (laid.points * SIDE).round(1).tolist()
     points = [
-        (id, x, y, island[slug], is_voted, *shown[id])
-        for id, (x, y), slug, is_voted in zip(
-            ids, places, laid.slugs, laid.is_voted.tolist(), strict=True
-        )
+        (id, x, y, island[each.outcomes[0]], each.is_tagged, *shown[id])
+        for id, (x, y), each in zip(ids, places, laid.types, strict=True)
         if id in shown
     ]
+    names = [*((node.slug, node.label) for node in now.tree), (None, "No vessel")]
     islands = [
-        {"slug": slug, "label": now.tree[slug].label if slug else "No vessel", "count": count}
-        for slug, count in counts
+        {"slug": names[outcome][0], "label": names[outcome][1], "count": count}
+        for outcome, count in counts
     ]
     context = {
         "map": {"islands": islands, "points": points},
         "total": laid.total,
+        "only": now.tree[slug] if slug else None,
         "has_images": Image.objects.exists(),
     }
     return render(request, "retrieval_api/map.html", context)

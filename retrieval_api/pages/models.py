@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from core.access import role_required, signed_in
 from core.jobs import enqueue
 from core.models import Job, JobStatus, Role
+from kb.types import TypeNames
 from retrieval_api.models import ModelStatus, TrainedModel
 
 SHADES = 5
@@ -36,8 +37,11 @@ def history(request: HttpRequest) -> HttpResponse:
 @role_required(Role.ADMIN)
 def model(request: HttpRequest, model_id: int) -> HttpResponse:
     record = get_object_or_404(TrainedModel, id=model_id)
-    context: dict[str, Any] = {"record": record, "scores": record.scores}
+    serving = TrainedModel.objects.defer("scores").filter(status=ModelStatus.PUBLISHED).first()
+    context: dict[str, Any] = {"record": record, "scores": record.scores, "serving": serving}
     if record.scores:
+        names = TypeNames()  # A type may have been renamed, merged or deleted since.
+        context["types"] = [(row, names.find(row["slug"])) for row in record.scores["types"]]
         context |= {"confusion": _confusion(record.scores), "bins": _bins(record.scores)}
     return render(request, "retrieval_api/model.html", context)
 
@@ -47,8 +51,18 @@ def model(request: HttpRequest, model_id: int) -> HttpResponse:
 def publish(request: HttpRequest, model_id: int) -> HttpResponse:
     from retrieval_api import publishing
 
-    publishing.publish(record := get_object_or_404(TrainedModel, id=model_id))
+    publishing.publish(record := get_object_or_404(TrainedModel, id=model_id), request.POST)
     messages.success(request, f"{record} now answers searches.")
+    return redirect("models")
+
+
+@role_required(Role.ADMIN)
+@require_POST
+def end_rollback(request: HttpRequest, model_id: int) -> HttpResponse:
+    from retrieval_api import publishing
+
+    publishing.end_rollback(get_object_or_404(TrainedModel, id=model_id), signed_in(request))
+    messages.success(request, "The rollback has ended. A model is being trained on today's votes.")
     return redirect("models")
 
 

@@ -25,7 +25,6 @@ def class_context(answer: Answer) -> dict[str, Any]:
         for each in answer.classes
         if each.slug != best.slug
     ]
-    row = now.embeddings.rows_of([answer.query.image_id or 0])[0]
     return {
         "ancestors": _ancestors(answer, best),
         "definition": now.tree[best.slug].definition,
@@ -35,7 +34,7 @@ def class_context(answer: Answer) -> dict[str, Any]:
         if best.confidence >= UNSURE
         else "bad",
         "alternatives": charts.bars("Alternatives", marks, top=1),
-        "is_voted": row >= 0 and now.is_voted[row],
+        "is_voted": answer.picture and answer.picture.is_tagged,
     }
 
 

@@ -22,6 +22,7 @@ from retrieval_api.pages.links import PAGE_SIZE, Links, search_url, toggled
 from retrieval_api.query import DEEPEST_OFFSET, MOST_RESULTS, Query, read_query
 
 if TYPE_CHECKING:
+    from retrieval_api.reranking.chips import Chip
     from retrieval_api.search import Answer
 
 EXAMPLES = (
@@ -38,6 +39,7 @@ MODES = (
     ("lsa", "LSA", "Only the meaning of the tags' articles and of captions"),
 )
 NEWEST = 10
+TYPE_CHIPS, WORD_CHIPS = 8, 6
 PREVIEW_SIDE = 560
 
 
@@ -87,6 +89,7 @@ def answer_context(answer: "Answer") -> dict[str, Any]:
         else "",
         "modes": [(mode, label, about, links.to(mode=mode)) for mode, label, about in MODES],
         "outline": [("\N{EM SPACE}" * depth, node) for depth, node in tree.outline()],
+        "chips": _chips(answer, links),
         "filters": _filters(answer, links, named),
         "cards": _cards(answer, links),
         "has_images": bool(answer.results) or Image.objects.exists(),
@@ -120,6 +123,15 @@ def _cards(answer: "Answer", links: Links) -> list[Card]:
     ]
 
 
+def _chips(answer: "Answer", links: Links) -> list[tuple["Chip", str]]:
+    from retrieval_api.reranking.chips import chips_for
+
+    chips = chips_for(answer)
+    types = [chip for chip in chips if chip.slug][:TYPE_CHIPS]
+    words = [chip for chip in chips if not chip.slug][:WORD_CHIPS]
+    return [(chip, links.to(text=chip.text, narrow=chip.narrow)) for chip in types + words]
+
+
 def _filters(
     answer: "Answer", links: Links, images: dict[int, Image]
 ) -> list[tuple[str, Image | None, str]]:
@@ -129,6 +141,9 @@ def _filters(
         (f"Only {tree[slug].label}", None, links.to(types=toggled(query.types, slug)))
         for slug in query.types
     ]
+    if query.narrow:
+        label = f"Only {tree[query.narrow].label}, of the best results"
+        filters.append((label, None, links.to(narrow="")))
     if query.among:
         filters.append((f"Class among {len(query.among)} types", None, links.to(among=())))
     filters += [("More like", images[id], links.liking(id)) for id in query.like if id in images]

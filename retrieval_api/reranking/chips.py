@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from core import limits
+from retrieval_api import ranking
 from retrieval_api.keywords.words import CaptionReader, singular, spelled
-from retrieval_api.reranking.expansion import ReferenceClass
+from retrieval_api.reranking.expansion import MOST_TYPES
+from retrieval_api.reranking.pool import Pool
 from retrieval_api.search import Answer, pool_of
 
 FEWEST_IMAGES = 2
@@ -15,32 +17,36 @@ FEWEST_IMAGES = 2
 class Chip:
     keyword: str
     slug: str | None
-    images: int  # Among the text's best results.
+    images: int  # Among the text's best results. A type's chip leads to just these.
     # The narrower query:
     text: str
-    types: tuple[str, ...]
+    narrow: str
 
 
 def chips_for(answer: Answer) -> list[Chip]:
     """Types first, the commonest leading, then words. Empty for a query without a text."""
     pool = pool_of(answer)
-    return list(_narrowing(answer, pool.space.expansions)) if pool else []
+    return [*_of_types(answer, pool), *_of_words(answer, pool)] if pool else []
 
 
-def _narrowing(answer: Answer, classes: list[ReferenceClass]) -> Iterator[Chip]:
+def _of_types(answer: Answer, pool: Pool) -> list[Chip]:
+    now, query = answer.catalogue, answer.query
+    is_result = ~ranking.left_out(now, query)
+    chips = [
+        Chip(now.tree[slug].label, slug, int(is_result[rows].sum()), query.text, slug)
+        for slug, rows in ranking.rows_by_type(now, pool).items()
+        if slug != query.narrow and len(rows) < len(pool.rows)
+    ]
+    chips.sort(key=lambda chip: (-chip.images, chip.keyword))
+    return [chip for chip in chips[:MOST_TYPES] if chip.images >= FEWEST_IMAGES]
+
+
+def _of_words(answer: Answer, pool: Pool) -> Iterator[Chip]:
     now, query = answer.catalogue, answer.query
     asked = {*spelled(query.text).split(), *CaptionReader(now.tree).read(query.text)}
     asked |= {singular(word, now.model.lexicon.column) for word in asked}
-    for each in classes:
-        images = int(each.members.sum())
-        if not FEWEST_IMAGES <= images < len(each.members) or not each.keyword:
-            continue
-        if each.slug is None:
-            text = f"{query.text} {each.keyword}"
-            if each.keyword not in asked and len(text) <= limits.TEXT_CHARACTERS:
-                yield Chip(each.keyword, None, images, text, query.types)
-        # The model's type may since have been renamed or deleted.
-        elif (place := now.tree.position_of_id.get(now.model.tree[each.slug].id)) is not None:
-            node = now.tree.nodes[place]
-            if query.types != (node.slug,):
-                yield Chip(node.label, node.slug, images, query.text, (node.slug,))
+    for each in pool.space.expansions:
+        text = f"{query.text} {each.keyword}"
+        is_new_word = each.slug is None and each.keyword and each.keyword not in asked
+        if is_new_word and len(text) <= limits.TEXT_CHARACTERS:
+            yield Chip(each.keyword, None, int(each.members.sum()), text, query.narrow)

@@ -47,7 +47,7 @@ class ReferenceClasses(APIView):
                 "keyword": chip.keyword,
                 "slug": chip.slug,
                 "images": chip.images,
-                "url": f"{url}?{Query(chip.text, types=chip.types).as_url_query()}",
+                "url": f"{url}?{Query(chip.text, narrow=chip.narrow).as_url_query()}",
             }
             for chip in chips_for(search(Query(**sent.validated_data)))
         ]

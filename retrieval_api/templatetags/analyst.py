@@ -1,5 +1,8 @@
 from django import template
 
+from core.versions import version_of
+from retrieval_api.models import TrainedModel
+
 register = template.Library()
 
 
@@ -12,6 +15,11 @@ def file_name(name: str) -> str:
 def percent(share: float | None, decimals: int = 0) -> str:
     """A dash where nothing was measured."""
     return "\N{EN DASH}" if share is None else f"{share:.{decimals}%}"
+
+
+@register.filter
+def version_beside(record: TrainedModel, serving: TrainedModel | None) -> str:
+    return version_of(record.standing(serving))
 
 
 @register.filter

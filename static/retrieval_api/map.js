@@ -106,9 +106,7 @@ matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint);
 
 // Back from an image's page, the map is where it was left.
 addEventListener("beforeunload", () => history.replaceState([viewport.x, viewport.y, viewport.scale], ""));
-const asked = new URLSearchParams(location.search);
-const wanted = points.find(({ id }) => String(id) === asked.get("image"));
-const island = islands.find(({ slug }) => slug && slug === asked.get("type"));
+const asked = new URLSearchParams(location.search).get("image");
+const wanted = points.find(({ id }) => String(id) === asked);
 if (history.state) viewport.show(...history.state);
 else if (wanted) goTo({ ...(chosen = wanted), size: 10 * spacing });
-else if (island) goTo(island);

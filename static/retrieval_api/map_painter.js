@@ -1,5 +1,8 @@
 // Draws the map on a canvas: dots from afar, and photos where there is room for them.
 
+import { showFailure } from "../core/failures.js";
+
+const RETRY_MILLISECONDS = 5000;
 const PHOTO = { width: 66, height: 44, gap: 4 };
 const PHOTOS_FROM = 17; // Pixels between neighbouring dots.
 
@@ -77,7 +80,8 @@ export class Painter {
   /** False while its picture has yet to arrive. */
   #photo(point) {
     if (!this.#pictures.has(point)) {
-      this.#pictures.set(point, Object.assign(new Image(), { src: point.thumbnail, onload: this.repaint }));
+      const onerror = () => this.#fail(point);
+      this.#pictures.set(point, Object.assign(new Image(), { src: point.thumbnail, onload: this.repaint, onerror }));
     }
     const picture = this.#pictures.get(point);
     if (!picture.complete || !picture.naturalWidth) return false;
@@ -94,6 +98,12 @@ export class Painter {
     Object.assign(context, { strokeStyle: point.island.colour, lineWidth: 4 }).stroke();
     context.restore();
     return true;
+  }
+
+  /** The photo stays a dot, and is asked for again when the map is next moved after a pause. */
+  #fail(point) {
+    showFailure("Some photos could not be loaded, and are shown as dots. Check the connection, or reload the map.");
+    setTimeout(() => this.#pictures.delete(point), RETRY_MILLISECONDS);
   }
 
   /** Larger islands come first, and a label that would cover another is left out. */

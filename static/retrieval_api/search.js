@@ -1,16 +1,13 @@
 // Searches in place. The server stores no uploaded photo, so this page keeps it, and sends it
 // again to every address that has `photo` in it.
 
+import { hideFailure, restoreChoices, showFailure } from "../core/failures.js";
 import { csrfToken } from "../core/page.js";
 import { currentKey, keep, photoOf, visit } from "./history.js";
 import { onPhoto } from "./photo.js";
 
 const byId = (id) => document.getElementById(id);
 let underWay = null;
-
-function fail(message) {
-  Object.assign(byId("failure"), { textContent: message, hidden: false });
-}
 
 function request(url, key, signal) {
   const photo = photoOf(key);
@@ -34,9 +31,11 @@ async function attempt(work) {
   byId("search").ariaBusy = "true";
   try {
     await work(signal);
+    hideFailure();
   } catch (error) {
     if (signal.aborted) return;
-    fail(error instanceof TypeError ? "The search could not be sent. Check the connection." : error.message);
+    restoreChoices(byId("search"));
+    showFailure(error instanceof TypeError ? "The search could not be sent. Check the connection." : error.message);
   }
   byId("search").ariaBusy = "false";
 }
@@ -111,9 +110,10 @@ document.addEventListener("submit", (event) => {
   show(url, currentKey());
 });
 
-onPhoto(byId("photo"), byId("drop"), fail, (file) => {
-  const url = new URL("?photo=1", location.href);
-  keep(file).then((key) => show(url, key), () => fail("That cannot be read as a file. For a folder, use Classify many."));
+onPhoto(byId("photo"), byId("drop"), showFailure, (file) => {
+  // A search that waits for its photo keeps its words and filters.
+  const url = new URL(byId("lacks-photo") ? location.href : "?photo=1", location.href);
+  keep(file).then((key) => show(url, key), () => showFailure("That cannot be read as a file. For a folder, use Classify many."));
 });
 
 const restore = () => show(new URL(location.href), currentKey(), { isNew: false });
@@ -124,6 +124,6 @@ document.querySelector(".skip").addEventListener("click", (event) => {
   byId("text").focus();
 });
 if (photoOf(currentKey())) {
-  byId("lacks-photo").hidden = true;
+  byId("lacks-photo")?.setAttribute("hidden", "");
   restore();
 }

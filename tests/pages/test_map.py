@@ -40,3 +40,10 @@ def test_an_empty_map_says_what_it_waits_for(visit, analyst, make_image):
     assert "Upload photos" in visit(analyst, "/search/map/")
     make_image()
     assert "The map is not ready" in visit(analyst, "/search/map/")
+
+
+def test_the_map_says_when_its_photos_cannot_be_loaded(page, fleet, sign_in, analyst):
+    page.route(f"**{fleet['tanker'][0].thumbnail_url}", lambda route: route.abort())
+    sign_in(analyst, f"/search/map/?image={fleet['tanker'][0].id}")
+    page.get_by_role("button", name="Zoom in").click(click_count=4)
+    expect(page.get_by_role("alert")).to_contain_text("could not be loaded")

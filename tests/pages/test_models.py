@@ -1,5 +1,9 @@
+import re
+
 from playwright.sync_api import expect
 
+from core.models import Job
+from kb.models import ShipType
 from retrieval_api.models import TrainedModel
 
 
@@ -25,6 +29,34 @@ def test_an_admin_trains_reads_the_scores_and_rolls_back(
     expect(page.get_by_text("Too few tagged images")).to_be_visible()
     page.get_by_role("button", name="Roll back to it").click()
     expect(page.get_by_text(f"Model {first} answers searches")).to_be_visible()
+    expect(page.get_by_text(f"Rolled back to model {first}.")).to_be_visible()
+    page.get_by_role("button", name="End the rollback").click()
+    expect(page.get_by_text("The rollback has ended")).to_be_visible()
+    third = run_jobs("train")[-1].result["model"]
+    expect(page.get_by_text(f"Model {third} answers searches")).to_be_visible()
+
+
+def test_publishing_from_a_stale_page_is_refused_and_a_repeat_changes_nothing(
+    untagged_fleet, tag, train, visit, client, admin
+):
+    for slug in list(untagged_fleet)[:3]:
+        tag({slug: untagged_fleet[slug]})
+        train()
+    forms = re.findall(
+        r'action="(\S+/publish/)".*?"version" value="(.*?)"', visit(admin, "/models/"), re.S
+    )
+    (second, its_version), (first, version) = forms
+    for _ in range(2):
+        assert client.post(first, {"version": version}).status_code == 302
+        assert client.post("/models/").status_code == 302
+    assert client.post(second, {"version": its_version}).status_code == 409
+    assert first.startswith(TrainedModel.objects.get(status="published").get_absolute_url())
+    assert Job.objects.filter(name="train", status="waiting").count() == 1
+
+
+def test_scores_link_to_a_renamed_type(fleet, visit, admin):
+    ShipType.objects.filter(slug="tanker").update(slug="oil-ship")
+    assert 'href="/types/oil-ship/"' in visit(admin, TrainedModel.objects.get().get_absolute_url())
 
 
 def test_a_held_back_model_is_announced_and_can_be_accepted(fleet, visit, client, admin):

@@ -135,6 +135,28 @@ def test_an_uploaded_photo_stays_in_the_browser_through_every_step(
     expect(colleague.get_by_text("Choose the photo again")).to_be_visible()
 
 
+def test_a_photo_search_keeps_its_photo_words_and_filters(page, fleet, photo, sign_in, analyst):
+    sign_in(analyst).goto("/search/?text=ship&types=cargo-ship&photo=1")
+    choose(page, photo("tanker"))
+    expect(page.get_by_alt_text("Your photo")).to_be_visible()
+    expect(page.get_by_label("Describe a ship")).to_have_value("ship")
+    expect(cards(page)).to_have_count(12)
+    ask(page, "large ship")
+    expect(page.get_by_alt_text("Your photo")).to_be_visible()
+
+    choose(page, photo("cruise-ship"))
+    expect(page.locator("#class")).to_contain_text("Cruise ship")
+    page.reload()
+    expect(page.locator("#class")).to_contain_text("Cruise ship")
+    page.go_back()
+    expect(page.locator("#class")).to_contain_text("Tanker")
+
+    page.route("**/search/?*", lambda route: route.fulfill(status=502))
+    page.get_by_label("Filter by type").select_option("warship")
+    expect(page.get_by_role("alert")).to_contain_text("502")
+    expect(page.get_by_label("Filter by type")).to_have_value("")
+
+
 def test_an_empty_catalogue_classifies_examples_and_dropped_and_pasted_photos(
     page, photo, sign_in, analyst
 ):

@@ -67,3 +67,10 @@ def test_types_have_todays_names_and_photos_outside_the_folders_are_counted(flee
     scores = evaluation.evaluate(tmp_path, 5, lambda *_: None)
     assert [(row["slug"], row["label"]) for row in scores["types"]] == [("oil-ship", "Oil ship")]
     assert scores["problems"] == ["Left out 1 of the photos: they are in no class folder."]
+
+
+def test_a_stray_finer_folder_does_not_make_finer_answers_wrong(db, photo, tmp_path):
+    data = photo("aircraft-carrier")
+    files = {f"warship/{number}.jpg": data for number in range(14)}
+    write(tmp_path, files | {"aircraft-carrier/a.jpg": data})
+    assert evaluation.evaluate(tmp_path, 5, lambda *_: None)["confusion"] == [[1, 0], [0, 14]]

@@ -2,6 +2,7 @@ import csv
 import io
 
 import pytest
+from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from kb.articles import link, store_article
@@ -113,10 +114,35 @@ def test_feedback_and_a_picture_move_a_texts_results(search, fleet):
     assert reranked["predicted_class"]["slug"] == "car-carrier"
 
 
+def test_less_like_one_result_keeps_the_type_that_was_asked_for(search, fleet):
+    text, clicked = {"text": "grey navy ship"}, {"image_id": fleet["warship"][0].id}
+    for asked in (text, text | {"mode": "visual"}, clicked, {"text": "ship"} | clicked):
+        before = search(**asked, k=3)
+        after = search(**asked, k=3, unlike=ids(before)[0])
+        assert folders(before) == folders(after) == {"warship"}
+        assert ids(before)[0] not in ids(after)
+
+
+def test_an_unembedded_image_whose_file_is_lost_is_refused_with_the_cause(client, make_image):
+    image = make_image()
+    default_storage.delete(image.stored_name("picture"))
+    for path in (URL, "/api/v1/annotate/", "/api/v1/recognize/"):
+        reply = client.post(path, {"image_id": image.id}, format="json")
+        assert reply.status_code == 400 and "missing or damaged" in reply.json()["detail"]
+
+
 def test_a_type_that_the_text_denies_comes_last(search, fleet):
     assert "tanker" not in folders(search(text="not a tanker", k=12))
     assert folders(search(text="cargo ship but not a tanker", k=4)) == {"car-carrier"}
     assert folders(search(text="a tanker, not a cargo ship", k=4)) == {"tanker"}
+
+
+def test_what_a_text_denies_does_not_attract_results(search, fleet):
+    answer = search(text="ship that carries no oil", k=12)
+    assert "tanker" not in folders(answer) | {each["slug"] for each in answer["classes"][:1]}
+    answer = search(text="Not a tanker or a cruise ship", k=12)
+    assert folders(answer) == {"car-carrier", "warship"}
+    assert answer["reason"] == "The text says only what the vessel is not."
 
 
 def test_an_answer_explains_itself(search, untagged_fleet, tag, train, photo):

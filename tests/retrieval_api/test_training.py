@@ -61,37 +61,67 @@ def test_a_worse_model_is_held_back_until_an_admin_accepts_it_and_can_be_rolled_
     assert search(Query("tanker")).model == good.id
 
 
+def test_finer_right_answers_are_no_errors_in_the_held_out_scores(fleet, tag, train):
+    before = TrainedModel.objects.get().scores
+    warships = fleet["warship"]
+    tag({"destroyer": warships[:1], "aircraft-carrier": warships[1:2]}, "expert")
+    assert train()["status"] == "published"
+    scores = TrainedModel.objects.get(status="published").scores
+    by_slug = {row["slug"]: row for row in scores["types"]}
+    assert (by_slug["warship"]["images"], by_slug["warship"]["accuracy"]) == (4, 1)
+    assert by_slug["warship"]["text_precision"] == 1
+    assert scores["accuracy"] >= before["accuracy"] - 2 / 24  # The two finer votes are arbitrary.
+
+
 def test_making_labels_more_exact_is_not_held_back(fleet, tag, train):
     warships = fleet["warship"]
     tag({"minesweeper": warships[:3], "corvette": warships[3:]}, "expert")
     assert train()["status"] == "published"
 
 
-@pytest.mark.parametrize("damage", ["truncated", "altered", "missing", "outdated"])
+@pytest.mark.parametrize("damage", ["truncated", "altered", "missing"])
 def test_a_damaged_snapshot_is_refused_and_the_last_good_one_serves(
     untagged_fleet, tag, train, damage, monkeypatch
 ):
     first = train()["model"]
     tag(untagged_fleet)
-    with monkeypatch.context() as older_release:
-        if damage == "outdated":
-            older_release.setattr(snapshots, "FORMAT", 0)
-            older_release.setattr(publishing, "load_published", lambda *_: None)
+    with monkeypatch.context() as patched:
         # Stop before the suggestions: they would load the model while it is still whole.
-        older_release.setattr("retrieval_api.training.suggest", lambda run: {})
+        patched.setattr("retrieval_api.training.suggest", lambda run: {})
         record = TrainedModel.objects.get(id=train()["model"])
     name = f"{record.folder}/{snapshots.ARRAYS}"
     with default_storage.open(name) as file:
         data = file.read()
     if damage == "missing":
         default_storage.delete(name)
-    elif damage != "outdated":
+    else:
         rest = b"" if damage == "truncated" else bytes([data[-1] ^ 1])
         default_storage.save(name, ContentFile(data[:-1] + rest))
     assert search(Query("tanker")).model == first
     assert statuses() == ["published", "damaged"]
     train()
     assert statuses() == ["superseded", "damaged", "published"]
+
+
+@pytest.mark.parametrize("other_format", [snapshots.FORMAT - 1, snapshots.FORMAT + 1])
+def test_a_snapshot_of_another_format_is_kept_and_a_new_one_is_trained(
+    untagged_fleet, tag, train, run_jobs, other_format, monkeypatch, api, admin
+):
+    first = train()["model"]
+    tag(untagged_fleet)
+    with monkeypatch.context() as other_release:
+        other_release.setattr(snapshots, "FORMAT", other_format)
+        other_release.setattr("retrieval_api.training.suggest", lambda run: {})
+        record = TrainedModel.objects.get(id=train()["model"])
+    assert search(Query("tanker")).model == first
+    assert statuses() == ["superseded", "published"]
+
+    [job] = run_jobs("train")
+    assert search(Query("tanker")).model == job.result["model"]
+    refusal = api(admin).post(f"/api/v1/models/{record.id}/publish/")
+    assert refusal.status_code == 400 and "another version" in refusal.json()["detail"]
+    assert statuses() == ["superseded", "superseded", "published"]
+    assert default_storage.exists(f"{record.folder}/{snapshots.ARRAYS}")
 
 
 def test_old_and_orphaned_snapshots_are_pruned(untagged_fleet, tag, train, monkeypatch):

@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from core import commands
+from core.errors import InputError
 from core.jobs import run_to_end
 from core.models import Job, JobStatus
 from retrieval_api.models import ModelStatus
@@ -13,16 +14,31 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--force", action="store_true", help="train even if nothing changed")
+        parser.add_argument(
+            "--end-rollback", action="store_true", help="let new models be published again"
+        )
 
     def handle(self, *args: Any, **options: Any) -> str:
+        from retrieval_api import publishing
+
+        if options["end_rollback"]:
+            if (pinned := publishing.pinned()) is None:
+                raise InputError("There is no rollback to end.")
+            publishing.end_rollback(pinned)
         self.report(run_to_end("embed"))
-        result = run_to_end("train", {"force": True} if options["force"] else None)
+        is_forced = options["force"] or options["end_rollback"]
+        result = run_to_end("train", {"force": True} if is_forced else None)
         run_to_end("suggest")
         if Job.objects.filter(name="check_photos", status=JobStatus.WAITING).exists():
             run_to_end("check_photos")
         self.report(result)
         status = result["status"].replace("-", " ")
         advice = " It answers no searches until an admin publishes it under Manage, Models."
+        if older := result["rolled_back_to"]:
+            advice = (
+                f" It answers no searches: the rollback to model {older} holds until an admin"
+                " ends it, under Manage, Models or with `train --end-rollback`."
+            )
         return (
             f"{'' if result['is_new'] else 'Nothing has changed. '}"
             f"Model {result['model']} is {status}: "

@@ -63,6 +63,27 @@ def test_each_reference_class_is_a_narrower_search(untagged_fleet, tag, train, a
     assert "fog" not in [chip["keyword"] for chip in narrowed]
 
 
+def test_less_like_this_after_a_click_reorders_the_same_results(fleet, monkeypatch):
+    monkeypatch.setattr("retrieval_api.reranking.pool.SIZE", 12)
+    asked = {"text": "carrier", "image_id": fleet["warship"][0].id, "k": 24}
+    first, *others = (result.image.id for result in search(Query(**asked)).results)
+    after = search(Query(**asked, unlike=(first,))).results
+    assert {result.image.id for result in after} == set(others)
+
+
+def test_a_types_chip_leads_to_the_very_images_that_it_counts(
+    untagged_fleet, tag, train, api, analyst, monkeypatch
+):
+    monkeypatch.setattr("retrieval_api.reranking.pool.SIZE", 10)
+    tag({"cargo-ship": untagged_fleet.pop("car-carrier")} | untagged_fleet)
+    train()
+    chips = api(analyst).get(CLASSES, {"text": "cargo ship"}).json()["results"]
+    assert {chip["slug"] for chip in chips} == {"cargo-ship", "tanker"}
+    for chip in chips:
+        results = api(analyst).get(f"{chip['url']}&k=50").json()["results"]
+        assert [result["tags"] for result in results] == [[chip["slug"]]] * chip["images"]
+
+
 def test_an_empty_catalogue_has_no_classes_and_nothing_to_re_rank(db, api, analyst, photo):
     assert api(analyst).get(CLASSES, {"text": "boat"}).json()["results"] == []
     assert api(analyst).get(CLASSES).status_code == 400
@@ -75,6 +96,8 @@ def test_an_analyst_narrows_clicks_and_reads_the_insights_in_the_browser(sign_in
     page.get_by_text("Only Cruise ship").wait_for()
     assert page.locator(".results > li").count() == 6
     page.locator(".results .picture").first.click()
+    page.get_by_role("link", name="Show collision advice").click()
+    page.get_by_role("link", name="Hide collision advice").wait_for()
     assert "large-vessel" in page.get_by_role("region", name="What it is").inner_text()
     assert "cruise ship" in page.get_by_role("region", name="Keywords").inner_text()
     assert page.locator(".results > li").count() == 5

@@ -1,0 +1,43 @@
+"""Relevance feedback: move a probe towards liked images, and away from disliked ones."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from retrieval_api.learning.index import SPACES, Probe
+
+LIKE_WEIGHT, UNLIKE_WEIGHT = 1.0, 0.5
+TYPICAL_RESULTS = 5
+
+
+def towards(probe: Probe, liked: Sequence[Probe]) -> Probe:
+    """Rocchio's rule: the probe plus the mean of the liked images."""
+    return probe.plus(_mean(liked), LIKE_WEIGHT) if liked else probe
+
+
+def away_from(
+    probe: Probe, disliked: Sequence[Probe], best: Sequence[Probe], scale: float
+) -> Probe:
+    """The probe less what sets the disliked images apart from its own best results.
+
+    A disliked result is mostly like the other results. Subtracting all of it, as Rocchio's rule
+    does, subtracts the query too, and images of an unrelated type come first.
+    """
+    if not best:
+        return probe
+    difference = _mean(disliked).plus(_mean(best), -1).weighted(1, 1, 0)
+    return probe.plus(difference, -UNLIKE_WEIGHT * scale)
+
+
+def with_less_of_types(probe: Probe, chances: np.ndarray) -> Probe:
+    """The probe with the disliked images' types wanted less, but still more than unwanted ones.
+
+    `chances` is those images x outcomes.
+    """
+    wanted = probe.type.clip(min=0)
+    return replace(probe, type=probe.type - UNLIKE_WEIGHT * chances.mean(axis=0) * wanted)
+
+
+def _mean(probes: Sequence[Probe]) -> Probe:
+    return Probe(*(np.mean([getattr(each, space) for each in probes], axis=0) for space in SPACES))

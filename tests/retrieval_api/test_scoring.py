@@ -1,0 +1,93 @@
+"""Scores where labels differ in depth. Predictions are given, so only the rules are tested."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kb.tree import default_tree
+from retrieval_api.learning import model as learning
+from retrieval_api.learning import scoring
+from retrieval_api.learning.index import Index
+from tests.retrieval_api.test_decision import chances
+
+TREE = default_tree()
+SLUGS = ["warship", "destroyer", "frigate", "cargo-ship", "tanker"]
+
+
+def embed_texts(texts):
+    return np.ones((len(texts), 4), np.float32) / 2
+
+
+def allowed_by(slug):
+    """Whoever said "warship" names no kinds. Whoever said "cargo ship" also names tankers."""
+    below = TREE.covers[TREE.position[slug]]
+    return np.append(below & ~(TREE.covers[TREE.position["tanker"]] & (slug != "tanker")), False)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return learning.train(TREE, [], learning.Examples.none(len(TREE), 4), embed_texts)
+
+
+def scores_of(model, *photos):
+    """Each photo is its label and its predicted chances."""
+    labels, predicted = zip(*photos, strict=True)
+    truth, ids = np.array([SLUGS.index(slug) for slug in labels]), np.arange(len(photos))
+    embeddings, predicted = embed_texts(labels), np.array(predicted, np.float32)
+    allowed = np.array([allowed_by(slug) for slug in labels])
+    trial = scoring.Trial(SLUGS, truth, embeddings, predicted, ids, allowed)
+    index = Index(ids, embeddings, model.fold_in(predicted), predicted)
+    return scoring.score(model, trial, index, truth, embed_texts, k=1)
+
+
+def test_a_finer_answer_that_the_label_allows_is_right_with_the_whole_types_confidence(model):
+    scores = scores_of(
+        model,
+        ("warship", chances(destroyer=0.35, frigate=0.25, tanker=0.4)),
+        ("destroyer", chances(destroyer=0.95, frigate=0.05)),
+    )
+    assert (scores["accuracy"], scores["accuracy_among_all"]) == (1, 1)
+    assert [row[:2] for row in scores["confusion"][:2]] == [[1, 0], [0, 1]]
+    assert [each["confidence"] for each in scores["calibration"]] == pytest.approx([0.6, 0.95])
+    assert scores["types"][0]["image_precision"] == 1
+
+
+@pytest.mark.parametrize(
+    ("label", "predicted", "taken_for"),
+    [
+        ("cargo-ship", chances(tanker=1), "tanker"),
+        ("destroyer", chances(frigate=1), "frigate"),
+        ("destroyer", chances(submarine=1), "warship"),
+        ("tanker", chances(destroyer=0.3, frigate=0.3, tanker=0.4), "warship"),
+    ],
+)
+def test_an_answer_that_the_label_rules_out_stays_wrong(model, label, predicted, taken_for):
+    scores = scores_of(model, (label, predicted), ("warship", chances(warship=1)))
+    assert scores["confusion"][SLUGS.index(label)][SLUGS.index(taken_for)] == 1
+    assert scores["accuracy"] == 0.5
+
+
+def test_a_result_that_is_too_coarse_to_judge_is_left_out(model):
+    sure, unsure = chances(destroyer=1), chances(destroyer=0.6, frigate=0.4)
+    scores = scores_of(model, ("warship", sure), ("destroyer", sure), ("destroyer", unsure))
+    assert scores["types"][1]["image_precision"] == 1
+
+
+def test_a_label_has_the_finest_listed_type_that_holds_it(model):
+    allowed = np.array([allowed_by(slug) for slug in ("tanker", "gas-carrier", "ferry")])
+    allowed[1, TREE.position["gas-carrier"]] = True
+    slugs = ["cargo-ship", "tanker", "gas-carrier"]
+    assert scoring.labels_among(model, allowed, slugs).tolist() == [1, 2, scoring.UNKNOWN]
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.integers(0, 2**32 - 1))
+def test_a_model_that_keeps_within_the_labels_is_always_right(model, seed):
+    random = np.random.default_rng(seed)
+    labels = random.choice(SLUGS, 8).tolist()
+    weights = [random.random(len(TREE) + 1) * allowed_by(slug) for slug in labels]
+    photos = [(slug, each / each.sum()) for slug, each in zip(labels, weights, strict=True)]
+    scores = scores_of(model, *photos)
+    assert (scores["accuracy"], np.trace(scores["confusion"])) == (1, 8)
+    assert scores["calibration_error"] == pytest.approx(0, abs=1e-5)
