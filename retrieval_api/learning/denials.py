@@ -19,7 +19,8 @@ def _words(text: str) -> frozenset[str]:
 
 CUE = re.compile(
     r"""(?<![\w-])(?:
-        (?P<pseudo> not\s+(?:unlike|without) | if\s+not | no\s+\d+(?![\d-]) | without\s+(?:a\s+)?doubt )
+        (?P<pseudo> not\s+(?:unlike|without) | if\s+not | no\s+\d+(?![\d-])
+            | without\s+(?:a\s+)?doubt )
         | (?P<absence> no(?!\s+longer) | without | lack(?:s|ing) | (?:free|devoid)\s+of )(?![\w-])
         | (?P<prefix> non\b-? )
         | (?: not | never | neither | nor | unlike | except | excluding | no\s+longer | cannot
