@@ -20,7 +20,8 @@ WHEREABOUTS = frozenset(
 _QUOTED = regex.compile(
     r"""(?<!\w)["'\u2018\u201c\u201e\u00ab][^"\n]{1,60}?["'\u2019\u201c\u201d\u00bb](?!\w)"""
 )
-_VALUE_FOLLOWS = regex.compile(r":| \d{2,}\b")  # "call sign: ...", "number 52"
+# After a label: "name: ...", "number 52", "nr. 5".
+_VALUE_FOLLOWS = regex.compile(r":| \d{2,}\b|(?<=\b\p{L}{2})\.? ?\d")
 _NAME_GOES_ON = regex.compile(
     r" (?:[Oo]f (?:[Tt]he )?)?\(?(?:\p{Lu}\p{Ll}|\p{Lu}*+-?\d|\p{Lu}{1,3}\b)"
 )

@@ -57,6 +57,7 @@ def test_a_caption_gives_its_words_and_whole_type_names(caption, words):
         ("Tanker Stena Bulk, IMO9321483, name: Victory", "tanker"),
         ("Ferry, Endeavour, grey sky", "ferry grey sky"),
         ("Yankee Clipper under sail", "sail"),
+        ("skib nr. 5", "skib"),
         ("EVER GIVEN", ""),
         ("RED TANKER AT ANCHOR", "red tanker anchor"),
         ("M/V OCEAN STAR AT ANCHOR", "anchor"),

@@ -129,6 +129,7 @@ def test_collision_advice_is_shown_only_to_those_who_ask(sign_in, analyst, photo
         assert not re.search("dangerous|Change course", page.content())
         card.get_by_role("link", name="Show collision advice").click()
         expect(card).to_contain_text("Change course early")
+        expect(card).to_be_in_viewport()
         card.get_by_role("link", name="Hide collision advice").click()
         expect(card).not_to_contain_text("dangerous")
 
