@@ -1,11 +1,13 @@
 """The lead's pages, in Chromium."""
 
+import time
+
 import pytest
 from playwright.sync_api import expect
 
 from kb.images import delete_image
 from kb.models import ShipType
-from tagging import review
+from tagging import review, terms
 from tagging.models import Ruling, Term
 from tagging.reading import consensus_tags
 from tagging.votes import cast
@@ -107,8 +109,14 @@ def test_a_second_lead_does_not_overwrite_a_ruling_unseen(
 
 
 def test_a_double_click_accepts_one_term_where_wordnet_places_it(
-    page, wordnet, make_image, people, run_jobs, sign_in, admin
+    page, wordnet, make_image, people, run_jobs, sign_in, admin, monkeypatch
 ):
+    def decide_slowly(*arguments, decide=terms.decide):
+        named = decide(*arguments)
+        time.sleep(0.6)  # So that the second click comes before the answer to the first.
+        return named
+
+    monkeypatch.setattr(terms, "decide", decide_slowly)
     image = make_image()
     for person, word in zip(people, ("brigantine", "brigantine", "floaty thing"), strict=True):
         cast(person, image.id, terms=[word])
