@@ -4,6 +4,7 @@ GDAL picks a driver by a file's content, and some drivers open any file or URL t
 is only given copies, under fixed names, that begin with the signature of one of these two formats.
 """
 
+import io
 import math
 import sqlite3
 import tempfile
@@ -18,7 +19,7 @@ import shapely
 from django.conf import settings
 
 from core.errors import InputError
-from core.tables import Unused
+from core.tables import Unused, open_text
 from surveillance.zones.features import Feature
 from surveillance.zones.outlines import transformer_from
 from vision.ships.geotiff_keys import FILE_REFERENCE
@@ -36,9 +37,23 @@ def shapefile_features(name: str, parts: Mapping[str, bytes], unused: Unused) ->
         )
     if not parts[".shp"].startswith(SHAPEFILE_SIGNATURE):
         raise InputError(f"{name} is not a Shapefile.")
+    # GDAL reads lost records as features without a geometry. The header counts 16-bit words.
+    if len(parts[".shp"]) < 2 * int.from_bytes(parts[".shp"][24:28]):
+        raise InputError(f"{name} is damaged or cut short.")
     _check_projection(parts.get(".prj", b"").decode("latin-1"))
+    encoding = None if ".cpg" in parts else _encoding_of(parts[".dbf"])
     with _copied(parts) as stem:
-        return list(_layer_features(stem.with_suffix(".shp"), None, name, unused))
+        path = stem.with_suffix(".shp")
+        return list(_layer_features(path, name, unused, encoding=encoding))
+
+
+def _encoding_of(table: bytes) -> str | None:
+    """That of a .dbf's records; None if its header states one, or any will do."""
+    records = table[int.from_bytes(table[8:10], "little") :].rstrip(b"\x1a")
+    if table[29:30] != b"\0" or records.isascii():
+        return None
+    with open_text(io.BytesIO(b" ".join(records.replace(b"\0", b" ").split()))) as text:
+        return getattr(text, "encoding", None)
 
 
 def geopackage_features(content: bytes, unused: Unused) -> list[Feature]:
@@ -52,7 +67,7 @@ def geopackage_features(content: bytes, unused: Unused) -> list[Feature]:
         return [
             feature
             for layer in layers
-            for feature in _layer_features(path, layer, f"Layer '{layer[:100]}'", unused)
+            for feature in _layer_features(path, f"Layer '{layer[:100]}'", unused, layer=layer)
         ]
 
 
@@ -91,14 +106,14 @@ def _check_projection(definition: str) -> None:
         raise InputError("The zones' projection names another file. Save them with an EPSG code.")
 
 
-def _layer_features(path: Path, layer: str | None, name: str, unused: Unused) -> Iterator[Feature]:
+def _layer_features(path: Path, name: str, unused: Unused, **options: Any) -> Iterator[Feature]:
     from pyogrio import errors, raw
 
     try:
         # GDAL warns of what it has put right, such as a ring that is not closed.
         with warnings.catch_warnings(action="ignore"):
             about, _, shapes, columns = raw.read(
-                path, layer=layer, force_2d=True, datetime_as_string=True
+                path, force_2d=True, datetime_as_string=True, **options
             )
         geometries = shapely.from_wkb(shapes, on_invalid="fix")
     except (errors.DataSourceError, errors.DataLayerError, shapely.errors.ShapelyError) as error:
@@ -107,9 +122,6 @@ def _layer_features(path: Path, layer: str | None, name: str, unused: Unused) ->
         raise InputError(f"{name} has text that is not in the encoding that it states.") from None
     if geometries is None:
         raise InputError(f"{name} has no geometry.")
-    # A Shapefile's lost records read as features without a geometry.
-    if layer is None and path.stat().st_size < _stated_size(path):
-        raise InputError(f"{name} is damaged or cut short.")
     transformer = transformer_from(about["crs"]) if about["crs"] else None
     if transformer is None:
         if (np.abs(shapely.get_coordinates(geometries)) > (360, 90)).any():
@@ -118,12 +130,6 @@ def _layer_features(path: Path, layer: str | None, name: str, unused: Unused) ->
     for geometry, *values in zip(geometries, *(c.tolist() for c in columns), strict=True):
         properties = dict(zip(about["fields"], map(_plain, values), strict=True))
         yield Feature(geometry and geometry.__geo_interface__, properties, transformer)
-
-
-def _stated_size(shapefile: Path) -> int:
-    """In bytes. The header counts 16-bit words."""
-    with shapefile.open("rb") as file:
-        return 2 * int.from_bytes(file.read(28)[24:])
 
 
 def _plain(value: Any) -> Any:

@@ -65,6 +65,7 @@ FORMATS = {
     "kmz": lambda _: zipped({"doc.kml": KML}),
     "shapefile": shapefile,
     "shapefile in degrees": lambda folder: shapefile(folder, "EPSG:4258"),
+    "shapefile without .cpg": lambda folder: shapefile(folder, cpg=None),
     "geopackage": lambda folder: write_layer(folder / "a.gpkg", "EPSG:3035").read_bytes(),
     "zipped geopackage": lambda at: zipped({"a.gpkg": write_layer(at / "a.gpkg").read_bytes()}),
 }
