@@ -5,8 +5,8 @@ from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from kb.models import ShipType
-from tagging.models import Lease, Term, Vote
 from tagging.merging import merge_types
+from tagging.models import Lease, Term, Vote
 from tagging.votes import cast
 from tests.tagging.clicks import double_click
 
