@@ -1,4 +1,4 @@
-"""What the analyst's pages add to a search's answer: keywords, recognition and chips.
+"""What the analyst's pages add to a search's answer: keywords and recognition.
 
 Each tag takes the Answer, and draws nothing where it does not apply.
 """
@@ -7,12 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from django import template
 
-from retrieval_api.pages.links import Links
-
 if TYPE_CHECKING:
     from retrieval_api.search import Answer
-
-SHOWN_TYPES, SHOWN_WORDS = 8, 6
 
 register = template.Library()
 
@@ -43,13 +39,3 @@ def photo_recognition(
         "image_id": can_vote and answer.query.image_id,
         "asked": context.request.GET,
     }
-
-
-@register.inclusion_tag("reranking/chips.html")
-def reference_classes(answer: "Answer") -> dict[str, Any]:
-    from retrieval_api.reranking.chips import chips_for
-
-    chips, links = chips_for(answer), Links(answer.query)
-    types = [chip for chip in chips if chip.slug][:SHOWN_TYPES]
-    words = [chip for chip in chips if not chip.slug][:SHOWN_WORDS]
-    return {"chips": [(c, links.to(text=c.text, types=c.types)) for c in types + words]}

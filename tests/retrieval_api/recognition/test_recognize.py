@@ -129,12 +129,12 @@ def test_collision_advice_is_shown_only_to_those_who_ask(sign_in, analyst, photo
         assert not re.search("dangerous|Change course", page.content())
         card.get_by_role("link", name="Show collision advice").click()
         expect(card).to_contain_text("Change course early")
-        expect(card).to_be_in_viewport()
         card.get_by_role("link", name="Hide collision advice").click()
         expect(card).not_to_contain_text("dangerous")
 
     page = sign_in(analyst, make_image(data=photo("tanker")).get_absolute_url())
     ask_for_advice()
+    expect(page.locator("#recognition")).to_be_in_viewport()
     page.goto(urljoin(page.url, reverse("search")))
     upload = {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": photo("tanker", 1)}
     page.locator("#photo").set_input_files(upload)
