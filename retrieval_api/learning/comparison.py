@@ -5,6 +5,7 @@ import numpy as np
 from kb.tree import TypeTree
 from retrieval_api.learning.model import Model
 from retrieval_api.learning.sparse import positions
+from tagging.ballots import label_covers
 
 FEWEST_IMAGES = 20
 LEAST_DROP = 0.05
@@ -46,7 +47,9 @@ def objection(published: Model, candidate: Model) -> str:
         return ""
     then, now, old_labels, new_labels = then[both], now[both], old_labels[both], new_labels[both]
     was_right = _is_right(published.places.predictions[then], published.allowed[then])
-    agree = (old_labels & new_labels).any(axis=1, keepdims=True)
+    # A label agrees with any below it, even one that its voters were thought to have ruled out.
+    below = old_labels.astype(np.float32) @ label_covers(candidate.tree) > 0
+    agree = (below & new_labels).any(axis=1, keepdims=True)
     for labels in (old_labels, new_labels):
         labels = np.where(agree, old_labels | new_labels, labels)
         is_right = _is_right(candidate.places.predictions[now], labels)

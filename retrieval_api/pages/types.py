@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from core.access import role_required, signed_in
@@ -21,7 +21,8 @@ OPENING_PARAGRAPHS = 2
 @role_required(Role.ANNOTATOR)
 def ship_type(request: HttpRequest, slug: str) -> HttpResponse:
     found = get_object_or_404(ShipType.objects.select_related("article"), slug=slug)
-    tree = load_tree()
+    if slug not in (tree := load_tree()):
+        raise Http404  # It was renamed or deleted just now.
     paragraphs = found.article.text.splitlines() if found.article else []
     context: dict[str, Any] = {
         "type": found,

@@ -1,17 +1,20 @@
 """Scores where labels differ in depth. Predictions are given, so only the rules are tested."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kb.tree import default_tree
+from kb.tree import TypeTree, default_tree
+from retrieval_api.learning import comparison, scoring
 from retrieval_api.learning import model as learning
-from retrieval_api.learning import scoring
 from retrieval_api.learning.index import Index
 from tests.retrieval_api.test_decision import chances
 
-TREE = default_tree()
+TREE = TypeTree(replace(node, id=id) for id, node in enumerate(default_tree(), 1))
 SLUGS = ["warship", "destroyer", "frigate", "cargo-ship", "tanker"]
 
 
@@ -79,6 +82,18 @@ def test_a_label_has_the_finest_listed_type_that_holds_it(model):
     allowed[1, TREE.position["gas-carrier"]] = True
     slugs = ["cargo-ship", "tanker", "gas-carrier"]
     assert scoring.labels_among(model, allowed, slugs).tolist() == [1, 2, scoring.UNKNOWN]
+
+
+@pytest.mark.parametrize(("relabelled", "is_held_back"), [("tanker", False), ("frigate", True)])
+def test_a_model_is_not_held_back_for_learning_finer_labels(relabelled, is_held_back):
+    def always_right(labels):
+        allowed = np.array([allowed_by(slug) for slug in labels])
+        places = SimpleNamespace(predictions=np.array([chances(**{s: 1}) for s in labels]))
+        return SimpleNamespace(tree=TREE, image_ids=np.arange(60), allowed=allowed, places=places)
+
+    before = always_right(["cargo-ship"] * 40 + ["tanker"] * 20)
+    after = always_right(["cargo-ship"] * 20 + [relabelled] * 20 + ["tanker"] * 20)
+    assert bool(comparison.objection(before, after)) == is_held_back
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)
