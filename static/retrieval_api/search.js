@@ -72,6 +72,8 @@ function swap(page, typed) {
 
 /** On a phone the class stands above the results, and need not be read twice. */
 function reveal(isSameClass) {
+  const target = byId(location.hash.slice(1));
+  if (target) return target.scrollIntoView({ block: "nearest" });
   const found = document.querySelector(".found");
   const isBelow = found?.offsetTop > document.querySelector(".verdict")?.offsetTop;
   scrollTo(0, isSameClass && isBelow ? Math.min(scrollY, found.offsetTop - 8) : 0);

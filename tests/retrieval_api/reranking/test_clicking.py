@@ -1,5 +1,6 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from playwright.sync_api import expect
 
 from kb.models import Image
 from retrieval_api.query import Query
@@ -97,7 +98,7 @@ def test_an_analyst_narrows_clicks_and_reads_the_insights_in_the_browser(sign_in
     assert page.locator(".results > li").count() == 6
     page.locator(".results .picture").first.click()
     page.get_by_role("link", name="Show collision advice").click()
-    page.get_by_role("link", name="Hide collision advice").wait_for()
+    expect(page.get_by_role("link", name="Hide collision advice")).to_be_in_viewport()
     assert "large-vessel" in page.get_by_role("region", name="What it is").inner_text()
     assert "cruise ship" in page.get_by_role("region", name="Keywords").inner_text()
     assert page.locator(".results > li").count() == 5
