@@ -23,10 +23,11 @@ ATTEMPT_SECONDS = 1
 WAIT_SECONDS = 20
 LOCK_NOT_AVAILABLE = "55P03"
 ACQUIRE = (
-    f"SET LOCAL idle_in_transaction_session_timeout = '{IDLE_SECONDS}s';"
+    "SELECT set_config('shipsight.lock_timeout', current_setting('lock_timeout'), true);"
+    f" SET LOCAL idle_in_transaction_session_timeout = '{IDLE_SECONDS}s';"
     f" SET LOCAL lock_timeout = '{ATTEMPT_SECONDS}s';"
     f" SELECT pg_advisory_xact_lock({WRITE_LOCK});"
-    " SET LOCAL lock_timeout TO DEFAULT"
+    " SELECT set_config('lock_timeout', current_setting('shipsight.lock_timeout'), true)"
 )
 
 

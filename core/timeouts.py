@@ -31,6 +31,8 @@ def _set(limits: dict[str, str], database: Any) -> dict[str, str]:
     before = {}
     with database.cursor() as cursor:
         for name, limit in limits.items():
-            cursor.execute("SELECT current_setting(%s), set_config(%s, %s, false)", [name, name, limit])
+            cursor.execute(
+                "SELECT current_setting(%s), set_config(%s, %s, false)", [name, name, limit]
+            )
             before[name] = cursor.fetchone()[0]
     return before

@@ -38,7 +38,7 @@ def sqlite(path: Path) -> dict[str, Any]:
         "CONN_MAX_AGE": None,
         "OPTIONS": {
             # EXTRA: an acknowledged vote survives a power cut, with either journal. IMMEDIATE:
-            # writers queue for the lock, where a deferred transaction would fail on its first write.
+            # writers queue for the lock, where a deferred transaction's first write would fail.
             "init_command": f"PRAGMA journal_mode={journal}; PRAGMA synchronous=EXTRA",
             "transaction_mode": "IMMEDIATE",
             "timeout": 60,

@@ -55,6 +55,16 @@ def _database() -> Iterator[Finding]:
             cursor.execute("PRAGMA quick_check(1)")
             if (verdict := cursor.fetchone()[0]) != "ok":
                 yield Finding(f"The database is damaged: {verdict}", "Restore a backup.")
+            cursor.execute("SELECT journal_mode, sqlite_version() FROM pragma_journal_mode")
+            journal, version = cursor.fetchone()
+            if journal == "delete":
+                yield Finding(
+                    f"SQLite {version} could lose a write in WAL mode, so the rollback journal is "
+                    "used: writers wait while a backup, an export or this check reads.",
+                    "Run those when it is quiet, or install pysqlite3 or a Python with SQLite "
+                    "3.51.3 or later, or move to PostgreSQL.",
+                    is_fault=False,
+                )
 
 
 def _redis() -> Iterator[Finding]:
@@ -142,6 +152,9 @@ def _encoder_and_model() -> Iterator[Finding]:
             snapshots.read(record.folder, record.checksum)
         except snapshots.DamagedSnapshot as damage:
             yield Finding(f"{record} is damaged. {damage}", "Run `train`.")
+        except snapshots.OtherFormat as reason:
+            what = f"{record} is of another version of Shipsight. {reason}"
+            yield Finding(what, "Run `train`, or leave it to a running server.", is_fault=False)
     if count := embeddings.unembedded().count():
         what = f"Search cannot find {count:,} images yet, as this encoder has not embedded them."
         yield Finding(what, "Run `train`, or leave it to a running server.", is_fault=False)

@@ -37,7 +37,7 @@ def knows(listed: Migrations) -> bool:
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """Every read inside sees the same moment. Unlike `atomic` on SQLite, it blocks no writer."""
+    """Every read inside sees the same moment. Only SQLite's rollback journal makes writers wait."""
     is_sqlite = connection.vendor == "sqlite"
     with timeouts(idle_in_transaction_session_timeout="0"), connection.cursor() as cursor:
         cursor.execute("BEGIN" if is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
@@ -72,7 +72,8 @@ def load_tables(
     targets: list[Any] = [tuple(migration) for migration in listed]
     executor.migrate(targets)
     models = _models(executor.loader.project_state(targets).apps)
-    with transaction.atomic(), connection.cursor() as cursor:
+    patience = timeouts(idle_in_transaction_session_timeout="0")  # The archive may be slow to read.
+    with patience, transaction.atomic(), connection.cursor() as cursor:
         for statement in connection.ops.sql_flush(no_style(), list(tables), allow_cascade=True):
             cursor.execute(statement)
         for done, model in enumerate(models, start=1):

@@ -49,16 +49,21 @@ def test_the_default_is_wal_on_a_fixed_sqlite_and_else_the_rollback_journal(tmp_
     old = Installation(tmp_path, program=(sys.executable, "-c", OLD_PYTHON), PYTHONPATH=root)
     assert journal_of(old)[0] == "delete"
     assert old.run("create_token", "first").stdout.startswith("ship_")
+    assert "writers wait while a backup" in old.run("doctor", check=False).stdout
 
 
-def test_postgresql_ends_a_transaction_that_hangs(tmp_path, postgres):
+def test_postgresql_limits_idling_and_waiting_also_under_the_write_lock(tmp_path, postgres):
     show = """
 from django.db import connection
 from core.commands import migrate
+from core.locks import write_lock
 migrate()
 with connection.cursor() as cursor:
     cursor.execute("SHOW idle_in_transaction_session_timeout")
     print(cursor.fetchone()[0])
+    with write_lock(), write_lock():
+        cursor.execute("SHOW lock_timeout")
+        print(cursor.fetchone()[0])
 """
     node = Installation(tmp_path, DATABASE_URL=postgres.new_database())
-    assert node.run("shell", "--no-imports", "-c", show).stdout.strip() == "10s"
+    assert node.run("shell", "--no-imports", "-c", show).stdout.split() == ["10s", "20s"]
