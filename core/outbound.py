@@ -21,6 +21,10 @@ RATE_WINDOW_SECONDS = 60  # Wikimedia counts requests by the minute.
 REPLY_BYTES = 50 * limits.MEGABYTE
 
 
+class RequestFailed(RetryLater):
+    """The host was reached and asked for no pause, so the fault may lie with this one address."""
+
+
 def require_online() -> None:
     if settings.OFFLINE:
         raise InputError(
@@ -62,9 +66,10 @@ class Transport(httpx.BaseTransport):
             response = self._networks[proxy].handle_request(request)
         if response.status_code == 429 or response.status_code >= 500:
             response.close()
+            message, seconds = answered(host, response), _retry_after(response)
             if response.status_code == 429:
-                raise _rate_limited(answered(host, response), _retry_after(response))
-            raise RetryLater(answered(host, response), _retry_after(response))
+                raise _rate_limited(message, seconds)
+            raise RetryLater(message, seconds) if seconds else RequestFailed(message)
         return response
 
     def close(self) -> None:
@@ -153,4 +158,8 @@ def outages(host: str) -> Iterator[None]:
     except httpx.TooManyRedirects:
         raise InputError(f"{host} redirects in a loop.") from None
     except httpx.RequestError as error:
-        raise RetryLater(f"{host} cannot be reached ({str(error) or 'timed out'}).") from error
+        is_unreached = isinstance(
+            error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError
+        )
+        failure = RetryLater if is_unreached else RequestFailed
+        raise failure(f"{host} cannot be reached ({str(error) or 'timed out'}).") from error

@@ -8,10 +8,15 @@ from django.urls import reverse
 from core.errors import InputError
 from core.jobs import Run
 from core.locks import write_lock
+from core.outbound import RequestFailed
 from kb import commons, images, importing
 from kb.commons import Search
 from kb.fetching import added_up, resumed_result, steps
 from kb.models import Image, ShipType
+
+ATTEMPTS_A_PHOTO = 3
+# When more photos than this fail one after another, the host is down and the job waits for it.
+SKIPS_IN_A_ROW = 3
 
 
 def crawl(run: Run, per_type: int) -> dict[str, Any]:
@@ -54,16 +59,29 @@ def _download_next(
     run: Run, http: httpx.Client, ship_type: ShipType, search: Search, result: dict[str, Any]
 ) -> dict[str, Any]:
     photo, *others = search["photos"]
-    for batch in importing.stored_batches([commons.entry(http, photo)]):
-        with write_lock(), run.fenced():
-            added = images.record(batch.arrivals)[1]
-            result = added_up(result, added=added, problems=batch.problems)
-            _checkpoint(run, ship_type, search | {"photos": others}, result, bool(batch.arrivals))
+    search = search | {"photos": others}
+    try:
+        for batch in importing.stored_batches([commons.entry(http, photo)]):
+            with write_lock(), run.fenced():
+                added = images.record(batch.arrivals)[1]
+                result = added_up(result, added=added, problems=batch.problems)
+                _checkpoint(run, ship_type, search, result, has_photos=bool(batch.arrivals))
+    except RequestFailed as failure:
+        if run.job.attempts < ATTEMPTS_A_PHOTO or run.args.get("skips", 0) >= SKIPS_IN_A_ROW:
+            raise
+        problem = f"{photo['name']}: {failure} The next fetch tries it again."
+        result = added_up(result, problems=[problem])
+        _checkpoint(run, ship_type, search, result, is_skipped=True)
     return result
 
 
 def _checkpoint(
-    run: Run, ship_type: ShipType, search: Search, result: dict[str, Any], has_photos: bool
+    run: Run,
+    ship_type: ShipType,
+    search: Search,
+    result: dict[str, Any],
+    has_photos: bool = False,
+    is_skipped: bool = False,
 ) -> None:
     is_type_done = not search["photos"] and search["continuation"] is None
     run.checkpoint(
@@ -72,9 +90,10 @@ def _checkpoint(
         search=search,
         result=result,
         has_photos=has_photos or run.args.get("has_photos", False),
+        skips=0 if has_photos else run.args.get("skips", 0) + is_skipped,
     )
 
 
 def _fail(run: Run, result: dict[str, Any]) -> NoReturn:
-    run.checkpoint(after=0, searching=None, result={})  # So that Retry starts from the beginning.
+    run.checkpoint(after=0, searching=None, result={}, skips=0)  # Retry starts from the beginning.
     raise InputError(" ".join(["No photo could be fetched.", *result["problems"][:1]]))

@@ -37,7 +37,16 @@ def count(name: str, default: int) -> int:
 
 
 def url(name: str, schemes: Sequence[str] = ("http", "https"), default: str = "") -> str:
-    value = text(name, default)
+    return _checked_url(name, text(name, default), schemes)
+
+
+def urls(name: str, default: str) -> list[str]:
+    """HTTP addresses, separated by commas or spaces."""
+    values = text(name, default).replace(",", " ").split()
+    return [_checked_url(name, value, ("http", "https")) for value in values]
+
+
+def _checked_url(name: str, value: str, schemes: Sequence[str]) -> str:
     try:
         parts = urlsplit(value)
     except ValueError:  # Its message may quote a password.

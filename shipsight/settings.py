@@ -19,10 +19,8 @@ PUBLIC_URL = env.origin("SHIPSIGHT_URL")
 CONTACT = env.text("SHIPSIGHT_CONTACT")
 WIKIPEDIA_API = env.url("SHIPSIGHT_WIKIPEDIA_API", default="https://en.wikipedia.org/w/api.php")
 COMMONS_API = env.url("SHIPSIGHT_COMMONS_API", default="https://commons.wikimedia.org/w/api.php")
-COMMONS_FILES = (
-    env.text("SHIPSIGHT_COMMONS_FILES", "https://upload.wikimedia.org,https://thumb.wikimedia.org")
-    .replace(",", " ")
-    .split()
+COMMONS_FILES = env.urls(
+    "SHIPSIGHT_COMMONS_FILES", "https://upload.wikimedia.org,https://thumb.wikimedia.org"
 )
 JOB_LEASE_SECONDS = env.count("SHIPSIGHT_JOB_LEASE_SECONDS", 30)
 RETRAIN_DELAY_SECONDS = env.count("SHIPSIGHT_RETRAIN_DELAY_SECONDS", 10)

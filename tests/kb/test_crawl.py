@@ -102,6 +102,32 @@ def test_a_429_on_a_photo_repeats_only_that_download(wiki, run_once):
     assert [path.split("/")[2] for path, _, _ in wiki.files.requests] == ["0", "1", "1", "2"]
 
 
+@pytest.mark.parametrize(
+    "mishap", [(500, {}, b""), (504, {}, b""), (200, {"Content-Encoding": "gzip"}, b"cut off")]
+)
+def test_a_photo_that_keeps_failing_is_named_and_passed_over(wiki, run_once, mishap):
+    wiki.photos = ferries(3)
+    wiki.files.mishaps = [None, mishap, mishap, mishap]
+    job = crawl_job()
+    assert [run_once(job).status for _ in range(3)] == ["waiting", "waiting", "done"]
+    [problem] = job.result["problems"]
+    assert job.result["added"] == 2 and problem.startswith("commons/ferry/Ferry 1.jpg: ")
+    assert run_once(crawl_job()).result["added"] == 1
+
+
+@pytest.mark.parametrize(
+    ("mishap", "added"),
+    [((503, {}, b""), 2), ((503, {"Retry-After": "5"}, b""), 5), ((429, {}, b""), 5)],
+)
+def test_the_crawl_waits_for_a_file_host_that_is_down(wiki, run_once, mishap, added):
+    wiki.photos = ferries(5)
+    wiki.files.mishaps = [mishap] * 100
+    job = crawl_job()
+    assert {run_once(job).status for _ in range(9)} == {"waiting"}
+    wiki.files.mishaps = []
+    assert (run_once(job).status, job.result["added"]) == ("done", added)
+
+
 def test_cancel_stops_the_crawl_and_the_job_says_how_many_photos_are_in(
     wiki, transactional_db, run_once
 ):

@@ -4,6 +4,7 @@ import runpy
 from urllib.parse import urlsplit
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 
 from tests.installation import ROOT
@@ -107,3 +108,8 @@ def test_hsts_covers_this_host_alone_unless_its_owner_asks_for_more(configure, c
     configure(SHIPSIGHT_URL=PUBLIC, SHIPSIGHT_HSTS=scope)
     reply = client.get("/login/", headers=INNER | TLS)
     assert reply["Strict-Transport-Security"] == f"max-age=31536000{more}"
+
+
+def test_a_file_host_without_a_scheme_stops_the_start(configure):
+    with pytest.raises(ImproperlyConfigured, match="SHIPSIGHT_COMMONS_FILES must start with"):
+        configure(SHIPSIGHT_COMMONS_FILES="https://files.example, thumbs.example")
