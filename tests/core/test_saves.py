@@ -4,12 +4,15 @@ import re
 
 import pytest
 from django import forms
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db.models import F
 from django.test import Client
 from playwright.sync_api import expect
 
 from core import accounts
 from core.jobs import enqueue
-from core.models import Invitation, Job, Token
+from core.models import Invitation, Job, LastSubmission, Token
+from core.repeats import UNDER_WAY_FOR
 from core.versions import VersionedForm
 
 
@@ -29,6 +32,24 @@ def test_a_form_that_arrives_twice_is_carried_out_once(client):
     assert [client.post("/account/", form).url for _ in range(2)] == ["/account/"] * 2
     assert Token.objects.count() == 1
     client.post("/account/", form | {"csrfmiddlewaretoken": csrf_token(client, "/account/")})
+    assert Token.objects.count() == 2
+
+
+def test_a_corrected_file_of_the_same_size_is_no_repeat(client):
+    form = {"csrfmiddlewaretoken": csrf_token(client, "/account/")}
+    for content in (b"2024", b"2024", b"2025"):
+        client.post("/account/", form | {"file": SimpleUploadedFile("zone.csv", content)})
+    assert Token.objects.count() == 2
+
+
+def test_a_form_that_was_cut_off_may_be_sent_again(client):
+    form = {"csrfmiddlewaretoken": csrf_token(client, "/account/")}
+    client.post("/account/", form)
+    LastSubmission.objects.update(at=F("at") - 2 * UNDER_WAY_FOR)
+    client.post("/account/", form)
+    assert Token.objects.count() == 1
+    LastSubmission.objects.update(redirected_to="")  # As a server that was killed leaves it.
+    client.post("/account/", form)
     assert Token.objects.count() == 2
 
 
