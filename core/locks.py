@@ -2,6 +2,8 @@
 
 A transaction takes it before any row lock, so two such transactions cannot deadlock, and what one
 reads inside stays true until it commits. SQLite has a single writer, which gives the same.
+
+Only a scene's row comes earlier, since its check is slow. It is never locked under this lock.
 """
 
 import time

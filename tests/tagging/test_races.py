@@ -17,8 +17,8 @@ from tagging import exports, refresh, review, sql, vote_files
 from tagging.imports import cast_source_votes
 from tagging.merging import merge_types
 from tagging.models import QueueEntry, VoteTag
-from tagging.reading import consensus_tags
 from tests.pictures import picture_bytes
+from tests.tagging.stored import consensus_tags
 
 
 @pytest.fixture

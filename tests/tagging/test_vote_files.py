@@ -228,3 +228,10 @@ def test_an_account_sees_its_imported_votes_before_it_has_tagged(images, api, pe
     load(f"{HEADER}port/a.jpg,Ann,tanker\n")
     [vote] = api(people[0]).get("/api/v1/tagging/votes/").json()["results"]
     assert vote["tags"] == ["tanker"]
+
+
+def test_a_table_names_the_columns_and_rows_that_were_not_used(make_image):
+    make_image("a.jpg")
+    table = b"image,annotator,tag,confidence\na.jpg,ann,tanker,0.9\na.jpg,bob,,0.1\n"
+    problems = " ".join(import_votes(io.BytesIO(table))["problems"])
+    assert "not used: 'confidence'" in problems and "Line 3" in problems
