@@ -2,16 +2,19 @@
 
 import io
 import math
-import threading
 import warnings
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import IO
 
-import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageCms
+from PIL import ExifTags, Image
+
+from vision.cut_jpeg import END_MARKER, is_nearly_whole
+from vision.exif import position_of, time_of
+from vision.srgb import to_srgb
 
 pillow_heif.register_heif_opener()
 
@@ -29,13 +32,14 @@ TO_UPRIGHT: dict[object, Image.Transpose] = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-SRGB = ImageCms.createProfile("sRGB")
+QUARTER_TURNS = [TO_UPRIGHT[value] for value in (5, 6, 7, 8)]
 
 Image.MAX_IMAGE_PIXELS = MAX_JPEG_PIXELS
 # Pillow warns of too many pixels and of damaged EXIF, which are both dealt with here.
 warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin)$")
-# A large scan can take gigabytes, and an import decodes on every core.
-_one_large_picture = threading.Lock()
+# Large pictures are decoded one at a time. A lock would not do: the allocator keeps what a thread
+# frees for that thread, so each caller would go on holding a picture's worth.
+_large_pictures = ThreadPoolExecutor(1, "large-pictures")
 
 
 class BadPicture(ValueError):
@@ -59,11 +63,14 @@ def decode(data: bytes | IO[bytes], max_side: int | None = None) -> Image.Image:
 
 def read_photo(data: bytes | IO[bytes], max_side: int | None = None) -> Photo:
     """Like `decode`, with what the file says about itself."""
+    content = data if isinstance(data, bytes) else data.read()
     try:
-        with Image.open(
-            io.BytesIO(data) if isinstance(data, bytes) else data, formats=FORMATS
-        ) as f:
-            return _read(f, max_side)
+        with closing(_open(content)) as header:
+            is_large = header.width * header.height > LARGE_PIXELS
+        del header  # Some formats' readers hold a copy of the file.
+        if is_large:
+            return _large_pictures.submit(_read, content, max_side).result()
+        return _read(content, max_side)
     except BadPicture:
         raise
     except Image.UnidentifiedImageError:
@@ -83,7 +90,22 @@ def _too_large() -> BadPicture:
     )
 
 
-def _read(opened: Image.Image, max_side: int | None) -> Photo:
+def _open(content: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(content), formats=FORMATS)
+
+
+def _read(content: bytes, max_side: int | None) -> Photo:
+    with closing(_open(content)) as opened:
+        try:
+            return _decoded(opened, max_side)
+        except OSError:
+            if opened.format not in ("JPEG", "MPO") or not is_nearly_whole(content):
+                raise
+    with closing(_open(content + END_MARKER)) as opened:
+        return replace(_decoded(opened, max_side), is_plain=False)
+
+
+def _decoded(opened: Image.Image, max_side: int | None) -> Photo:
     width, height = opened.size
     if max_side:
         # A JPEG decodes several times faster at a fraction of its size.
@@ -91,15 +113,10 @@ def _read(opened: Image.Image, max_side: int | None) -> Photo:
         opened.draft(None, (math.ceil(width * scale), math.ceil(height * scale)))
     if width * height > MAX_JPEG_PIXELS or opened.width * opened.height > MAX_PIXELS:
         raise _too_large()
-    with _one_large_picture if width * height > LARGE_PIXELS else nullcontext():
-        return _decoded(opened, width, height, max_side)
-
-
-def _decoded(opened: Image.Image, width: int, height: int, max_side: int | None) -> Photo:
     orientation, position, taken_at = None, None, None
     with suppress(Exception):  # Browsers, too, show a photo whose EXIF is damaged.
-        position = _position(opened.getexif())
-        taken_at = _taken_at(opened.getexif())
+        position = position_of(opened.getexif())
+        taken_at = time_of(opened.getexif())
     opened.load()  # This turns a TIFF upright, and drops its orientation.
     with suppress(Exception):
         orientation = TO_UPRIGHT.get(opened.getexif().get(ExifTags.Base.Orientation))
@@ -108,66 +125,12 @@ def _decoded(opened: Image.Image, width: int, height: int, max_side: int | None)
         and opened.mode in ("RGB", "L")
         and not {"exif", "icc_profile", "xmp"} & opened.info.keys()
     )
-    # Not `exif_transpose`: it writes the EXIF out again, and fails on tags that it only read.
-    upright = opened if orientation is None else opened.transpose(orientation)
-    if (upright.width > upright.height) != (width > height):
+    if (opened.width > opened.height) != (width > height):
         width, height = height, width
-    picture = _to_srgb(upright)
-    if max_side:
-        picture.thumbnail((max_side, max_side), Image.Resampling.BICUBIC)
-    picture.info.clear()
+    picture = to_srgb(opened, max_side)
+    if orientation is not None:
+        # Not `exif_transpose`: it writes the EXIF out again, and fails on tags that it only read.
+        picture = picture.transpose(orientation)
+    if orientation in QUARTER_TURNS:
+        width, height = height, width
     return Photo(picture, (width, height), opened.format or "", is_plain, position, taken_at)
-
-
-def _to_srgb(picture: Image.Image) -> Image.Image:
-    profile = picture.info.get("icc_profile")
-    if picture.mode.startswith("I") or picture.mode == "F":
-        picture = _to_eight_bits(picture)
-    if picture.has_transparency_data:
-        paper = Image.new("RGBA", picture.size, "white")
-        picture = Image.alpha_composite(paper, picture.convert("RGBA")).convert("RGB")
-    if profile:
-        try:
-            converted = ImageCms.profileToProfile(
-                picture, io.BytesIO(profile), SRGB, outputMode="RGB"
-            )
-            return converted or picture
-        except ImageCms.PyCMSError:
-            pass  # Browsers, too, ignore a profile that does not fit the pixels.
-    return picture.convert("RGB")
-
-
-def _to_eight_bits(picture: Image.Image) -> Image.Image:
-    """Pillow would clip deep grey values to white. Sensors often fill only 10 to 14 bits."""
-    values = np.nan_to_num(np.asarray(picture, dtype=np.float32), posinf=0).clip(min=0)
-    peak = float(values.max())
-    white = next((top for top in (1, 255, 1023, 4095, 16383, 65535) if peak <= top), peak)
-    return Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
-
-
-def _position(exif: Image.Exif) -> tuple[float, float] | None:
-    gps, tags = exif.get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPS
-
-    def degrees(value_tag: int, side_tag: int, negative_side: str) -> float:
-        angle = sum(float(part) / 60**place for place, part in enumerate(gps[value_tag]))
-        return -angle if str(gps.get(side_tag, "")).upper().startswith(negative_side) else angle
-
-    try:
-        latitude = degrees(tags.GPSLatitude, tags.GPSLatitudeRef, "S")
-        longitude = degrees(tags.GPSLongitude, tags.GPSLongitudeRef, "W")
-    except (KeyError, TypeError, ValueError, ZeroDivisionError):
-        return None
-    # Cameras without a fix write zeros.
-    is_real = abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude or longitude)
-    return (latitude, longitude) if is_real else None
-
-
-def _taken_at(exif: Image.Exif) -> datetime | None:
-    """The camera's clock, read as UTC unless the file states its offset."""
-    details = exif.get_ifd(ExifTags.IFD.Exif)
-    try:
-        clock = details[ExifTags.Base.DateTimeOriginal].strip("\0 ")
-        offset = details.get(ExifTags.Base.OffsetTimeOriginal, "").strip("\0 :") or "+00:00"
-        return datetime.strptime(clock + offset, "%Y:%m:%d %H:%M:%S%z").astimezone(UTC)
-    except (KeyError, AttributeError, TypeError, ValueError, OverflowError):
-        return None

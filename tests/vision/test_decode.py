@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 from datetime import UTC, datetime
 
 import numpy as np
@@ -6,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms
+from PIL.TiffImagePlugin import IFDRational
 
 from tests.pictures import encoded, picture
 from vision.decode import BadPicture, decode, read_photo
@@ -127,3 +130,92 @@ def test_damaged_exif_does_not_cost_the_photo(damage):
     for place, value in damage:
         block[place % len(block)] = value
     assert sorted(decode(encoded(UPRIGHT, exif=bytes(block))).size) == [64, 96]
+
+
+FIX = {1: "N", 2: (55.0, 30.0, 0.0), 3: "E", 4: (8.0, 15.0, 0.0)}
+GPS_TIME = {7: (22.0, 0.0, 5.0), 29: "2024:04:30"}
+UNKNOWN = IFDRational(0, 0)
+
+
+def with_exif(gps, details=None):
+    exif = Image.Exif()
+    exif[ExifTags.IFD.GPSInfo] = gps
+    exif[ExifTags.IFD.Exif] = {0x9003: "2024:05:01 08:00:00"} | (details or {})
+    return read_photo(encoded(UPRIGHT, exif=exif))
+
+
+@pytest.mark.parametrize(
+    ("gps", "position"),
+    [
+        ({2: (55.0, 30.12, UNKNOWN), 4: (8.25, UNKNOWN, UNKNOWN)}, pytest.approx((55.502, 8.25))),
+        ({2: (UNKNOWN,) * 3}, None),
+        ({9: "A"}, (55.5, 8.25)),
+        ({9: "V"}, None),
+    ],
+)
+def test_a_position_needs_a_fix_but_not_its_seconds(gps, position):
+    assert with_exif(FIX | gps).position == position
+
+
+@pytest.mark.parametrize(
+    ("gps", "details", "time"),
+    [
+        (GPS_TIME, {}, "2024-04-30 22:00:05"),
+        (GPS_TIME, {0x9011: "   :  "}, "2024-04-30 22:00:05"),
+        (GPS_TIME, {0x9011: "+10:00"}, "2024-04-30 22:00:00"),
+        (GPS_TIME | {9: "V"}, {}, "2024-05-01 08:00:00"),
+        (GPS_TIME | {29: "1970:01:01"}, {}, "2024-05-01 08:00:00"),
+    ],
+)
+def test_gps_time_goes_before_a_clock_of_unknown_zone(gps, details, time):
+    assert with_exif(FIX | gps, details).taken_at == datetime.fromisoformat(f"{time}Z")
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+def test_a_jpeg_may_lack_its_end_but_not_much_of_its_picture(mode, progressive):
+    file = encoded(picture(size=(640, 480)).convert(mode), progressive=progressive)
+    assert difference(decode(file[:-2]), decode(file)) == 0
+    if not progressive:
+        assert difference(decode(file[:-40]), decode(file)) < 1
+    for share in (0.2, 0.5):
+        with pytest.raises(BadPicture, match="truncated"):
+            decode(file[: int(len(file) * share)])
+
+
+def test_a_grey_picture_without_its_end_is_not_taken_for_a_cut_one():
+    grey = Image.new("RGB", (200, 200), (128, 128, 128))
+    assert difference(decode(encoded(grey)[:-2]), grey) == 0
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "I;16"])
+def test_a_picture_converted_in_tiles_has_no_seams(mode, monkeypatch):
+    source = picture(size=(601, 403))
+    file = encoded(source.convert("L" if mode == "I;16" else mode).convert(mode), "PNG")
+    whole = decode(file)
+    whole.thumbnail((100, 100))
+    monkeypatch.setattr("vision.srgb.TILE_SIDE", 50)
+    assert difference(decode(file, max_side=100), whole) < 1
+
+
+DECODE_FOUR_AT_ONCE = """
+import sys, psutil, threading, time
+from vision.decode import decode
+data, process = sys.stdin.buffer.read(), psutil.Process()
+peak = before = process.memory_info().rss
+threads = [threading.Thread(target=decode, args=(data, 400)) for _ in range(4)]
+for thread in threads:
+    thread.start()
+while any(thread.is_alive() for thread in threads):
+    peak = max(peak, process.memory_info().rss)
+    time.sleep(0.002)
+print(peak - before)
+"""
+
+
+def test_four_large_pictures_at_once_take_little_more_memory_than_the_pixels_of_one():
+    file = encoded(Image.new("RGBA", (7000, 5000), "navy"), "PNG", compress_level=1)
+    command = [sys.executable, "-c", DECODE_FOUR_AT_ONCE]
+    done = subprocess.run(command, input=file, capture_output=True, check=True)
+    assert not done.stderr
+    assert int(done.stdout) < 2.2 * 7000 * 5000 * 4
