@@ -17,7 +17,7 @@ from kb.models import ShipType
 from kb.types import save_type
 from surveillance.ais import coverage, store
 from surveillance.ais.files import start_import
-from surveillance.models import AisBlock, AisFile, Alert, Vessel, VesselRecord
+from surveillance.models import AisBlock, AisFile, Alert, Ship, Vessel, VesselRecord
 from tests.surveillance.samples import (
     FIRST,
     NOAA_HEADER,
@@ -219,6 +219,20 @@ def test_vessels_from_before_the_records_last_as_long_as_a_file_that_holds_them(
     assert vessels() == [("OCEAN STAR", "tanker", 210), ("UNPLACED", "fishing-vessel", 20)]
     delete(0)
     assert vessels() == []
+
+
+def test_the_upgrade_checks_stored_tracks_and_ships_again(scene, forbid, send, work):
+    forbid()
+    send(noaa(track(MMSI, WEST, [MIDNIGHT - 60]), track(MMSI, EAST, [MIDNIGHT + 60])))
+    Alert.objects.all().delete()
+    Ship.objects.update(ais_evidence={})
+    migration = import_module("surveillance.migrations.0006_check_stored_data")
+    migration.queue_checks(apps, SimpleNamespace(connection=connection))
+    work()
+    assert open_days() == [1]
+    assert {ship.ais_evidence["coverage_gap"] for ship in scene.ships.all()} == {
+        coverage.OTHER_TIME
+    }
 
 
 def test_the_page_keeps_what_an_import_did_not_use(sign_in, admin, send):
