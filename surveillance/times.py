@@ -6,7 +6,7 @@ from datetime import datetime
 from core.errors import InputError
 from core.tables import parse_time
 
-TIME_OF_DAY = re.compile(r"\d:\d|\dT\d|^\d{10}")  # The last is Unix time.
+TIME_OF_DAY = re.compile(r"\d:\d|\dT\d|^\d{8}[_ ]\d|^\d{10}")  # The last is Unix time.
 
 
 def parse_moment(text: str, day_first: bool | None = None) -> datetime:

@@ -21,7 +21,7 @@ def read_ais(
 ) -> Recording:
     """Bad lines are counted, but a file without one usable report is an error.
 
-    In a zip such a file is left out and named, unless the zip has no other.
+    In an archive such a file is left out and named, unless it has no other.
     """
     recording = recording or Recording()
     upload = Upload(file, progress)

@@ -27,7 +27,8 @@ REQUIRED = ("mmsi", "time", "latitude", "longitude")
 ALIASES = {
     "time": (
         "BaseDateTime", "base_date_time", "Timestamp", "time_stamp", "datetime", "date_time",
-        "time_utc", "timestamp_utc", "datetime_utc", "date_time_utc", "date",
+        "time_utc", "timestamp_utc", "datetime_utc", "date_time_utc", "timestamp_ms", "epoch",
+        "unix_time", "tstamp", "msgtime", "date",
     ),
     "date": ("date_utc",),
     "latitude": ("LAT",),

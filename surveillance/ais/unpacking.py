@@ -1,19 +1,24 @@
-"""The files inside an AIS upload, which may be compressed or a zip. Nothing is written to disk."""
+"""The files inside an AIS upload, which may be compressed, a zip or a tar."""
 
 import bz2
 import gzip
 import io
 import lzma
+import shutil
 import sys
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import IO, Any
+
+from django.conf import settings
 
 from core import limits
 from core.errors import InputError
 from core.tables import zip_members
+from kb.containers import Member, archive_members
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -33,7 +38,8 @@ DAMAGE = (
 )  # fmt: skip
 WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 ZIP_PASSWORD_FLAG = 1
-MOST_LAYERS = 3  # As in a zip of zips of compressed files.
+TAR_MAGIC, TAR_MAGIC_AT = (b"ustar\0", b"ustar  \0"), 257
+MOST_LAYERS = 4  # As in a compressed tar of zips of compressed files.
 
 
 class TooLarge(InputError):
@@ -49,7 +55,7 @@ class Upload:
         self._entries = self._bytes_before = self._position = 0
 
     def files(self) -> Iterator[tuple[str, IO[bytes]]]:
-        """Each file's path and content, open until the next. Outside a zip the path is empty."""
+        """Each file's path and content, open until the next. Only an archive gives paths."""
         self._entries = self._bytes_before = 0
         return self._unpack("", self._file, 0)
 
@@ -57,7 +63,7 @@ class Upload:
         if layers > MOST_LAYERS:
             raise InputError(f"The AIS archive is packed more than {MOST_LAYERS} times over.")
         file.seek(0)
-        magic = file.read(8)
+        magic = file.read(512)
         file.seek(0)
         if opener := next((o for m, o in DECOMPRESSORS.items() if magic.startswith(m)), None):
             with opener(file) as content:
@@ -66,6 +72,9 @@ class Upload:
             for name, member in self._members(archive):
                 with archive.open(member) as content:
                     yield from self._unpack(f"{path}/{name}".lstrip("/"), content, layers + 1)
+        elif magic.startswith(TAR_MAGIC, TAR_MAGIC_AT):
+            for name, copy in self._tar_files(file):
+                yield from self._unpack(f"{path}/{name}".lstrip("/"), copy, layers + 1)
         else:
             file.seek(0)
             self._position = 0
@@ -74,15 +83,29 @@ class Upload:
 
     def _members(self, archive: zipfile.ZipFile) -> list[tuple[str, zipfile.ZipInfo]]:
         members = zip_members(archive)
-        self._entries += len(members)
+        self._check_listing([member.file_size for _, member in members])
+        if any(member.flag_bits & ZIP_PASSWORD_FLAG for _, member in members):
+            raise InputError("The AIS archive has a password. Pack it again without one.")
+        return members
+
+    def _tar_files(self, file: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
+        """Each as a copy: readers seek back, which unpacks a compressed tar from its start."""
+        with ExitStack() as opened:
+            tar = io.BufferedReader(_Watched(file, lambda _: self._show_progress()))
+            members = archive_members(Member("The AIS archive", 0, lambda: tar), opened)
+            self._check_listing([member.size for member in members])
+            for member in members:
+                with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as copy:
+                    shutil.copyfileobj(member.open(), copy)
+                    yield member.name, copy
+
+    def _check_listing(self, sizes: list[int]) -> None:
+        self._entries += len(sizes)
         if self._entries > limits.ARCHIVE_ENTRIES:
             raise InputError(
                 f"The AIS archive has more than the limit of {limits.ARCHIVE_ENTRIES:,} entries."
             )
-        self._check_size(sum(member.file_size for _, member in members))
-        if any(member.flag_bits & ZIP_PASSWORD_FLAG for _, member in members):
-            raise InputError("The AIS archive has a password. Pack it again without one.")
-        return members
+        self._check_size(sum(sizes))
 
     def _check_size(self, size: int) -> None:
         try:
@@ -93,6 +116,9 @@ class Upload:
     def _note_position(self, position: int) -> None:
         self._position = position
         self._check_size(position)
+        self._show_progress()
+
+    def _show_progress(self) -> None:
         self._progress(self._file.tell() // limits.MEGABYTE, self._size // limits.MEGABYTE)
 
 

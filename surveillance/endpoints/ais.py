@@ -24,7 +24,7 @@ class AisFileSerializer(serializers.ModelSerializer[AisFile]):
 
 class NewAisFileSerializer(serializers.Serializer[Any]):
     file = serializers.FileField(
-        help_text="NOAA or Danish CSV, or NMEA; plain, compressed or a zip of several."
+        help_text="NOAA or Danish CSV, or NMEA; plain, compressed, or a zip or tar of several."
     )
 
 

@@ -14,7 +14,7 @@ from core.errors import InputError
 from core.tables import Unused
 from surveillance.zones.features import Feature
 
-TEXT_PROPERTIES = ("name", "description", "TimeSpan/begin", "TimeSpan/end", "TimeStamp/when")
+TEXT_PROPERTIES = ("name", "description", "TimeStamp/when")
 OTHER_GEOMETRIES = ("Point", "LineString", "Track", "Model")
 OTHER_FEATURES = {
     "NetworkLink": "Links to other files are not followed.",
@@ -30,13 +30,27 @@ def kml_features(file: IO[bytes], unused: Unused) -> Iterator[Feature]:
     for tag, reason in OTHER_FEATURES.items():
         for element in root.iter(tag):
             unused.add_row(f"{tag} '{element.findtext('name', '')[:100]}'", reason)
+    dates = _dates(root)
     for placemark in root.iter("Placemark"):
         parts: list[dict[str, Any]] = [
             {"type": "Polygon", "coordinates": _rings(polygon)}
             for polygon in placemark.iter("Polygon")
         ]
         parts += [{"type": part.tag} for part in placemark.iter() if part.tag in OTHER_GEOMETRIES]
-        yield Feature({"type": "GeometryCollection", "geometries": parts}, _properties(placemark))
+        properties = _properties(placemark, dates.get(placemark, []))
+        yield Feature({"type": "GeometryCollection", "geometries": parts}, properties)
+
+
+def _dates(root: Element) -> dict[Element, list[Element]]:
+    """Each placemark's `begin` and `end`. One without a TimeSpan inherits its nearest folder's."""
+    dates: dict[Element, list[Element]] = {}
+    pending: list[tuple[Element, list[Element]]] = [(root, [])]
+    while pending:
+        element, inherited = pending.pop()
+        dates[element] = element.findall("TimeSpan/*") or inherited
+        if element.tag != "Placemark":
+            pending += [(child, dates[element]) for child in element]
+    return dates
 
 
 def _parse(file: IO[bytes]) -> Element:
@@ -67,8 +81,9 @@ def _rings(polygon: Element) -> list[list[list[str]]]:
     ]
 
 
-def _properties(placemark: Element) -> dict[str, str]:
+def _properties(placemark: Element, dates: list[Element]) -> dict[str, str]:
     texts = [(data.get("name", ""), data.findtext("value")) for data in placemark.iter("Data")]
     texts += [(data.get("name", ""), data.text) for data in placemark.iter("SimpleData")]
     texts += [(path.rpartition("/")[2], placemark.findtext(path)) for path in TEXT_PROPERTIES]
+    texts += [(date.tag, date.text) for date in dates]
     return {name: text.strip() for name, text in texts if text and text.strip()}

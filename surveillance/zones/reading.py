@@ -11,14 +11,14 @@ from typing import IO, Any
 from core import limits
 from core.errors import InputError
 from core.tables import Unused, open_text
-from kb.containers import Member, archive_members
+from kb.containers import Member, archive_members, archive_stem, with_inner_archives
 from surveillance.zones import layers
 from surveillance.zones.features import Feature, NewZone, zones_of
 from surveillance.zones.kml import kml_features
 from surveillance.zones.outlines import transformer_from
 
 FILE_BYTES = 64 * limits.MEGABYTE
-WHOLE_FILES = (".geojson", ".kml", ".gpkg")  # In a zip, where a .json is as often metadata.
+WHOLE_FILES = (".geojson", ".kml", ".gpkg")
 XML_START = re.compile(rb"[\xef\xbb\xbf\xff\xfe\0\s]*<")
 
 
@@ -62,22 +62,29 @@ def _features(content: bytes, unused: Unused) -> Iterator[Feature]:
 
 
 def _zip_features(content: bytes, unused: Unused) -> Iterator[Feature]:
-    """A KMZ is such a zip too."""
+    """A KMZ is such a zip too. Zips within it are read as folders."""
     with ExitStack() as opened:
         archive = Member("The zone file", len(content), lambda: io.BytesIO(content))
-        members = {PurePosixPath(m.name.lower()): m for m in archive_members(archive, opened)}
+        outer = archive_members(archive, opened)
+        inner_bytes = sum(m.size for m in outer if archive_stem(m.name) is not None)
+        limits.check_size("The zone file, unpacked,", inner_bytes, FILE_BYTES)
+        members = {
+            PurePosixPath(m.name.lower()): m for m in with_inner_archives(iter(outer), opened)
+        }
         wanted = {
             path: member
             for path, member in members.items()
             if path.suffix in WHOLE_FILES
             or (path.suffix in layers.SHAPEFILE_PARTS and path.with_suffix(".shp") in members)
         }
+        # Beside other zone files, a .json is as often metadata.
+        wanted = wanted or {path: m for path, m in members.items() if path.suffix == ".json"}
         unpacked = sum(member.size for member in wanted.values())
         limits.check_size("The zone file, unpacked,", unpacked, FILE_BYTES)
         for path, member in members.items():
             if path not in wanted:
                 unused.add_row(member.name[:200], "This file was not used.")
-            elif path.suffix in WHOLE_FILES:
+            elif path.suffix not in layers.SHAPEFILE_PARTS:
                 yield from _features(member.read(), unused)
             elif path.suffix == ".shp":
                 siblings = map(path.with_suffix, layers.SHAPEFILE_PARTS)

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import tarfile
 import zipfile
 from datetime import UTC, datetime, timedelta
 
@@ -35,6 +36,16 @@ def zipped(files):
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
             archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def tarred(files):
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as archive:
+        for name, content in files.items():
+            data = named(name, content).read()
+            entry = tarfile.TarInfo(name)
+            entry.size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
     return packed.getvalue()
 
 
@@ -151,7 +162,8 @@ def test_a_compressed_file_is_read_whole_or_refused(pack):
             read_ais(named("ais", damaged))
 
 
-def test_a_zip_gives_all_its_days_and_names_the_files_that_it_left_out():
+@pytest.mark.parametrize("pack", [zipped, tarred, lambda files: gzip.compress(tarred(files))])
+def test_an_archive_gives_all_its_days_and_names_the_files_that_it_left_out(pack):
     def day(number, name):
         return noaa(track(MMSI, FIRST, [number * 86_400], name=name)).read()
 
@@ -164,12 +176,28 @@ def test_a_zip_gives_all_its_days_and_names_the_files_that_it_left_out():
         "May/.DS_Store": b"\0\1",
         "__MACOSX/May/._1.csv": b"\0\5",
     }
-    recording = read_ais(named("May.zip", zipped(files)))
+    recording = read_ais(named("May", pack(files)))
     assert days_of(recording) == ["05-01", "05-02", "05-03"]
     assert recording.vessels[MMSI] == ("LAST", "tanker", 210)
     assert recording.counts == {"reports": 3, "bad_lines": 1, "skipped_files": 2}
     notes = " ".join(recording.notes())
     assert "May/1.csv: Line 3" in notes and "May/untimed.csv was left out" in notes
+
+
+@pytest.mark.parametrize("pack", [bytes, zstd.compress])
+def test_a_tar_is_read_again_for_the_date_order_and_refused_if_cut_short(pack):
+    tar = tarred({"a.csv": table("01/02/2024 12:00"), "b.csv": table("13/02/2024 12:00")})
+    assert days_of(read_ais(named("a", pack(tar)))) == ["02-01", "02-13"]
+    with pytest.raises(InputError, match="not a whole"):
+        read_ais(named("a", pack(tar[: tar.index(b"13/02")])))
+
+
+@pytest.mark.parametrize(
+    ("title", "cell"), [("timestamp_ms", "1714564800000"), ("TSTAMP", "20240501_120000")]
+)
+def test_providers_titles_and_compact_times_are_read(title, cell):
+    recording = read(f"mmsi,{title},lat,lon", f"{MMSI},{cell},55,8")
+    assert recording.reports["time"].tolist() == [NOON.timestamp()]
 
 
 def test_a_zip_without_ais_is_refused_with_the_cause():

@@ -59,7 +59,17 @@ def read(content):
     return zones, unused.notes()
 
 
+SPAN = "<TimeSpan><begin>2024-05-21</begin></TimeSpan>"
+OTHER_SPAN = "<TimeSpan><begin>2020-01-01</begin><end>2020-02-01</end></TimeSpan>"
 FORMATS = {
+    "kml dated by its folder": lambda _: KML.replace(SPAN, "").replace(
+        "<Folder><Folder>", f"<Folder>{OTHER_SPAN}<Folder>{SPAN}"
+    ),
+    "kml in a dated folder": lambda _: KML.replace("<Folder>", f"<Folder>{OTHER_SPAN}"),
+    "zipped .json": lambda _: zipped(
+        {"a.json": zone_file(zone(list(shapely.box(*BOX).exterior.coords), **FIELDS)).read()}
+    ),
+    "zip of zipped shapefiles": lambda folder: zipped({"part 0.zip": shapefile(folder)}),
     "kml": lambda _: KML,
     "kml in utf-16": lambda _: KML.replace("UTF-8", "UTF-16").encode("utf-16"),
     "kmz": lambda _: zipped({"doc.kml": KML}),
