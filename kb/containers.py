@@ -14,10 +14,10 @@ from typing import IO, cast
 
 from core import limits
 from core.errors import InputError
+from core.tables import is_system_file, zip_members
 from kb.names import clean_name
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
 TAR_HEADERS = (
     tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK,
     tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.SOLARIS_XHDTYPE,
@@ -80,7 +80,7 @@ def archive_members(archive: Member, opened: ExitStack) -> list[Member]:
         for count, member in enumerate(_listing(opened.enter_context(archive.open()))):
             size += member.size
             _check_limits(archive.name, count, size)
-            if all(map(_is_wanted, member.name.split("/"))):
+            if _is_wanted(member.name):
                 members.append(member)
     except DAMAGE as error:
         raise InputError(f"{archive.name} is not a whole zip or tar archive.") from error
@@ -115,11 +115,8 @@ def _listing(file: IO[bytes]) -> Iterator[Member]:
     file.seek(0)
     if is_zip:
         package = zipfile.ZipFile(file)
-        for info in package.infolist():
-            if not info.filename.endswith(("/", "\\")):
-                yield Member(
-                    clean_name(info.filename), info.file_size, partial(_unzip, package, info)
-                )
+        for name, info in zip_members(package):
+            yield Member(clean_name(name), info.file_size, partial(_unzip, package, info))
         return
     # The caller closes the file under it.
     tape = tarfile.open(fileobj=file, tarinfo=_TarEntry)  # noqa: SIM115
@@ -154,7 +151,7 @@ def _open_regular(path: Path) -> IO[bytes]:
 
 
 def _is_wanted(name: str) -> bool:
-    return (name == ".." or not name.startswith(".")) and name.lower() not in SYSTEM_FILES
+    return not is_system_file(name)
 
 
 def _cause(error: Exception) -> str:

@@ -1,14 +1,16 @@
 """Read a table that lists photos with their tags, captions, credit and position."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TypeVar
 
+from core import tables
 from core.errors import InputError
-from core.tables import Row, parse_number, parse_time, read_table
+from core.tables import Row, Unused
 from kb.images import Details
+from kb.types import TypeNames
 
 ALIASES = {
     "image": ["file", "filename", "file name", "path", "file path", "image path", "photo", "name"],
@@ -19,10 +21,14 @@ ALIASES = {
     "licence": ["license"],
     "latitude": ["lat"],
     "longitude": ["lon", "lng", "long"],
-    "taken_at": ["taken", "time", "date"],
+    "taken_at": ["taken", "date taken", "datetime", "date time", "timestamp", "date"],
+    "time": ["time taken"],
 }
 TAG_SEPARATORS = re.compile(r"[,;|]")
-NOT_AVAILABLE = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+ROBOFLOW_TABLE = "_classes.csv"
+ROBOFLOW_NO_CLASS = "unlabeled"
+TICKS = {"1", "1.0", "true", "yes", "x"}
+BLANKS = {"", "0", "0.0", "false", "no"}
 
 Value = TypeVar("Value")
 
@@ -34,30 +40,59 @@ class Listing:
     details: Details
 
 
-def read_manifest(table: Path | IO[bytes]) -> Iterator[Listing]:
-    for row in read_table(table, ["image"], ALIASES):
+def read_manifest(table: Path | IO[bytes], name: str) -> tuple[list[Listing], list[str]]:
+    """The rows of the manifest with this file name, and notes on what in it was not used."""
+    unused = Unused()
+    classes = _class_columns(table, name)
+    columns = ALIASES | {column: [] for column in classes}
+    day_first = tables.day_order(map(_time_text, tables.read_table(table, ["image"], ALIASES)))
+    listings = []
+    for row in tables.read_table(table, ["image"], columns, unused=unused):
         try:
             if not row["image"]:
                 raise InputError("The image column is empty.")
-            yield Listing(row["image"], split_tags(row["tag"]), _details(row))
+            ticked = [title for column, title in classes.items() if row[column].lower() in TICKS]
+            tags = (*split_tags(row["tag"]), *ticked)
+            listings.append(Listing(row["image"], tags, _details(row, day_first)))
         except InputError as error:
             raise InputError(f"Line {row.line} of the manifest: {error}") from None
+    return listings, [f"{name}: {note}" for note in unused.notes()]
 
 
 def split_tags(text: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, TAG_SEPARATORS.split(text))))
 
 
-def _details(row: Row) -> Details:
-    def parsed(column: str, parse: Callable[[str], Value]) -> Value | None:
-        return None if row[column].casefold() in NOT_AVAILABLE else parse(row[column])
+def _class_columns(table: Path | IO[bytes], name: str) -> dict[str, str]:
+    """The titles of the columns that each stand for a type, and hold only ticks and blanks."""
+    header = tables.read_header(table, ["image"], ALIASES)
+    classes = {column: title for column, title in header.items() if column not in ALIASES}
+    if name.lower().endswith(ROBOFLOW_TABLE):
+        classes.pop(ROBOFLOW_NO_CLASS, None)
+    elif classes:
+        types = TypeNames()
+        classes = {column: title for column, title in classes.items() if types.find(title)}
+    marks = TICKS | BLANKS
+    for row in tables.read_table(table, ["image"], ALIASES) if classes else ():
+        classes = {key: title for key, title in classes.items() if row[key].lower() in marks}
+    return classes
+
+
+def _time_text(row: Row) -> str:
+    day, time = ("" if tables.is_missing(row[key]) else row[key] for key in ("taken_at", "time"))
+    return tables.join_date_and_time(day, time)
+
+
+def _details(row: Row, day_first: bool | None) -> Details:
+    def parsed(text: str, parse: Callable[[str], Value]) -> Value | None:
+        return None if tables.is_missing(text) else parse(text)
 
     return Details(
         caption=row["caption"],
         source=row["source"],
         author=row["author"],
         licence=row["licence"],
-        latitude=parsed("latitude", parse_number),
-        longitude=parsed("longitude", parse_number),
-        taken_at=parsed("taken_at", parse_time),
+        latitude=parsed(row["latitude"], tables.parse_latitude),
+        longitude=parsed(row["longitude"], tables.parse_longitude),
+        taken_at=parsed(_time_text(row), lambda text: tables.parse_time(text, day_first)),
     )

@@ -3,8 +3,8 @@
 import tarfile
 import tempfile
 import uuid
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import IO, Any
 
@@ -14,13 +14,14 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.utils import timezone
 
-from core.errors import InputError
+from core.errors import Gone, InputError
 from core.jobs import enqueue
 from core.jobs.queue import KEEP_FINISHED
 from core.models import Job, User
 from core.storage import stored_names
 from kb.containers import Member, archive_stem
-from kb.sources import Source, open_archive
+from kb.sources import LOOSE_FILES, Source, list_archive, refused
+from kb.types import UnknownTypes
 
 
 def start_import(files: Sequence[UploadedFile], user: User, **options: Any) -> Job:
@@ -35,16 +36,37 @@ def park(files: Sequence[UploadedFile]) -> list[dict[str, Any]]:
     if loose:
         with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as bundle:
             _bundle(loose, bundle)
-            parked.append({"name": "upload.tar", "path": _store(File(bundle))})
+            parked.append({"name": f"{LOOSE_FILES}.tar", "path": _store(File(bundle))})
     _remove_abandoned()
     return parked
 
 
-def open_parked(parked: dict[str, str], opened: ExitStack) -> Source:
-    if not default_storage.exists(parked["path"]):
-        raise InputError("The uploaded files are no longer kept. Upload them again.")
-    reopen = partial(default_storage.open, parked["path"])
-    return open_archive(Member(parked["name"], 0, reopen), opened)
+def list_parked(archives: Sequence[dict[str, str]], opened: ExitStack) -> list[Source]:
+    """A source for each archive. Among several, a damaged one is a single refused entry."""
+    if not all(default_storage.exists(parked["path"]) for parked in archives):
+        raise Gone("The uploaded files are no longer kept. Upload them again.")
+    sources = []
+    for parked in archives:
+        name, reopen = parked["name"], partial(default_storage.open, parked["path"])
+        try:
+            sources.append(list_archive(Member(name, 0, reopen), opened))
+        except InputError as error:
+            if len(archives) == 1:
+                raise
+            sources.append(Source(LOOSE_FILES, [refused(name, str(error))], is_damaged=True))
+    return sources
+
+
+@contextmanager
+def removed_if_refused(archives: Sequence[dict[str, str]]) -> Iterator[None]:
+    """Files that are at fault are deleted, and their job then cannot be tried again."""
+    try:
+        yield
+    except UnknownTypes:
+        raise  # The same files will do once the tagset knows the names.
+    except InputError as error:
+        remove(archives)
+        raise Gone(str(error)) from error
 
 
 def remove(archives: Sequence[dict[str, str]]) -> None:

@@ -1,9 +1,13 @@
 """Classify many photos into a table, by command or as a job. The photos are not kept."""
 
+import io
 import json
+import posixpath
 import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from django.core.files.base import ContentFile
@@ -16,7 +20,10 @@ from core.jobs import Run, enqueue
 from core.models import Job, User
 from core.storage import stored_names
 from kb import uploads
-from kb.sources import Entry
+from kb.containers import Member
+from kb.manifests import read_manifest
+from kb.paths import PathIndex
+from kb.sources import LOOSE_FILES, Entry, Source, refused
 from kb.types import load_tree
 from retrieval_api.answers import class_as_cells
 from retrieval_api.query import check_slugs
@@ -28,7 +35,41 @@ TURN_SECONDS = 20
 Row = Sequence[Any]
 
 
-def classify(entries: Sequence[Entry], among: Sequence[str] = ()) -> Iterator[Row]:
+def entries_of(sources: Sequence[Source]) -> list[Entry]:
+    """Every photo under a name of its own, and a refused entry for each unrelated manifest."""
+    names = Counter(name for source in sources for name in {e.name for e in source.entries})
+    is_shared = any(count > 1 for count in names.values())
+    entries, seen = [], Counter[str]()
+    for source in sources:
+        prefix = f"{source.name}/" if is_shared and source.name != LOOSE_FILES else ""
+        for entry in source.entries:
+            seen[name := prefix + entry.name] += 1
+            stem, suffix = posixpath.splitext(name)
+            number = f" ({seen[name]})" if seen[name] > 1 else ""
+            entries.append(replace(entry, name=f"{stem}{number}{suffix}"))
+    if manifests := [manifest for source in sources for manifest in source.manifests]:
+        photos = PathIndex(entry.name for entry in entries)
+        entries += [
+            refused(manifest.name, "It is not a photo, nor a manifest of these photos.")
+            for manifest in manifests
+            if not _lists_any(manifest, photos)
+        ]
+    return entries
+
+
+def _lists_any(manifest: Member, photos: PathIndex) -> bool:
+    try:
+        listings, _ = read_manifest(io.BytesIO(manifest.read()), manifest.name)
+    except InputError:
+        return False
+    return any(photos.find(listing.path) for listing in listings)
+
+
+def classify(
+    entries: Sequence[Entry],
+    among: Sequence[str] = (),
+    on_decoded: Callable[[], object] = lambda: None,
+) -> Iterator[Row]:
     """One row a file. Where it has no class, the last cell says why."""
     from retrieval_api import catalogue, photos
     from retrieval_api.search import NO_VESSEL_IN_PICTURE
@@ -47,7 +88,7 @@ def classify(entries: Sequence[Entry], among: Sequence[str] = ()) -> Iterator[Ro
         cells = (*class_as_cells(best), *class_as_cells(next(others, None)))
         return (photo.entry.name, *cells, "" if best else NO_VESSEL_IN_PICTURE)
 
-    return map(row, photos.embedded(entries))
+    return map(row, photos.embedded(entries, on_decoded))
 
 
 def start(files: Sequence[UploadedFile], among: Sequence[str], user: User) -> Job:
@@ -65,12 +106,9 @@ def table(job: Job) -> Iterator[Row]:
 
 def classify_uploads(run: Run) -> dict[str, Any]:
     """The job. Each turn stores one part of the table, so a crash loses one turn at most."""
-    try:
-        if not run.args.get("is_classified"):
+    if not run.args.get("is_classified"):
+        with uploads.removed_if_refused(run.args["archives"]):
             _take_turn(run)
-    except InputError:
-        uploads.remove(run.args["archives"])
-        raise
     if run.args["is_classified"]:
         uploads.remove(run.args["archives"])
         _remove_expired_tables()
@@ -82,16 +120,20 @@ def classify_uploads(run: Run) -> dict[str, Any]:
 def _take_turn(run: Run) -> None:
     counts = {"classified": 0, "without_class": 0} | run.args.get("counts", {})
     first, started = sum(counts.values()), time.monotonic()
-    rows = []
+    rows: list[Row] = []
     with ExitStack() as opened:
-        sources = [uploads.open_parked(parked, opened) for parked in run.args["archives"]]
-        entries = [entry for source in sources for entry in source.entries]
+        entries = entries_of(uploads.list_parked(run.args["archives"], opened))
+
+        def report() -> None:
+            run.report(dict(counts))
+            run.progress(first + len(rows), len(entries), "Classifying")
+
         # Each turn lists the archives again, so it must last long enough to repay that.
         ends_at = started + max(TURN_SECONDS, 10 * (time.monotonic() - started))
-        for row in classify(entries[first:], run.args["among"]):
+        for row in classify(entries[first:], run.args["among"], report):
             rows.append(row)
             counts["classified" if row[1] else "without_class"] += 1
-            run.progress(first + len(rows), len(entries), "Classifying")
+            report()
             if time.monotonic() > ends_at:
                 break
     part = ContentFile(json.dumps(rows).encode())

@@ -1,6 +1,6 @@
 """Embed photos that are not in the catalogue: the files of a folder, an archive or an upload."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from kb.sources import Entry
 from retrieval_api import encoding
 
 BATCH = 16
-DECODERS = 4  # Each may hold a picture of 120 million pixels.
+DECODERS = 4
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,18 @@ class Photo:
     problem: str  # and this says why.
 
 
-def embedded(entries: Sequence[Entry]) -> Iterator[Photo]:
-    """One photo for each entry, in order. A bad file does not stop the rest."""
+def embedded(
+    entries: Sequence[Entry], on_decoded: Callable[[], object] = lambda: None
+) -> Iterator[Photo]:
+    """One photo for each entry, in order. A bad file does not stop the rest; `on_decoded` may."""
     with ThreadPoolExecutor(DECODERS) as pool:
         for start in range(0, len(entries), BATCH):
             batch = entries[start : start + BATCH]
             # An archive is read by one thread; only the decoding is shared out.
-            opened = list(pool.map(_decode, map(_read, batch)))
+            opened = []
+            for decoded in pool.map(_decode, map(_read, batch)):
+                opened.append(decoded)
+                on_decoded()
             pictures = [picture for _, picture in opened if not isinstance(picture, str)]
             embeddings = iter(encoding.embed_pictures(pictures))
             for entry, (sha256, picture) in zip(batch, opened, strict=True):

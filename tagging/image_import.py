@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Generator
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from time import monotonic
@@ -13,14 +13,15 @@ from django.urls import reverse
 
 from core.errors import InputError
 from core.jobs import Run
+from core.locks import write_lock
+from core.progress import Progress
 from core.tables import TABLE_SUFFIXES
 from kb import images, uploads
-from kb.importing import stored_batches
+from kb.importing import Batch, stored_batches
 from kb.models import ShipType
-from kb.sources import Entry, Source
-from kb.types import TypeNames, UnknownTypes
+from kb.sources import Entry, Source, apply_manifests
+from kb.types import TypeNames
 from tagging.imports import cast_source_votes
-from tagging.sql import queue_lock
 
 CHUNK_SECONDS = 15
 PROBLEMS_KEPT = 200
@@ -61,35 +62,48 @@ def tagged_entries(
 
     entries = [replace(entry, tags=all_tags(entry)) for entry in source.entries]
     used = {tag for entry in entries for tag in entry.tags}
-    if tag_by_folder and not used:
+    if tag_by_folder and not used and not source.is_damaged:
         raise InputError(f"{source.name} has no folders to take tags from.")
     return entries, names.resolve(used, create_types)
 
 
 def import_entries(
-    entries: list[Entry], types: dict[str, ShipType], voter: str, tally: Tally
-) -> Iterator[None]:
+    entries: list[Entry],
+    types: dict[str, ShipType],
+    voter: str,
+    tally: Tally,
+    progress: Progress,
+) -> Generator[None, None, None]:
     """Import what `tally` has not counted yet, pausing after each batch is committed."""
-    for batch in stored_batches(entries[tally.done :]):
-        with queue_lock():  # Taken before any job's row, in the same order as a vote takes it.
-            stored, added = images.record(batch.arrivals)
-            votes: dict[int, list[ShipType]] = defaultdict(list)
-            for entry, arrival in batch.stored:
-                if entry.tags and arrival.sha256 in stored:
-                    votes[stored[arrival.sha256].id] += (types[tag] for tag in entry.tags)
-            if votes:
-                cast_source_votes(voter, votes)
-        tally.added += added
-        tally.already_there += len(batch.stored) - added
-        tally.tagged += len(votes)
-        tally.failed += len(batch.problems)
-        tally.problems += batch.problems
-        yield
+    batches = stored_batches(
+        entries[tally.done :], lambda done: progress(tally.done + done, len(entries), "Importing")
+    )
+    with closing(batches):
+        for batch in batches:
+            _record(batch, types, voter, tally)
+            yield
 
 
-def sidecar_notes(source: Source) -> list[str]:
+def _record(batch: Batch, types: dict[str, ShipType], voter: str, tally: Tally) -> None:
+    with write_lock():
+        stored, added = images.record(batch.arrivals)
+        votes: dict[int, list[ShipType]] = defaultdict(list)
+        for entry, arrival in batch.stored:
+            if entry.tags and arrival.sha256 in stored:
+                votes[stored[arrival.sha256].id] += (types[tag] for tag in entry.tags)
+        if votes:
+            cast_source_votes(voter, votes)
+    tally.added += added
+    tally.already_there += len(batch.stored) - added
+    tally.tagged += len(votes)
+    tally.failed += len(batch.problems)
+    tally.problems += batch.problems
+
+
+def unused_notes(source: Source) -> list[str]:
+    """Sentences on the files and manifest columns that the import did not use."""
     if not source.sidecars:
-        return []
+        return source.notes
     more = f" and {len(source.sidecars) - 5:,} more" if len(source.sidecars) > 5 else ""
     notes = [f"Passed over, since they are not photos: {', '.join(source.sidecars[:5])}{more}."]
     if any(name.lower().endswith(TABLE_SUFFIXES) for name in source.sidecars):
@@ -97,19 +111,14 @@ def sidecar_notes(source: Source) -> list[str]:
             "To use a table of tags and captions, import it by its own path, "
             "or upload it as manifest.csv with its photos."
         )
-    return notes
+    return source.notes + notes
 
 
 def import_uploads(run: Run) -> dict[str, Any]:
     """The job behind the upload page and `POST imports/`."""
     if not run.args.get("is_imported"):
-        try:
+        with uploads.removed_if_refused(run.args["archives"]):
             _import_chunk(run)
-        except UnknownTypes:
-            raise  # The files stay, so that the job can be tried again without another upload.
-        except InputError:
-            uploads.remove(run.args["archives"])
-            raise
     if run.args.get("is_imported"):
         uploads.remove(run.args["archives"])
     return run.args["tally"] | {"url": reverse("images")}
@@ -122,21 +131,24 @@ def _import_chunk(run: Run) -> None:
     with ExitStack() as opened:
         entries: list[Entry] = []
         types: dict[str, ShipType] = {}
-        notes: list[str] = []
-        for parked in run.args["archives"]:
-            source = uploads.open_parked(parked, opened)
+        sources = uploads.list_parked(run.args["archives"], opened)
+        apply_manifests(sources)
+        notes = [note for source in sources for note in unused_notes(source)]
+        # A manifest or a readme that was chosen beside an archive is a source without photos.
+        for source in [source for source in sources if source.entries] or sources:
             more_entries, more_types = tagged_entries(
                 source, run.args["tag_by_folder"], run.args["create_types"], tuple(run.args["tags"])
             )
             entries += more_entries
             types |= more_types
-            notes += sidecar_notes(source)
         # Each chunk lists the archives again, so it must last long enough to repay that.
         chunk_ends = monotonic() + max(CHUNK_SECONDS, 10 * (monotonic() - started))
-        for _ in import_entries(entries, types, run.args["source"], tally):
+        batches = import_entries(entries, types, run.args["source"], tally, run.progress)
+        for _ in opened.enter_context(closing(batches)):
             del tally.problems[PROBLEMS_KEPT:]
-            run.checkpoint(tally=asdict(tally))
+            run.report(asdict(tally) | {"url": reverse("images")})
             run.progress(tally.done, len(entries), "Importing")
+            run.checkpoint(tally=asdict(tally))
             if tally.done < len(entries) and monotonic() > chunk_ends:
                 run.again()
                 return

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.files.storage import default_storage
 
-from core.errors import InputError
+from core.errors import Gone, InputError
 from core.jobs import Run, handler
 from tagging import terms
 from tagging.vote_files import import_votes
@@ -34,13 +34,13 @@ def match_terms(run: Run) -> dict[str, Any]:
 def import_tags(run: Run) -> dict[str, Any]:
     path = run.args["path"]
     if not default_storage.exists(path):
-        raise InputError("The uploaded file is no longer here. Upload it again.")
+        raise Gone("The uploaded file is no longer here. Upload it again.")
     try:
         with default_storage.open(path) as file:
             result = import_votes(file, progress=run.progress, **run.args["options"])
-    except InputError:
+    except InputError as error:
         default_storage.delete(path)
-        raise
+        raise Gone(str(error)) from error
     default_storage.delete(path)
     return result | {"url": "/tagging/"}
 

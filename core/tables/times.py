@@ -38,6 +38,8 @@ def parse_date(text: str, day_first: bool | None = None) -> date:
 
 def join_date_and_time(day: str, time: str) -> str:
     """One text for `parse_time` from a date cell and a time cell. Either may hold both."""
+    if CLOCK.search(MIDNIGHT.sub("", day)):
+        return day
     if day and re.fullmatch(r"\d{6}", time):
         time = f"{time[:2]}:{time[2:4]}:{time[4:]}"
     if day and CLOCK.match(time):

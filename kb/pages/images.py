@@ -1,30 +1,38 @@
 """Browse, upload, edit and delete images."""
 
+from contextlib import nullcontext
+
 from django import forms
 from django.contrib import messages
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from core import limits
-from core.access import role_required
+from core.access import role_required, signed_in
 from core.errors import InputError
+from core.locks import write_lock
 from core.models import Role
 from core.paging import page_of
+from core.tables import parse_latitude, parse_longitude
+from core.versions import VersionedForm
+from kb.fields import CoordinateField, TimeField
+from kb.filtering import images_mentioning
 from kb.images import delete_image, edit_image
-from kb.models import Image, ImageAlias
+from kb.models import Image
 from kb.types import load_tree
 
 
-class DetailsForm(forms.Form):
+class DetailsForm(VersionedForm, forms.Form):
     caption = forms.CharField(required=False, widget=forms.Textarea({"rows": 3}))
     source = forms.CharField(required=False)
     author = forms.CharField(required=False)
     licence = forms.CharField(required=False)
-    latitude = forms.FloatField(required=False)
-    longitude = forms.FloatField(required=False)
-    taken_at = forms.DateTimeField(
+    latitude = CoordinateField(
+        parse_latitude, required=False, help_text="Such as 55.5033 or 55°30'12\"N."
+    )
+    longitude = CoordinateField(parse_longitude, required=False)
+    taken_at = TimeField(
         required=False, label="Taken at (UTC)", help_text="Such as 2024-05-06 14:30."
     )
 
@@ -32,9 +40,11 @@ class DetailsForm(forms.Form):
 @role_required(Role.ANNOTATOR)
 def images(request: HttpRequest) -> HttpResponse:
     found = Image.objects.only("name", "sha256")
-    if text := request.GET.get("q", "").strip()[: limits.NAME_CHARACTERS]:
-        named = ImageAlias.objects.filter(name__icontains=text).values("image")
-        found = found.filter(Q(id__in=named) | Q(caption__icontains=text))
+    text = request.GET.get("q", "").strip()[: limits.NAME_CHARACTERS]
+    if not signed_in(request).is_analyst:
+        text = ""  # Filtering by "tanker" would tell an annotator the answers.
+    if text:
+        found = images_mentioning(found, text)
     return render(request, "kb/images.html", {"page": page_of(request, found), "text": text})
 
 
@@ -46,15 +56,17 @@ def upload(request: HttpRequest) -> HttpResponse:
 
 @role_required(Role.ANALYST)
 def edit(request: HttpRequest, image_id: int) -> HttpResponse:
-    image = get_object_or_404(Image, id=image_id)
-    form = DetailsForm(request.POST or None, initial=vars(image))
-    if form.is_valid():
-        try:
-            edit_image(image, {name: form.cleaned_data[name] for name in form.changed_data})
-        except InputError as error:
-            form.add_error(None, str(error))
-        else:
-            return redirect(image)
+    with write_lock() if request.method == "POST" else nullcontext():
+        image = get_object_or_404(Image, id=image_id)
+        form = DetailsForm(request.POST or None, initial=vars(image))
+        if form.is_valid():
+            changed = [name for name in form.changed_data if name != "version"]
+            try:
+                edit_image(image, {name: form.cleaned_data[name] for name in changed})
+            except InputError as error:
+                form.add_error(None, str(error))
+            else:
+                return redirect(image)
     return render(request, "kb/image_form.html", {"form": form, "image": image})
 
 

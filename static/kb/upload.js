@@ -7,6 +7,7 @@ const byId = (id) => document.getElementById(id);
 const form = byId("upload");
 const zone = form.querySelector(".dropzone");
 const chosen = new Map();
+let isSending = false;
 
 function fail(message) {
   Object.assign(byId("failure"), { textContent: message, hidden: !message });
@@ -18,8 +19,8 @@ function show() {
   const files = `${chosen.size.toLocaleString()} ${chosen.size === 1 ? "file" : "files"}`;
   byId("chosen").textContent = chosen.size ? `${files}, ${(bytes / 2 ** 20).toFixed(1)} MB` : "Nothing chosen yet";
   byId("clear").hidden = !chosen.size;
-  byId("send").disabled = !chosen.size || bytes > most;
-  fail(bytes > most ? `One upload takes ${most / 2 ** 30} GB. Send these in parts, or use the import_images command.` : "");
+  byId("send").disabled = isSending || !chosen.size || bytes > most;
+  fail(bytes > most ? `One upload takes ${most / 2 ** 30} GB. Send these in parts.` : "");
 }
 
 function add(path, file) {
@@ -71,8 +72,25 @@ document.addEventListener("drop", async (event) => {
   await Promise.all(adding).then(show, (error) => fail(`A dropped file cannot be read: ${error.message}`));
 });
 
+function setSending(value) {
+  isSending = value;
+  byId("sending").hidden = !value;
+  show();
+}
+
+/** The browser refuses a file that has changed since it was chosen, and calls it a network error. */
+async function dropChanged() {
+  const changed = [];
+  for (const [path, file] of chosen) await file.slice(0, 1).arrayBuffer().catch(() => changed.push(path));
+  for (const path of changed) chosen.delete(path);
+  return changed.length ? `Changed or removed since you chose it: ${changed.slice(0, 5).join(", ")}. Choose it again.` : "";
+}
+
+window.addEventListener("beforeunload", (event) => isSending && event.preventDefault());
+
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
+  if (isSending || !chosen.size) return;
   const body = new FormData(form);
   const loose = new Map([...chosen].sort(([a], [b]) => a.localeCompare(b)));
   for (const [path, file] of [...loose].filter(([path]) => ARCHIVE.test(path)).slice(0, MOST_ARCHIVES)) {
@@ -87,15 +105,15 @@ form.addEventListener("submit", async (event) => {
     const named = isOneFolder ? [...loose].map(([path, file]) => [path.slice(folder.length + 1), file]) : loose;
     body.append("file", tar(named), `${isOneFolder ? folder : "upload"}.tar`);
   }
-  fail("");
-  byId("send").disabled = true;
-  byId("sending").hidden = false;
+  setSending(true);
   try {
     const job = await send(form.action, body, byId("sending"));
+    chosen.clear(); // Neither a second click nor Back sends them again.
+    setSending(false);
     location.assign(`${form.dataset.next ?? "/jobs/"}${job.id}/`);
   } catch (error) {
-    fail(error.message);
+    const message = (await dropChanged()) || error.message;
+    setSending(false);
+    fail(message);
   }
-  byId("send").disabled = false;
-  byId("sending").hidden = true;
 });

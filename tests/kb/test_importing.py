@@ -227,7 +227,9 @@ def test_a_phones_live_photo_clips_are_passed_over_and_not_failed(folder):
 
 def test_a_time_at_the_end_of_the_calendar_is_refused(make_image, admin, client):
     client.force_login(admin)
-    reply = client.post(f"/images/{make_image().id}/edit/", {"taken_at": "0001-01-01T00:00+05:00"})
+    url = f"/images/{make_image().id}/edit/"
+    assert "is not a date and time" in client.post(url, {"taken_at": "0001-01-01T00:00+05:00"}).text
+    reply = client.post(url, {"taken_at": "0001-01-01T12:00+05:00"})
     assert "No photo was taken in the year 1" in reply.text
 
 

@@ -55,3 +55,18 @@ def test_the_job_works_in_turns_for_its_owner_and_keeps_no_photo(
     assert_is_the_table(api(analyst).get(url).getvalue().decode())
     assert api(make_user("other", "analyst")).get(url).status_code == 404
     assert list(stored_names("uploads")) == []
+
+
+def test_a_bad_archive_or_manifest_is_one_row_and_namesakes_are_told_apart(
+    api, analyst, files, run_jobs
+):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as zipped:
+        zipped.writestr("1.jpg", files["a.jpg"])
+    sent = dict.fromkeys(["x.zip", "y.zip"], archive.getvalue())
+    sent |= {"bad.zip": b"PK nonsense", "manifest.csv": b"cargo,tons\ncoal,5"}
+    uploads = [SimpleUploadedFile(name, data) for name, data in sent.items()]
+    api(analyst).post("/api/v1/classifications/", {"file": uploads})
+    rows = batch.table(run_jobs("classify")[-1])
+    assert {row[0]: row[1] for row in rows} == {
+        "x/1.jpg": "container-ship", "y/1.jpg": "container-ship", "bad.zip": "", "manifest.csv": ""
+    }  # fmt: skip

@@ -7,7 +7,7 @@ from django.core.management import CommandParser
 from core import commands
 from core.progress import ProgressBar
 from core.tables import csv_lines
-from kb.sources import open_path
+from kb.sources import list_path
 from retrieval_api import batch
 
 
@@ -21,7 +21,7 @@ class Command(commands.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         among = list(dict.fromkeys(options["among"].replace(",", " ").split()))
         with ExitStack() as opened, ProgressBar() as progress:
-            entries = open_path(options["path"], opened).entries
+            entries = batch.entries_of([list_path(options["path"], opened)])
             progress(0, len(entries), "Classifying")
             for done, line in enumerate(csv_lines(batch.HEADER, batch.classify(entries, among))):
                 self.stdout.write(line, ending="")

@@ -38,9 +38,9 @@ class Command(commands.Command):
             photos = open_path(path, opened)
             entries, types = image_import.tagged_entries(photos, tag_by_folder, create_types)
             progress(0, len(entries), "Importing")
-            for _batch in image_import.import_entries(entries, types, voter, tally):
-                progress(tally.done, len(entries), "Importing")
-        tally.problems += image_import.sidecar_notes(photos)
+            for _batch in image_import.import_entries(entries, types, voter, tally, progress):
+                pass
+        tally.problems += image_import.unused_notes(photos)
         summary = self.report(asdict(tally))
         if tally.failed == len(entries):
             raise InputError("None of the files could be imported.")
