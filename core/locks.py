@@ -26,7 +26,7 @@ WAIT_SECONDS = 20
 LOCK_NOT_AVAILABLE = "55P03"
 ACQUIRE = (
     "SELECT set_config('shipsight.lock_timeout', current_setting('lock_timeout'), true);"
-    f" SET LOCAL idle_in_transaction_session_timeout = '{IDLE_SECONDS}s';"
+    " SET LOCAL idle_in_transaction_session_timeout = %s;"
     f" SET LOCAL lock_timeout = '{ATTEMPT_SECONDS}s';"
     f" SELECT pg_advisory_xact_lock({WRITE_LOCK});"
     " SELECT set_config('lock_timeout', current_setting('shipsight.lock_timeout'), true)"
@@ -51,9 +51,11 @@ def write_lock() -> Iterator[None]:
 
 def _acquire() -> bool:
     if connection.vendor == "postgresql":
+        # A database that is set up without timeouts, as in tests, gets none here either.
+        idle = IDLE_SECONDS if connection.settings_dict.get("TIMEOUTS") else 0
         try:
             with connection.cursor() as cursor:
-                cursor.execute(ACQUIRE)
+                cursor.execute(ACQUIRE, [f"{idle}s"])
         except OperationalError as error:
             if getattr(error.__cause__, "pgcode", None) != LOCK_NOT_AVAILABLE:
                 raise

@@ -18,8 +18,6 @@ from core.locks import write_lock
 if TYPE_CHECKING:
     import numpy as np
 
-queue_lock = write_lock
-
 
 def run(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
