@@ -1,6 +1,7 @@
 // Confirm many similar images at once. Those left unticked get no vote and return to the queue.
 
 import { showFailure } from "../core/failures.js";
+import { stop } from "../core/repeats.js";
 import "./focus.js";
 import { $, announce, call, cast, flush, isWaiting, setup } from "./outbox.js";
 
@@ -91,6 +92,8 @@ function moveFocus(key) {
 }
 
 if (setup.type) {
+  // The second click of a double click lands on whatever tile or enlargement the first has shown.
+  addEventListener("click", (event) => event.detail > 1 && stop(event), { capture: true });
   $("sheet").addEventListener("change", count);
   $("confirm").addEventListener("click", confirmSheet);
   $("undo").addEventListener("click", undo);

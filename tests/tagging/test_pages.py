@@ -181,6 +181,9 @@ def test_a_double_click_confirms_one_grid(make_image, predict, page, sign_in, an
     expect(page.get_by_label("Predicted type")).to_have_text("Tanker (2)")
     double_click(page.locator("#undo"))
     expect(page.get_by_label("Predicted type")).to_have_text("Tanker (26)")
+    expect(page.locator("#confirm")).to_contain_text("Confirm 24 of 24")
+    double_click(page.get_by_role("button", name="Enlarge").first)
+    expect(page.get_by_role("dialog")).to_be_visible()
 
 
 def test_a_double_click_that_ends_a_correction_withdraws_nothing(images, sign_in, annotator):
