@@ -1,5 +1,6 @@
 """The lead's list of near-duplicates."""
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -8,6 +9,7 @@ from core.locks import write_lock
 from core.models import Role
 from core.paging import page_of
 from core.versions import refuse_if_changed, version_of
+from kb.images import delete_image
 from kb.models import Image
 from tagging import duplicates
 from tagging.models import NearDuplicate
@@ -18,7 +20,7 @@ PAIRS = 24
 @role_required(Role.ADMIN)
 def near_duplicates(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
-        _keep_both(request)
+        _decide(request)
         return redirect(request.get_full_path())
     pairs = NearDuplicate.objects.filter(is_dismissed=False)
     shown = pairs.select_related("image", "original").prefetch_related(
@@ -35,15 +37,21 @@ def near_duplicates(request: HttpRequest) -> HttpResponse:
     return render(request, "tagging/duplicates.html", context)
 
 
-def _keep_both(request: HttpRequest) -> None:
-    sent = request.POST.get("image", "")
-    with write_lock():
-        image = get_object_or_404(Image, id=sent[:19] if sent.isdecimal() else 0)
-        pair = get_object_or_404(NearDuplicate, image=image)
-        changed = "The image on the left has been deleted, and its copy is paired with another."
-        refuse_if_changed(request.POST, _state(pair), changed)
-        duplicates.dismiss(image)
+@write_lock()
+def _decide(request: HttpRequest) -> None:
+    """Keep both images of a pair, or delete one of them while the other is still there."""
+    form = request.POST
+    sent = form.get("image", "")
+    copy = get_object_or_404(Image, id=sent[:19] if sent.isdecimal() else 0)
+    pair = get_object_or_404(NearDuplicate, image=copy)
+    changed = "Both images have been kept meanwhile, or the one on the left has been deleted."
+    refuse_if_changed(form, _state(pair), changed)
+    if image := {"original": pair.original, "copy": copy}.get(form.get("delete", "")):
+        delete_image(image)
+        messages.success(request, f"{image} is deleted.")
+    else:
+        duplicates.dismiss(copy)
 
 
 def _state(pair: NearDuplicate) -> dict[str, object]:
-    return {"original": pair.original_id}
+    return {"pair": [pair.original_id, pair.is_dismissed]}

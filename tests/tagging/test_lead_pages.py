@@ -6,12 +6,12 @@ import pytest
 from playwright.sync_api import expect
 
 from kb.images import delete_image
-from kb.models import ShipType
+from kb.models import Image, ShipType
 from tagging import review, terms
-from tagging.models import Ruling, Term
-from tagging.reading import consensus_tags
+from tagging.models import NearDuplicate, Ruling, Term
 from tagging.votes import cast
 from tests.tagging.clicks import double_click
+from tests.tagging.stored import consensus_tags
 
 
 @pytest.fixture
@@ -133,3 +133,26 @@ def test_a_double_click_accepts_one_term_where_wordnet_places_it(
     assert Term.objects.get().text == "floaty thing"
     run_jobs("consensus")
     assert consensus_tags([image.id]) == {image.id: ["brigantine"]}
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours", "kept"),
+    [
+        ("Delete the older", "Delete the newer", {"newer.jpg"}),
+        ("Delete the newer", "Delete the older", {"older.jpg"}),
+        ("Keep both", "Delete the newer", {"older.jpg", "newer.jpg"}),
+    ],
+)
+def test_two_leads_cannot_delete_both_halves_of_a_pair(
+    page, make_image, sign_in, admin, theirs, ours, kept
+):
+    older, newer = make_image("older.jpg"), make_image("newer.jpg")
+    NearDuplicate.objects.create(image=newer, original=older, distance=1)
+    sign_in(admin, "/tagging/duplicates/")
+    other = page.context.new_page()
+    other.goto(page.url)
+    for tab, button, answer in ((other, theirs, "None found"), (page, ours, "Nothing was saved")):
+        tab.on("dialog", lambda dialog: dialog.accept())
+        tab.get_by_role("button", name=button).click()
+        expect(tab.get_by_text(answer)).to_be_visible()
+    assert set(Image.objects.values_list("name", flat=True)) == kept

@@ -14,9 +14,9 @@ from kb.models import Image
 from tagging import dashboard, duplicates, near_duplicates, queue, reading, refresh, review, votes
 from tagging.models import NearDuplicate, QueueEntry, Vote
 from tagging.near_duplicates import MOST_BITS, nearest_earlier
-from tagging.reading import consensus_tags
 from tagging.training import training_labels
 from tests.pictures import encoded, picture_bytes
+from tests.tagging.stored import consensus_tags
 
 API = "/api/v1/tagging/"
 

@@ -8,7 +8,7 @@ from kb.types import delete_type, load_tree, save_type
 from tagging import review, terms, votes
 from tagging.merging import merge_types
 from tagging.models import Term, Vote
-from tagging.reading import consensus_tags
+from tests.tagging.stored import consensus_tags
 
 TERMS = "/api/v1/tagging/terms/"
 
