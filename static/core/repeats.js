@@ -29,6 +29,11 @@ window.addEventListener(
   { capture: true },
 );
 
+// Typing between two clicks parts them. A checkbox's `input` is no typing, and has no `inputType`.
+window.addEventListener("input", ({ inputType }) => {
+  if (inputType) sessionStorage.removeItem("saving-click");
+});
+
 // A key that is held down would press the button again and again.
 window.addEventListener(
   "keydown",

@@ -115,6 +115,16 @@ def test_a_second_click_does_not_undo_the_first_on_the_next_page(sign_in, admin)
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
 
 
+def test_two_clicks_with_typing_between_them_are_two_actions(page):
+    page.clock.set_fixed_time(1_800_000_000)
+    for name in ("one", "two"):
+        page.goto("/login/")
+        page.get_by_label("Name").fill(name)
+        page.get_by_label("Password").fill("wrong")
+        page.get_by_role("button", name="Sign in").click()
+        expect(page.get_by_text("The name or the password is wrong.")).to_be_visible()
+
+
 def test_a_role_changes_only_when_it_is_saved_from_a_fresh_page(sign_in, admin, annotator):
     page = sign_in(admin, "/users/")
     page.get_by_label("Role of annotator", exact=True).press("ArrowDown")

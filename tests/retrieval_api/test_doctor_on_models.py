@@ -1,0 +1,10 @@
+from django.core.management import call_command
+
+from retrieval_api import snapshots
+
+
+def test_a_model_of_another_format_is_no_fault(untagged_fleet, train, monkeypatch, capsys):
+    train()
+    monkeypatch.setattr(snapshots, "FORMAT", snapshots.FORMAT + 1)
+    assert call_command("doctor") == "No faults found."
+    assert "is of another version of Shipsight" in capsys.readouterr().out
