@@ -19,9 +19,9 @@ class TimeField(forms.DateTimeField):
         return _parsed(parse_time, value) if isinstance(value, str) else value
 
 
-class CoordinateField(forms.FloatField):
+class CoordinateField(forms.Field):
     def __init__(self, parse: Callable[[str], float], **options: Any) -> None:
-        super().__init__(widget=forms.TextInput, **options)
+        super().__init__(**options)
         self.parse = parse
 
     def to_python(self, value: Any) -> float | None:

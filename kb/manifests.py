@@ -44,10 +44,10 @@ def read_manifest(table: Path | IO[bytes], name: str) -> tuple[list[Listing], li
     """The rows of the manifest with this file name, and notes on what in it was not used."""
     unused = Unused()
     classes = _class_columns(table, name)
-    columns = ALIASES | {column: [] for column in classes}
+    columns: dict[str, list[str]] = {column: [] for column in classes}
     day_first = tables.day_order(map(_time_text, tables.read_table(table, ["image"], ALIASES)))
     listings = []
-    for row in tables.read_table(table, ["image"], columns, unused=unused):
+    for row in tables.read_table(table, ["image"], ALIASES | columns, unused=unused):
         try:
             if not row["image"]:
                 raise InputError("The image column is empty.")

@@ -22,7 +22,7 @@ def is_nearly_whole(data: bytes) -> bool:
     if np.array_equal(blocks, _block_means(data + bytes(range(128)) + END_MARKER)):
         return True
     is_grey = np.isin(blocks, (127, 128)).reshape(len(blocks), -1).all(axis=1)
-    return bool(np.cumprod(is_grey[::-1]).mean() <= MOST_ROWS_MISSING)
+    return bool(np.cumprod(np.flip(is_grey)).mean() <= MOST_ROWS_MISSING)
 
 
 def _block_means(data: bytes) -> np.ndarray:
