@@ -7,9 +7,12 @@ from django.db import models
 from django.utils import timezone
 
 from core import limits
+from kb.tree import name_key
 
 if TYPE_CHECKING:
     from PIL.Image import Image as Picture
+
+VERDICTS = ("not-a-ship", "skip")  # Tables of votes write these where a slug would stand.
 
 
 class Article(models.Model):
@@ -64,11 +67,19 @@ class ShipType(models.Model):
     def get_absolute_url(self) -> str:
         return f"/types/{self.slug}/"
 
+    def taken_slugs(self) -> dict[str, str]:
+        """The other types' slugs and the verdicts, by their `name_key`."""
+        others = ShipType.objects.exclude(pk=self.pk).values_list("slug", flat=True)
+        return {name_key(slug): slug for slug in (*VERDICTS, *others) if name_key(slug)}
+
     def clean(self) -> None:
         # SQLite's own comparison knows the case of ASCII letters only.
         labels = ShipType.objects.exclude(pk=self.pk).values_list("label", flat=True)
         if self.label.casefold() in map(str.casefold, labels):
             raise ValidationError({"label": "Another type already has this label."})
+        is_new_slug = not ShipType.objects.filter(pk=self.pk, slug=self.slug).exists()
+        if is_new_slug and (twin := self.taken_slugs().get(name_key(self.slug))):
+            raise ValidationError({"slug": f"Tables would confuse it with {twin}, which exists."})
         above = self.parent
         while above is not None:
             if above.pk == self.pk:

@@ -64,6 +64,8 @@ def test_an_admin_adds_moves_and_deletes_a_type(api, admin):
         ({"parent": "gas-carrier"}, "below itself"),
         ({"parent": "shipwreck"}, "nested"),
         ({"slug": "ferry"}, "exists"),
+        ({"slug": "Container_Ship"}, "confuse it with container-ship"),
+        ({"slug": "skip"}, "confuse it with skip"),
         ({"label": "Ferry"}, "already"),
         ({"wordnet_id": "123"}, "n03095699"),
     ],
@@ -128,6 +130,7 @@ def test_a_slug_left_blank_is_not_numbered_against_itself(admin, client):
         ("Танкер", "tanker-2"),
         ("Скифф", "skiff-2"),  # "Skiff" is a synonym of Rowing boat.
         ("Skip", "skip-2"),
+        ("Containership", "containership-2"),
     ],
 )
 def test_a_label_in_any_script_gets_a_slug_of_its_own(api, admin, label, slug):
