@@ -8,7 +8,7 @@ import regex
 from lsa_engine.tokens import STOP_WORDS
 from retrieval_api.learning.clauses import Word
 
-PREFIXES = frozenset(["mv", "ms", "mt", "ss", "sv", "fv", "rv", "rms", "hms", "uss", "named"])
+PREFIXES = frozenset("mv ms mt ss sv fv rv rms hms uss named called".split())  # noqa: SIM905
 # What follows the subject of a caption, when that subject is a ship: "Aurora leaving port".
 WHEREABOUTS = frozenset(
     """
@@ -17,6 +17,7 @@ WHEREABOUTS = frozenset(
     passing sailing sails seen under underway with
     """.split()  # noqa: SIM905
 )
+AUXILIARIES = frozenset(["is", "was", "being", "has"])
 _QUOTED = regex.compile(
     r"""(?<!\w)["'\u2018\u201c\u201e\u00ab][^"\n]{1,60}?["'\u2019\u201c\u201d\u00bb](?!\w)"""
 )
@@ -50,7 +51,7 @@ def proper_names(
         lower, is_first = text.lower(), place == 0 or ends[place - 1] == place
         is_after_prefix = lower.replace("/", "") in PREFIXES or (
             is_after_prefix
-            and (text[0].isupper() or caption.islower())
+            and (text[0].isupper() or caption.islower() or texts[place - 1].lower() in PREFIXES)
             and not (is_first or lower in STOP_WORDS or lower in WHEREABOUTS)
         )
         if (
@@ -61,17 +62,22 @@ def proper_names(
         ):
             flags.append(True)
         elif not text[0].isupper():
-            flags.append(is_about_a_ship and text.islower() and not is_common(lower))
+            is_unknown = is_about_a_ship and text.islower() and not is_common(lower)
+            flags.append(is_unknown or text != lower)  # "ex-Norway"
         elif is_caseless:
             flags.append(not is_common(lower))
         elif is_first and text[1:].islower() and not _NAME_GOES_ON.match(caption, word.end()):
             # Any word may open a sentence: "Red hull", "Fog in the bay", "Victory at sea".
-            is_subject = ends[place] == place + 1 or texts[place + 1] in WHEREABOUTS
+            is_subject = ends[place] == place + 1 or _follows_a_subject(texts[place + 1])
             is_unsure = is_subject and lower not in uncapitalised and not text.endswith("s")
             flags.append(is_unsure or not is_common(lower))
         else:
             flags.append(True)
     return flags
+
+
+def _follows_a_subject(word: str) -> bool:
+    return word in WHEREABOUTS or word in AUXILIARIES or (len(word) > 4 and word.endswith("ed"))
 
 
 @lru_cache(maxsize=50_000)

@@ -20,22 +20,37 @@ def _words(text: str) -> frozenset[str]:
 CUE = re.compile(
     r"""(?<![\w-])(?:
         (?P<pseudo> not\s+(?:unlike|without) | if\s+not | no\s+\d+(?![\d-])
-            | without\s+(?:a\s+)?doubt )
-        | (?P<absence> no(?!\s+longer) | without | lack(?:s|ing) | (?:free|devoid)\s+of )(?![\w-])
+            | without\s+(?:a\s+)?doubt | why\s+\w+n['\u2019]?t )
+        | (?P<absence> no(?!\s+longer) | without | w/o | (?<=with\s)zero
+            | lack(?:s|ing) | (?:free|devoid)\s+of )(?![\w-])
+        | (?P<suffix> \w+-free\b )
         | (?P<prefix> non\b-? )
         | (?: not | never | neither | nor | unlike | except | excluding | no\s+longer | cannot
             | \w+n['\u2019]t | (?:is|are|was|were|do|does|has)nt | anything\s+but
-            | (?:other|rather)\s+than | instead\s+of | apart\s+from | as\s+opposed\s+to )(?![\w-])
+            | (?:other|rather)\s+than | instead\s+of | apart\s+from | as\s+opposed\s+to
+            | nothing | none\s+of\s+(?:them|these|those) | (?<=\bI\s)doubt | unlikely(?=\s+to\s+be)
+            | too\s+\w+\s+(?:to\s+be|for)(?=\s+an?\s) | rule[sd]?\s+out )(?![\w-])
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
 # "A tanker? No, a ferry" and "a tanker - no, a ferry" take back the clause before the "no".
 RETRACTION = re.compile(
-    r"""(?:\?|,|\.\.\.|\s-|[\u2013\u2014])\s*(?:no|nope|not\s+(?:really|quite|at\s+all))
+    r"""(?: (?:[?,:]|\.\.\.|\s-|[\u2013\u2014])\s*
+            (?: no(?:,?\s+wait)? | nope | not\s+(?:really|quite|at\s+all) )
+        | [?:]\s* (?: none | unlikely | (?:probably|definitely|certainly)\s+not
+            | I\s+do(?:n['\u2019]?t|\s+not)\s+think\s+so | I\s+doubt\s+it )
+        | \s ruled\s+out(?!\s+\w) )
     (?=\s*(?:$|[,;:!\u2013\u2014]|\.(?!\s*\d))|\s+(?:-|(?:an?|it|its|that|this|but)\b))""",
     re.IGNORECASE | re.VERBOSE,
 )
-TOKEN = re.compile(r"\w+(?:[-'\u2019/.]\w+)*|\n(?=[^\S\n]*[A-Z\n])|[^\w\s\"\u201c\u201d]")
+# "Is the tanker moving? No" takes back the moving, and not the tanker.
+ASKED_ABOUT = re.compile(
+    r"\s*(?:is|are|was|were|do|does|did|has)\s+the\s+(?:[\w-]+\s+){1,6}?(?=an?\s|[\w-]+\s*\?)",
+    re.IGNORECASE,
+)
+TOKEN = re.compile(
+    r"\w+(?:[-'\u2019/.]\w+)*|\n(?=[^\S\n]*[A-Z\n])|(?!\(n?or\b)[^\w\s\"\u201c\u201d]"
+)
 SENTENCE_ENDS, CLAUSE_ENDS = ".!?;\n", ".!?;\n,:("
 
 ARTICLES = _words("a an the")
@@ -102,12 +117,16 @@ def for_encoder(text: str) -> str:
 def _retracted(text: str) -> Iterator[Denial]:
     for match in RETRACTION.finditer(text):
         marks = SENTENCE_ENDS if match[0].startswith("?") else CLAUSE_ENDS
-        yield Denial(1 + max(text.rfind(mark, 0, match.start()) for mark in marks), match.end())
+        start = 1 + max(text.rfind(mark, 0, match.start()) for mark in marks)
+        subject = ASKED_ABOUT.match(text, start, match.end())
+        yield Denial(subject.end() if subject else start, match.end())
 
 
 def _cued(text: str) -> Iterator[Denial]:
     for cue in CUE.finditer(text):
-        if cue["pseudo"]:
+        if cue["suffix"]:
+            yield Denial(*cue.span(), is_absence=True)
+        if cue["pseudo"] or cue["suffix"]:
             continue
         tokens = list(islice(TOKEN.finditer(text, cue.end()), LONGEST_SCOPE))
         words = [*(token[0].lower() for token in tokens), ".", "."]
@@ -117,7 +136,7 @@ def _cued(text: str) -> Iterator[Denial]:
         elif cue[0].lower() == "no" and words[0] in ARTICLES:
             length = 0  # An answer: "no a ferry".
         else:
-            length = _list_length(words)
+            length = _list_length(words, is_opinion=cue[0].lower() == "doubt")
         if length:
             is_absence = bool(cue["absence"]) or not HAVING.isdisjoint(words[:length])
             yield Denial(cue.start(), tokens[length - 1].end(), is_absence)
@@ -129,13 +148,13 @@ def _adjective_length(words: list[str]) -> int:
     return place + 1 if _is_content(words[place]) else 0
 
 
-def _list_length(words: list[str]) -> int:
+def _list_length(words: list[str], is_opinion: bool) -> int:
     """How many words a denial covers.
 
     After a comma, an item counts only if a conjunction follows: compare "not a tanker, a ferry"
     with "not a tanker, a ferry or a tug".
     """
-    leading = LEADING | OPINIONS | SUBJECTS if words[0] in OPINIONS else LEADING
+    leading = LEADING | OPINIONS | SUBJECTS if words[0] in OPINIONS or is_opinion else LEADING
     first = _after(words, 0, leading)
     has_article = not ARTICLES.isdisjoint(words[:first])
     is_singular = not {"a", "an"}.isdisjoint(words[:first])

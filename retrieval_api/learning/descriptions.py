@@ -7,6 +7,7 @@ evidence is a weighted sum of the LSA space, the types' telling words and the en
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -65,6 +66,8 @@ class Reader:
             logits[self.tree.covers[denied.position]] -= 30
 
         named = [mention for mention in mentions if not mention.is_denied]
+        if is_short:  # A long text tells of conversions, and its subject is what it names first.
+            named = _without_corrected(named)
         naming = max((_trust(mention, is_short) for mention in named), default=0.0)
         chances = (1 - naming) * softmax(logits)
         for mention, share in zip(named, self._shares(named), strict=True):
@@ -141,6 +144,12 @@ class Reader:
     @cached_property
     def _tag_directions(self) -> np.ndarray:
         return unit(self.space.tag_vectors.copy())
+
+
+def _without_corrected(named: list[Mention]) -> list[Mention]:
+    """In "I thought it was a tanker but it's a ferry", only the ferry counts."""
+    kept = [mention for mention, following in pairwise(named) if not following.is_correction]
+    return kept + named[-1:]
 
 
 def _trust(mention: Mention, is_short: bool) -> float:

@@ -16,6 +16,17 @@ from retrieval_api.learning.denials import ARTICLES, denials
 IS_A = r"(\b(is|was|are|were) (an?|the|one of)|, an?) "
 DEFINES = re.compile(IS_A + r"(?!.*[a-z]{3}\. )")  # Earlier in the same sentence.
 IS_PREDICATE = re.compile(IS_A + r"(?!.*\b(of|in|for|by|as|to|that)\b)")  # Then only adjectives.
+# What comes just before a name that corrects the previous one, or brings it up to date.
+CORRECTS = re.compile(
+    r"""(?: \bbut\s+(?:it|this|that|she)?\s*(?:['\u2019]?s|is|was)
+        | (?:[^\w\s]|\bbut|\bis|['\u2019]s)\s*(?:actually|really|in\s+fact|now(?=\s+an?\s))
+        | [^\w\s]\s*(?:no|sorry|correction|more\s+like(?:ly)?) | \bI\s+meant? | \bor\s+rather
+        | \bturn(?:s|ed)\s+out\s+to\s+be | \b(?:converted|rebuilt|turned)\s+(?:to|into|as) )
+    (?:\W+(?:it|is|s|its))* (?:\W+an?(?:\s+(?!(?:to|of|than|by|from|near|with)\b)[\w-]+){0,2})? \W+$
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+TIME_PREPOSITIONS = frozenset(["after", "before", "during", "since", "until"])
 SHORTEST_MISTYPED = 5
 TWO_SLIPS_FROM = 11
 MOST_WORDS_FOR_TYPOS = 80
@@ -29,6 +40,7 @@ class Mention:
     end: int
     is_mistyped: bool = False
     is_denied: bool = False  # "not a tanker"
+    is_correction: bool = False  # "tug" in "a trawler, sorry, a tug"
     is_modifier: bool = False  # "cargo" in "cargo submarine"
     is_defining: bool = False  # "was the lead ship of a class of destroyers"
     is_predicate: bool = False  # "was a Fletcher-class destroyer"
@@ -48,6 +60,7 @@ class TypeFinder:
         names += [(node.label, p) for p, node in enumerate(tree)]
         spelt = [(WORD.findall(name.casefold()), position) for name, position in names]
         self._phrases = Phrases(name for name, _ in names)
+        self._openings = {words[0] for words, _ in spelt if len(words) > 1}
         self._longest = 1 + max((len(words) for words, _ in spelt), default=0)
         self._types = {_plural(words): position for words, position in spelt if words}
         self._types |= {"".join(words): position for words, position in spelt if words}
@@ -58,7 +71,13 @@ class TypeFinder:
     def find(self, text: str) -> list[Mention]:
         matches = list(WORD.finditer(text))
         words = [match[0].casefold() for match in matches]
-        spans = list(self._spans(words, self._phrases.ends(matches)))
+        ends = self._phrases.ends(matches)
+        for place in range(2, len(words) - 1):
+            # A comma is often left out: "after the war ships carried grain".
+            is_time = words[place - 2] in TIME_PREPOSITIONS and words[place - 1] == "the"
+            if is_time and words[place] not in self._openings and words[place + 1].endswith("s"):
+                ends[place] = place + 1
+        spans = list(self._spans(words, ends))
         denied = denials(text)
         starts = {start for start, *_ in spans}
         mentions = []
@@ -81,6 +100,7 @@ class TypeFinder:
                     end,
                     is_mistyped,
                     is_denied=denial is not None,
+                    is_correction=bool(CORRECTS.search(text, max(0, first - 60), first)),
                     is_modifier=leads and end in starts,
                     is_defining=bool(DEFINES.search(text, max(0, first - 120), first)),
                     is_predicate=bool(IS_PREDICATE.search(text, max(0, first - 120), first)),
