@@ -7,7 +7,6 @@ from django.db import models
 from django.utils import timezone
 
 from core import limits
-from kb.tree import name_key
 
 if TYPE_CHECKING:
     from PIL.Image import Image as Picture
@@ -67,10 +66,12 @@ class ShipType(models.Model):
     def get_absolute_url(self) -> str:
         return f"/types/{self.slug}/"
 
-    def taken_slugs(self) -> dict[str, str]:
-        """The other types' slugs and the verdicts, by their `name_key`."""
+    def _slug_twin(self) -> str | None:
+        """A verdict or another type's slug that tables cannot tell from this slug."""
+        from kb.tree import name_key  # It loads NumPy, which many commands do not need.
+
         others = ShipType.objects.exclude(pk=self.pk).values_list("slug", flat=True)
-        return {name_key(slug): slug for slug in (*VERDICTS, *others) if name_key(slug)}
+        return next((s for s in (*VERDICTS, *others) if name_key(s) == name_key(self.slug)), None)
 
     def clean(self) -> None:
         # SQLite's own comparison knows the case of ASCII letters only.
@@ -78,7 +79,7 @@ class ShipType(models.Model):
         if self.label.casefold() in map(str.casefold, labels):
             raise ValidationError({"label": "Another type already has this label."})
         is_new_slug = not ShipType.objects.filter(pk=self.pk, slug=self.slug).exists()
-        if is_new_slug and (twin := self.taken_slugs().get(name_key(self.slug))):
+        if is_new_slug and (twin := self._slug_twin()):
             raise ValidationError({"slug": f"Tables would confuse it with {twin}, which exists."})
         above = self.parent
         while above is not None:

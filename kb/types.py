@@ -16,7 +16,7 @@ from django.utils.text import capfirst, slugify
 from core.errors import Conflict, InputError
 from core.jobs import enqueue, request_training
 from core.locks import reload, write_lock
-from kb.models import Article, ShipType
+from kb.models import VERDICTS, Article, ShipType
 from kb.tree import TypeNode, TypeTree, default_tree, name_key
 
 IMAGENET_ID = re.compile(r"n\d{8}")
@@ -122,12 +122,12 @@ def _numbered(stem: str) -> Iterator[str]:
     yield from (f"{stem}-{number}" for number in count(2))
 
 
-def _free_slug(ship_type: ShipType, others: list[ShipType]) -> str:
+def _free_slug(label: str, others: list[ShipType]) -> str:
     """An ASCII slug for a label in any script, which hides no name of another type."""
-    stem = slugify(anyascii(ship_type.label))[:70].strip("-_") or "type"
+    stem = slugify(anyascii(label))[:70].strip("-_") or "type"
     names = {name_key(name) for other in others for name in (other.label, *other.synonyms)}
-    names.discard(name_key(ship_type.label))
-    names.update(ship_type.taken_slugs())
+    names.discard(name_key(label))
+    names.update(map(name_key, (*VERDICTS, *(other.slug for other in others))))
     return next(s for s in _numbered(stem) if name_key(s) not in names)
 
 
@@ -144,7 +144,7 @@ def save_type(ship_type: ShipType) -> None:
     if {ship_type.id, ship_type.parent_id} - {None, *before}:
         raise Conflict(f"{ship_type} or its parent has just been deleted or merged.")
     others = [other for other in before.values() if other is not old]
-    ship_type.slug = ship_type.slug or _free_slug(ship_type, others)
+    ship_type.slug = ship_type.slug or _free_slug(ship_type.label, others)
     ship_type.keys = old.keys if old else [_free_key(ship_type.slug, others)]
     ship_type.parent = before.get(ship_type.parent_id or 0)
     ship_type.full_clean()
