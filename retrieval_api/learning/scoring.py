@@ -78,6 +78,8 @@ def score(
         is_too_coarse = is_labelled & ~is_hit & leaves_open[index_labels, label]
         judged = (index.image_ids != own_id) & ~is_too_coarse
         relevant = int(is_hit[judged].sum())
+        if not relevant and is_too_coarse.any():  # Every result that may be right is left out.
+            return np.nan, np.nan
         hits = is_hit[index.rank(probe, max(k, relevant), judged)[0]]
         return hits[:k].sum() / k, hits[:relevant].mean() if relevant else np.nan
 

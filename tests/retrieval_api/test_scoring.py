@@ -77,6 +77,12 @@ def test_a_result_that_is_too_coarse_to_judge_is_left_out(model):
     assert scores["types"][1]["image_precision"] == 1
 
 
+def test_the_only_photo_with_a_finer_label_does_not_lower_precision(model):
+    warship, tanker = ("warship", chances(destroyer=1)), ("tanker", chances(tanker=1))
+    scores = scores_of(model, warship, warship, tanker, tanker, ("destroyer", chances(destroyer=1)))
+    assert (scores["precision"], scores["types"][1]["image_precision"]) == (1, None)
+
+
 def test_a_label_has_the_finest_listed_type_that_holds_it(model):
     allowed = np.array([allowed_by(slug) for slug in ("tanker", "gas-carrier", "ferry")])
     allowed[1, TREE.position["gas-carrier"]] = True
