@@ -101,16 +101,15 @@ def _with_feedback(now: Catalogue, query: Query, subject: "Subject", ranker: Ran
         spaces = zip(images.visual, images.lsa, images.type, strict=True)
         return [now.prober.image(*vectors, query.mode) for vectors in spaces]
 
-    probe, is_text = subject.probe, subject.reading is not None
+    probe = feedback.towards(subject.probe, probes(_rows_of(now, query.like)))
     disliked = _rows_of(now, query.unlike)
-    if len(disliked) and is_text:  # A text may allow several types. A picture shows one.
-        probe = feedback.with_less_of_types(probe, now.index.type[disliked])
-    probe = feedback.towards(probe, probes(_rows_of(now, query.like)))
-    if len(disliked):
-        best = ranker(probe, feedback.TYPICAL_RESULTS)[0]
-        scale = PHOTO_BESIDE_TEXT if is_text and query.mode == "visual" else 1
-        probe = feedback.away_from(probe, probes(disliked), probes(best), scale)
-    return probe
+    if not len(disliked) or not len(best := ranker(probe, feedback.TYPICAL_RESULTS)[0]):
+        return probe
+    is_text = subject.reading is not None
+    if is_text:  # A text may allow several types. A picture shows one.
+        probe = feedback.with_less_of_types(probe, now.index.type[disliked], now.index.type[best])
+    scale = PHOTO_BESIDE_TEXT if is_text and query.mode == "visual" else 1
+    return feedback.away_from(probe, probes(disliked), probes(best), scale)
 
 
 def _finds(probe: Probe) -> bool:

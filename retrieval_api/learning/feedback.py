@@ -24,19 +24,17 @@ def away_from(
     A disliked result is mostly like the other results. Subtracting all of it, as Rocchio's rule
     does, subtracts the query too, and images of an unrelated type come first.
     """
-    if not best:
-        return probe
     difference = _mean(disliked).plus(_mean(best), -1).weighted(1, 1, 0)
     return probe.plus(difference, -UNLIKE_WEIGHT * scale)
 
 
-def with_less_of_types(probe: Probe, chances: np.ndarray) -> Probe:
-    """The probe with the disliked images' types wanted less, but still more than unwanted ones.
+def with_less_of_types(probe: Probe, disliked: np.ndarray, best: np.ndarray) -> Probe:
+    """The probe with less wish for the types that the disliked images have and its best lack.
 
-    `chances` is those images x outcomes.
+    Both arrays are images x outcomes. Those types stay more wanted than unwanted ones.
     """
-    wanted = probe.type.clip(min=0)
-    return replace(probe, type=probe.type - UNLIKE_WEIGHT * chances.mean(axis=0) * wanted)
+    excess = (disliked.mean(axis=0) - best.mean(axis=0)).clip(min=0)
+    return replace(probe, type=probe.type - UNLIKE_WEIGHT * excess * probe.type.clip(min=0))
 
 
 def _mean(probes: Sequence[Probe]) -> Probe:

@@ -1,0 +1,23 @@
+"""Outcomes here are a bulk carrier, a tanker and a warship. The text asks for cargo ships."""
+
+import numpy as np
+
+from retrieval_api.learning import feedback
+from retrieval_api.learning.index import Probe
+
+BULK_CARRIER, TANKER, WARSHIP = np.eye(3)
+CARGO_SHIP = Probe(np.ones(2), np.ones(2), BULK_CARRIER + TANKER)
+BEST = np.array([BULK_CARRIER] * 5)
+
+
+def wanted_after_disliking(chances):
+    return feedback.with_less_of_types(CARGO_SHIP, chances[None], BEST).type.tolist()
+
+
+def test_disliking_a_result_of_the_best_results_type_does_not_turn_to_another_type():
+    assert wanted_after_disliking(BULK_CARRIER) == [1, 1, 0]
+
+
+def test_disliking_a_stray_result_halves_the_wish_for_its_type():
+    assert wanted_after_disliking(TANKER) == [1, 0.5, 0]
+    assert wanted_after_disliking(WARSHIP) == [1, 1, 0]
