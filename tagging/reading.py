@@ -1,7 +1,5 @@
 """Votes and consensus of given images, for pages and search results."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -9,7 +7,6 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from core.models import User
 from kb.models import Image, ShipType
 from kb.types import load_tree
-from tagging import sql
 from tagging.annotators import voter_for
 from tagging.models import (
     COUNTED,
@@ -34,17 +31,6 @@ class ImageTagging:
     predicted: ShipType | None  # The model's word, never people's.
     is_suspect: bool
     near_duplicates: list[Image]
-
-
-def consensus_tags(image_ids: Iterable[int]) -> dict[int, list[str]]:
-    """Slugs by image id, likeliest first, in one query. Images without any are left out."""
-    tags: dict[int, list[str]] = defaultdict(list)
-    for image_id, slug in sql.run(
-        "SELECT image_id, slug FROM tagging_consensustag JOIN kb_shiptype t ON t.id = type_id"
-        f" WHERE image_id IN {sql.id_list(image_ids)} ORDER BY image_id, rank"
-    ):
-        tags[image_id].append(slug)
-    return dict(tags)
 
 
 def image_tagging(image_id: int) -> ImageTagging:
