@@ -37,7 +37,7 @@ class Consensus:
     likelihood: Floats  # Images x outcomes: P(votes and ruling | outcome), with a peak of 1.
     is_ruled: Flags
     is_split: Flags  # Some vote contradicts the tags.
-    is_contested: Flags  # Half of the people's votes do, or more.
+    is_contested: Flags  # At least as many people contradict them as back them.
     fit: dawid_skene.Fit
 
 
@@ -93,40 +93,67 @@ def infer(ballots: Ballots, tree: TypeTree) -> Consensus:
         parts.append(
             (
                 label,
-                tags[each, label],
                 sparse.csr_array(tags.astype(np.float32)),
                 sparse.csr_array(mixture.astype(np.float32)),
                 allowed,
                 compatible,
+                covered,
             )
         )
-    labels, confidences, tag_parts, mixtures, allowances, compatibles = zip(*parts, strict=True)
-    is_split, is_contested = _dissent(ballots, classes, np.concatenate(compatibles))
+    labels, tag_parts, mixtures, allowances, compatibles, covereds = zip(*parts, strict=True)
+    label, found = np.concatenate(labels), sparse.vstack(tag_parts, format="csr")
+    covered, compatible = np.concatenate(covereds), np.concatenate(compatibles)
+    dissents = _names_any(ballots, classes, ~compatible)
+    denies = dissents & ~_names_any(ballots, classes, compatible)
+    # Between a tanker and a container ship, "cargo ship" takes no side.
+    fits_both = _names_any(ballots, classes, _above(ballots, classes, denies, covers))
+    backs = _names_any(ballots, classes, covered) | ~(denies | fits_both)
+    is_person = ~ballots.is_source[ballots.annotator]
+    opposed = _per_image(ballots, denies & is_person)
+    is_contested = (opposed > 0) & (opposed >= _per_image(ballots, backs & is_person))
+    ceiling = np.where(is_contested & ~is_ruled, _ceiling(ballots, fit, backs, denies), 1)
+    tagged = np.repeat(np.arange(ballots.images), np.diff(found.indptr))
+    np.minimum(found.data, ceiling[tagged], out=found.data, where=~conditions[found.indices])
     return Consensus(
-        label=np.concatenate(labels),
-        confidence=np.concatenate(confidences),
-        tags=sparse.vstack(tag_parts, format="csr"),
+        label=label,
+        confidence=found.data[found.indices == label[tagged]],
+        tags=found,
         mixture=sparse.vstack(mixtures, format="csr"),
         allowed=np.concatenate(allowances),
         likelihood=fit.likelihood,
         is_ruled=is_ruled,
-        is_split=is_split,
+        is_split=_per_image(ballots, dissents) > 0,
         is_contested=is_contested,
         fit=fit,
     )
 
 
-def _dissent(ballots: Ballots, classes: sparse.csr_array, compatible: Flags) -> tuple[Flags, Flags]:
-    """For each image: whether any vote contradicts its tags, and whether half of its people do."""
+def _names_any(ballots: Ballots, classes: sparse.csr_array, labels: Flags) -> Flags:
+    """For each vote, whether it names one of its image's `labels`."""
     vote, label = classes.nonzero()
-    fits = compatible[ballots.image[vote], label]
-    is_person = ~ballots.is_source[ballots.annotator[vote]]
+    return np.bincount(vote, labels[ballots.image[vote], label], len(ballots.image)) > 0
 
-    def count(which: Flags) -> Indexes:
-        return np.bincount(ballots.image[np.unique(vote[which])], minlength=ballots.images)
 
-    people = count(is_person)
-    return count(~fits) > 0, (people > 0) & (2 * count(is_person & fits) <= people)
+def _above(ballots: Ballots, classes: sparse.csr_array, votes: Flags, covers: Flags) -> Flags:
+    """Images x labels: what these votes name, and all its ancestors."""
+    vote, label = (classes[votes] @ sparse.csr_array(covers.T)).nonzero()
+    above = np.zeros((ballots.images, len(covers)), dtype=bool)
+    above[ballots.image[votes][vote], label] = True
+    return above
+
+
+def _per_image(ballots: Ballots, of_votes: Floats | Flags) -> Floats:
+    return np.bincount(ballots.image, of_votes, ballots.images).astype(float)
+
+
+def _ceiling(ballots: Ballots, fit: dawid_skene.Fit, backs: Flags, denies: Flags) -> Floats:
+    """The most confidence in a split: its share of the votes, rising to 1 with the voters' records.
+
+    Where people have cast few votes, two like splits would each vouch for the other's guess.
+    """
+    record = (fit.checked / (fit.checked + dawid_skene.PERSON_VOTES))[ballots.annotator]
+    credit = _per_image(ballots, np.where(backs, 1, denies * record))
+    return credit / np.maximum(_per_image(ballots, backs | denies), 1)
 
 
 def _shares(posterior: Floats, candidates: Flags, tree: TypeTree) -> Floats:

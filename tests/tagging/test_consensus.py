@@ -66,6 +66,12 @@ def test_a_parent_agrees_with_its_child_less_exactly():
     assert against.is_split[0] and not vague.is_split[0]
 
 
+@pytest.mark.parametrize("others", [[["tanker", "barge", "tugboat"]], [["tanker"]] * 6])
+def test_a_split_among_people_with_no_record_is_unsure(others):
+    consensus = infer(ballots(["tanker", "barge", "tugboat"], *others), TREE)
+    assert consensus.tags[[0]].max() == consensus.confidence[0] < 0.5
+
+
 def test_a_condition_disagrees_with_no_type_and_can_be_the_class():
     consensus = infer(ballots(["shipwreck", "shipwreck", "tanker"]), TREE)
     assert SLUGS[consensus.label[0]] == "shipwreck"

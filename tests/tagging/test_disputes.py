@@ -26,11 +26,16 @@ def standing(make_image, vote, predict, run_jobs, types):
         ("tanker", "barge", "not-a-ship"),
         ("tanker", "barge"),
         ("tanker", "container-ship"),
+        ("tanker", "container-ship", "cargo-ship"),
     ],
 )
 def test_the_model_does_not_settle_what_people_are_split_on(standing, answers):
-    for slug in sorted(set(answers) - {"not-a-ship"}):
+    for slug in sorted(set(answers) - {"not-a-ship", "cargo-ship"}):
         assert standing(*answers, predicted=slug) - {"suspect"} == {"disputed"}
+
+
+def test_a_broader_answer_breaks_a_tie_if_it_fits_only_one_side(standing):
+    assert standing("tanker", "ferry", "cargo-ship") == {"settled"}
 
 
 def test_an_outvoted_answer_allows_settling_but_makes_no_example(standing):
