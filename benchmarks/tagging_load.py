@@ -52,11 +52,17 @@ async def annotate(record, number, token):
             vote = {"image": image["id"], "tags": [tag], "sequence": sequence}
             copies = 1 + (dice.random() < 0.2)
             await asyncio.gather(*(record.post(token, "votes", vote) for _ in range(copies)))
-            record.sent.append((image["name"], f"person-{number}", tag))
+            record.sent.append((image["id"], f"person-{number}", tag))
 
 
 async def everyone(record, tokens):
     await asyncio.gather(*(annotate(record, *each) for each in enumerate(tokens)))
+
+
+def image_names(shipsight):
+    """By id. The export has names, which annotators are not told."""
+    code = "import json; print(json.dumps(list(Image.objects.values_list('id', 'name'))))"
+    return dict(json.loads(shipsight.run("shell", "--verbosity=0", "--command", code).stdout))
 
 
 def measure(home, database_url):
@@ -70,8 +76,9 @@ def measure(home, database_url):
         seconds = time.perf_counter() - start
         rows = csv.reader(io.StringIO(shipsight.run("export_tags").stdout))
         record.errors += shipsight.log.read_text()[warm_up:].count(" ERROR ")
+        names = image_names(shipsight)
     stored = Counter(tuple(row) for row in rows if row[1].startswith("person-"))
-    sent = Counter(record.sent)
+    sent = Counter((names[image], person, tag) for image, person, tag in record.sent)
     row = {
         "database": "PostgreSQL" if database_url else "SQLite",
         "votes": sent.total(),

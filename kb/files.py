@@ -8,7 +8,9 @@ from django.shortcuts import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from core.access import signed_in
 from core.models import Role
+from kb.hints import neutral_name
 from kb.models import Image
 
 
@@ -28,10 +30,13 @@ class ImageFile(APIView):
         if kind != "original":
             with file:
                 return HttpResponse(file.read(), content_type="image/jpeg", headers=headers)
+        name = PurePosixPath(image.name).name
+        if not signed_in(request).is_analyst:
+            name = f"{neutral_name(image.id)}.{image.format.lower()}"
         return FileResponse(
             file,
             as_attachment=True,
-            filename=PurePosixPath(image.name).name,
+            filename=name,
             content_type=f"image/{'jpeg' if image.format == 'MPO' else image.format.lower()}",
             headers=headers,
         )

@@ -3,12 +3,20 @@
 from typing import Any
 
 from core.models import User
+from kb.models import Image
 
 HINTS = ("caption", "source", "author", "aliases")
 
 
 def neutral_name(image_id: int) -> str:
     return f"Image {image_id}"
+
+
+def hide_hints(image: Image) -> Image:
+    """Blank the hints of an image that is about to be shown, and will not be saved."""
+    image.name = neutral_name(image.id)
+    image.caption = image.source = image.author = ""
+    return image
 
 
 def without_hints(fields: dict[str, Any], user: User, id_field: str = "id") -> dict[str, Any]:

@@ -16,8 +16,11 @@ from core.access import signed_in
 from core.endpoints import JobSerializer
 from core.errors import InputError
 from core.models import Role
+from core.tables import parse_latitude, parse_longitude
 from kb import images, uploads
 from kb.containers import archive_stem
+from kb.fields import ApiCoordinateField, ApiTimeField
+from kb.hints import without_hints
 from kb.images import Details
 from kb.manifests import split_tags
 from kb.models import Image
@@ -28,7 +31,13 @@ DETAILS = [field.name for field in fields(Details)]
 OPTIONAL = {name: {"required": False} for name in DETAILS}
 
 
-class ImageSerializer(serializers.ModelSerializer[Image]):
+class DetailsSerializer(serializers.ModelSerializer[Image]):
+    latitude = ApiCoordinateField(parse_latitude, required=False, allow_null=True)
+    longitude = ApiCoordinateField(parse_longitude, required=False, allow_null=True)
+    taken_at = ApiTimeField(required=False, allow_null=True)
+
+
+class ImageSerializer(DetailsSerializer):
     aliases: Any = serializers.SlugRelatedField(slug_field="name", many=True, read_only=True)
 
     class Meta:
@@ -40,12 +49,16 @@ class ImageSerializer(serializers.ModelSerializer[Image]):
         read_only_fields = ["name", "sha256", "width", "height", "created_at"]
         extra_kwargs = OPTIONAL
 
+    def to_representation(self, instance: Image) -> dict[str, Any]:
+        user = signed_in(self.context["request"])
+        return without_hints(super().to_representation(instance), user)
+
     def update(self, instance: Image, validated_data: dict[str, Any]) -> Image:
         images.edit_image(instance, validated_data)
         return instance
 
 
-class NewImageSerializer(serializers.ModelSerializer[Image]):
+class NewImageSerializer(DetailsSerializer):
     image = serializers.FileField(help_text="One photo. Archives go to `imports/`.")
 
     class Meta:
@@ -73,6 +86,8 @@ class Images(
 
     def filter_queryset(self, queryset: QuerySet[Image]) -> QuerySet[Image]:  # type: ignore[override]
         name = self.request.query_params.get("name")
+        if name and not signed_in(self.request).is_analyst:
+            self.permission_denied(self.request, "Annotators cannot look images up by name.")
         return queryset.filter(id__in=images_called(name)) if name else queryset
 
     @extend_schema(
@@ -89,7 +104,7 @@ class Images(
             raise InputError("Send archives to /api/v1/imports/.")
         limits.check_size("The photo", file.size, limits.PHOTO_BYTES)
         image, is_new = images.add_image(name or file.name, file.read(), Details(**details))
-        return Response(ImageSerializer(image).data, 201 if is_new else 200)
+        return Response(self.get_serializer(image).data, 201 if is_new else 200)
 
     def perform_destroy(self, instance: Image) -> None:
         images.delete_image(instance)

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, render
 from core.access import role_required, signed_in
 from core.errors import InputError
 from core.models import Role
+from kb.hints import hide_hints
 from kb.models import Image, ShipType
 from retrieval_api.pages.cards import plain_card
 from retrieval_api.query import Query
@@ -24,6 +25,8 @@ def image(request: HttpRequest, image_id: int) -> HttpResponse:
     context = {"image": found, "aliases": aliases}
     if signed_in(request).is_analyst:
         context |= _votes(found) | _analysis(found)
+    else:
+        context = {"image": hide_hints(found)}
     return render(request, "retrieval_api/image.html", context)
 
 

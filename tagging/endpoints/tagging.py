@@ -12,6 +12,7 @@ from rest_framework.views import APIView
 
 from core.access import signed_in
 from core.models import Role
+from kb.hints import without_hints
 from kb.models import Image, ShipType
 from tagging import queue, reading, votes
 from tagging.models import Verdict, Vote
@@ -62,6 +63,10 @@ class ExampleSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     image_url = serializers.CharField()
     thumbnail_url = serializers.CharField()
+
+    def to_representation(self, instance: Image) -> dict[str, Any]:
+        user = signed_in(self.context["request"])
+        return without_hints(super().to_representation(instance), user)
 
 
 class LeasedImageSerializer(ExampleSerializer):
@@ -131,6 +136,10 @@ class VoteSerializer(serializers.Serializer[Vote]):
     sequence = serializers.IntegerField()
     cast_at = serializers.DateTimeField()
 
+    def to_representation(self, instance: Vote) -> dict[str, Any]:
+        user = signed_in(self.context["request"])
+        return without_hints(super().to_representation(instance), user, "image")
+
 
 class AnnotatorView(APIView):
     role = Role.ANNOTATOR
@@ -142,20 +151,26 @@ class AnnotatorView(APIView):
             raise exceptions.PermissionDenied("Somebody else is signed in now.")
 
 
-class Next(AnnotatorView):
+class LeasingView(AnnotatorView):
+    def answer(self, leases: dict[str, Any]) -> Response:
+        user = signed_in(self.request)
+        return Response(leases | {"results": [without_hints(i, user) for i in leases["results"]]})
+
+
+class Next(LeasingView):
     @extend_schema(request=NextSerializer, responses=LeasesSerializer)
     def post(self, request: Request) -> Response:
         """Lease the images whose votes would teach most, for ten minutes."""
         wanted = valid(NextSerializer, request.data) if request.data else {}
-        return Response(queue.lease_next(signed_in(request), **wanted))
+        return self.answer(queue.lease_next(signed_in(request), **wanted))
 
 
-class Grid(AnnotatorView):
+class Grid(LeasingView):
     @extend_schema(request=GridSerializer, responses=LeasesSerializer)
     def post(self, request: Request) -> Response:
         """Lease similar images that the model takes for one type. The caller's last grid ends."""
         wanted = valid(GridSerializer, request.data)
-        return Response(queue.lease_grid(signed_in(request), wanted["type"].id, wanted["count"]))
+        return self.answer(queue.lease_grid(signed_in(request), wanted["type"].id, wanted["count"]))
 
 
 class Release(AnnotatorView):
@@ -189,7 +204,7 @@ class OneVote(AnnotatorView):
         """The caller's vote on an image."""
         image = get_object_or_404(Image, id=image_id)
         vote = get_object_or_404(reading.votes_of(signed_in(request)), image=image)
-        return Response(VoteSerializer(vote).data)
+        return Response(VoteSerializer(vote, context={"request": request}).data)
 
     @extend_schema(parameters=[OpenApiParameter("sequence", int)], responses={204: None})
     def delete(self, request: Request, image_id: int) -> Response:
@@ -204,4 +219,5 @@ class Examples(AnnotatorView):
     def get(self, request: Request, slug: str) -> Response:
         """A few undisputed photos of a type."""
         images = reading.examples(get_object_or_404(ShipType, slug=slug))
-        return Response({"results": ExampleSerializer(images, many=True).data, "next": None})
+        examples = ExampleSerializer(images, many=True, context={"request": request})
+        return Response({"results": examples.data, "next": None})

@@ -21,7 +21,7 @@ def test_the_queue_works_before_any_model(api, annotator, make_image):
     assert client.post("/api/v1/tagging/next/").json()["state"] == "empty"
     image = make_image("harbour/1.jpg")
     [item] = client.post("/api/v1/tagging/next/").json()["results"]
-    assert (item["id"], item["name"], item["suggestions"]) == (image.id, "harbour/1.jpg", [])
+    assert (item["id"], item["name"], item["suggestions"]) == (image.id, f"Image {image.id}", [])
     assert item["image_url"] == image.image_url
     assert QueueEntry.objects.get().priority == pytest.approx(0.5 + entries.shuffle(image.id))
 
