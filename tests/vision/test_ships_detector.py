@@ -11,10 +11,10 @@ from tests.surveillance.samples import FIRST, SHIPS, UTM, sea, write_scene
 from vision.ships import detector
 from vision.ships.candidates import candidate_cells, regions
 from vision.ships.hull import Hull
-from vision.ships.network import AMIDSHIPS, LOG_WIDTH, WEIGHTS, load_network
+from vision.ships.network import WEIGHTS, load_network
 from vision.ships.open_water import with_chip_opinion
 from vision.ships.scene import open_scene
-from vision.ships.sightings import MOST_OVERLAP, Sighting, read_sightings, without_overlaps
+from vision.ships.sightings import MOST_OVERLAP, Sighting, without_overlaps
 from vision.ships.water import CELL, segment
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
@@ -136,13 +136,6 @@ def test_the_chip_output_has_a_say_in_open_water_only():
     at_berth[:, 150:] = 200
     scores = [with_chip_opinion(network, p, doubtful)[1] for p in (sea([]), at_berth, sea())]
     assert scores[0] < 0.4 and scores[1] == 0.5 and scores[2] > 0.7
-
-
-def test_a_hull_that_is_too_stout_loses_the_same_margin_all_round():
-    output = np.zeros((8, 1, 1), np.float32)
-    output[[AMIDSHIPS, LOG_WIDTH], 0, 0] = 5, np.log(2)  # 40 x 16 pixels
-    ((hull, _),) = read_sightings(output)
-    assert hull.length - hull.width == pytest.approx(24) and hull.length > 3.7 * hull.width
 
 
 def test_the_weights_are_small_and_carry_their_credit():

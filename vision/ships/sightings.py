@@ -11,7 +11,6 @@ from vision.ships.hull import Hull
 LEAST_VOTE = 0.08
 # Ships moored side by side touch, and their rectangles overlap a little.
 MOST_OVERLAP = 0.25
-STOUTEST = 3.8  # Length over beam.
 
 
 class Sighting(NamedTuple):
@@ -46,18 +45,8 @@ def read_sightings(output: np.ndarray) -> list[Sighting]:
         needed = int(min(max(surest.length // 16, 1), 4))
         confidence = float(scores[votes[:needed]].sum() / needed)
         if confidence >= LEAST_VOTE:
-            hull = _without_margin(mean_hull(hulls[votes], scores[votes]))
-            sightings.append(Sighting(hull, confidence))
+            sightings.append(Sighting(mean_hull(hulls[votes], scores[votes]), confidence))
     return sightings
-
-
-def _without_margin(hull: Hull) -> Hull:
-    """sen2ships' masks reach beyond their ships, and the CNN copies that on blurred ones.
-
-    Ships are slender, so beam in excess of STOUTEST is such a margin, and the length has it too.
-    """
-    margin = min(max(STOUTEST * hull.width - hull.length, 0) / (STOUTEST - 1), 0.6 * hull.width)
-    return hull._replace(length=hull.length - margin, width=hull.width - margin)
 
 
 def mean_hull(hulls: Sequence[Hull] | np.ndarray, scores: Sequence[float] | np.ndarray) -> Hull:

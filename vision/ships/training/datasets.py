@@ -20,6 +20,8 @@ SCENE_DATES = {"20170619", "20170719", "20170923", "20171022"}
 VALIDATION_PORT = "casablanca"
 # A chip this near to a labelled ship of its scene (about 300 m) shows a part of that ship.
 NEAR_DEGREES = 0.003
+# sen2ships' masks are this many pixels longer and wider than their ships.
+MASK_MARGIN = 3
 
 
 @dataclass
@@ -117,7 +119,10 @@ def read_ports(folder: Path) -> list[Port]:
     for annotation in coco["annotations"]:
         runs, (height, width) = (annotation["segmentation"][key] for key in ("counts", "size"))
         mask = np.repeat(np.arange(len(runs)) % 2, runs).reshape(width, height).T
-        hulls[annotation["image_id"]].append(Hull.around(mask))
+        marked = Hull.around(mask)
+        margin = min(MASK_MARGIN, 0.6 * marked.width)
+        hull = marked._replace(length=marked.length - margin, width=marked.width - margin)
+        hulls[annotation["image_id"]].append(hull)
     return [
         Port(image["file_name"], _read(folder / image["file_name"]), hulls[image["id"]])
         for image in coco["images"]
