@@ -1,6 +1,7 @@
 """Bytes to text: a file's content, and the names in a zip."""
 
 import io
+import re
 import unicodedata
 import zipfile
 from collections.abc import Iterator
@@ -16,6 +17,10 @@ LOOKALIKES = (
     "iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14", "iso8859-16",
     "mac-iceland", "mac-turkish",
 )  # fmt: skip
+# A few accents fit several encodings about equally well, and then the commonest should win.
+PRIORS: dict[str | None, float] = {"Windows-1252": 0.015}
+# Lines of ASCII say nothing of the encoding, and many of them drown out those that do.
+PLAIN_LINE = re.compile(rb"(?<=[\r\n])[\t -~]*+[\r\n]")
 ZIP_UTF8_FLAG = 0x800
 # Unflagged names are UTF-8 from a Mac or Linux, and in the OEM code page from Windows.
 ZIP_ENCODINGS = ("utf-8", "cp437", "cp850", "cp852", "cp866", "cp932", "cp949", "gb18030")
@@ -25,16 +30,8 @@ SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
 @contextmanager
 def open_text(file: IO[bytes]) -> Iterator[IO[str]]:
     """A file's text, with its line endings as they are."""
-    import chardet
-
     file.seek(0)
-    era = chardet.EncodingEra
-    encoding = chardet.detect(
-        file.read(SAMPLE_BYTES),
-        max_bytes=SAMPLE_BYTES,
-        encoding_era=era.MODERN_WEB | era.LEGACY_ISO | era.LEGACY_MAC,
-        exclude_encodings=LOOKALIKES,
-    )["encoding"]
+    encoding = _encoding_of(file.read(SAMPLE_BYTES))
     if encoding is None:
         raise InputError("The file is not text.")
     file.seek(0)
@@ -47,6 +44,20 @@ def open_text(file: IO[bytes]) -> Iterator[IO[str]]:
     finally:
         if not file.closed:
             text.detach()  # The caller owns the file.
+
+
+def _encoding_of(sample: bytes) -> str | None:
+    import chardet
+
+    era = chardet.EncodingEra
+    guesses = chardet.detect_all(
+        PLAIN_LINE.sub(b"", sample),
+        ignore_threshold=True,
+        max_bytes=SAMPLE_BYTES,
+        encoding_era=era.MODERN_WEB | era.LEGACY_ISO | era.LEGACY_MAC,
+        exclude_encodings=LOOKALIKES,
+    )
+    return max(guesses, key=lambda g: g["confidence"] + PRIORS.get(g["encoding"], 0))["encoding"]
 
 
 def zip_members(package: zipfile.ZipFile) -> list[tuple[str, zipfile.ZipInfo]]:

@@ -155,13 +155,19 @@ def test_a_far_cell_that_has_only_a_format_does_not_count():
         ("José Müller,Pétrolier à quai près du Havre", "mac_roman"),
         ("Γιώργος,Πλοίο στο λιμάνι του Πειραιά", "cp1253"),
         ("山田太郎,横浜港のタンカー", "cp932"),
+        ("Hélène,tanker", "cp1252"),
+        ("Tromsø,tanker", "cp1252"),
+        ("Niño,tanker", "cp1252"),
         ("© Bob,tanker", "cp1252"),
         ("Søren,færge", "cp1252"),
         ("a+AGE-b,~{tug~}", "ascii"),
     ],
 )
-def test_text_is_read_in_the_encoding_that_it_was_saved_in(text, encoding):
-    assert [",".join(row.values()) for row in read(f"image,tag\n{text}".encode(encoding))] == [text]
+@pytest.mark.parametrize("plain_rows", [0, 200])
+def test_text_is_read_in_the_encoding_that_it_was_saved_in(text, encoding, plain_rows):
+    lines = [*(f"IMG_{n}.jpg,A tanker at anchor" for n in range(plain_rows)), text]
+    rows = read("\n".join(["image,tag", *lines]).encode(encoding))
+    assert [",".join(row.values()) for row in rows] == lines
 
 
 def test_accents_after_a_long_plain_start_are_read(monkeypatch):
