@@ -32,13 +32,19 @@ def park(files: Sequence[UploadedFile]) -> list[dict[str, Any]]:
     """Each archive is parked as it is, and the loose files together as one more."""
     archives = [file for file in files if archive_stem(file.name or "") is not None]
     loose = [file for file in files if file not in archives]
-    parked = [{"name": file.name, "path": _store(file)} for file in archives]
+    parked = [{"name": file.name, "path": _save(file)} for file in archives]
     if loose:
         with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as bundle:
             _bundle(loose, bundle)
-            parked.append({"name": f"{LOOSE_FILES}.tar", "path": _store(File(bundle))})
+            parked.append({"name": f"{LOOSE_FILES}.tar", "path": _save(File(bundle))})
     _remove_abandoned()
     return parked
+
+
+def store(file: File[bytes]) -> str:
+    """The path of the stored file. Uploads that no job can use any more are removed first."""
+    _remove_abandoned()
+    return _save(file)
 
 
 def list_parked(archives: Sequence[dict[str, str]], opened: ExitStack) -> list[Source]:
@@ -82,7 +88,7 @@ def _remove_abandoned() -> None:
                 default_storage.delete(name)
 
 
-def _store(file: File[bytes]) -> str:
+def _save(file: File[bytes]) -> str:
     return default_storage.save(f"uploads/{uuid.uuid4().hex}", file)
 
 

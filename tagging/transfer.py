@@ -1,9 +1,7 @@
 """Uploads and downloads of votes, shared by the page and the API."""
 
-import uuid
 from typing import Any
 
-from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
@@ -11,6 +9,7 @@ from django.utils.http import content_disposition_header
 from core.batching import batches
 from core.jobs import enqueue
 from core.models import Job, User
+from kb import uploads
 from tagging import exports
 
 FORMATS = ("csv", "json", "folders")
@@ -18,7 +17,7 @@ FORMATS = ("csv", "json", "folders")
 
 def start_import(user: User, file: UploadedFile, field: str = "", **options: Any) -> Job:
     options["fields"] = [field] if field else []
-    path = default_storage.save(f"uploads/{uuid.uuid4().hex}", file)
+    path = uploads.store(file)
     return enqueue("import_tags", {"path": path, "options": options}, user=user)
 
 

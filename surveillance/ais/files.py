@@ -1,21 +1,19 @@
 """Take in an AIS file, and remove one."""
 
-import uuid
-
 from django.core.files import File
-from django.core.files.storage import default_storage
 
 from core import limits
 from core.jobs import enqueue
 from core.locks import write_lock
 from core.models import Job, User
+from kb import uploads
 from surveillance import checks
 from surveillance.ais.vessels import take_back_records
 from surveillance.models import AisFile
 
 
 def start_import(upload: File[bytes], user: User | None) -> Job:
-    path = default_storage.save(f"uploads/{uuid.uuid4().hex}", upload)
+    path = uploads.store(upload)
     name = (upload.name or "AIS")[: limits.NAME_CHARACTERS]
     return enqueue("import_ais", {"path": path, "name": name}, user=user)
 
