@@ -97,7 +97,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
 
 
 class Jobs(viewsets.ReadOnlyModelViewSet[Job]):
-    """Background work, newest first. An analyst sees the jobs that they asked for."""
+    """Background work, newest first. An analyst sees and cancels the jobs that they asked for."""
 
     role = Role.ANALYST
     write_role = Role.ADMIN
@@ -109,7 +109,7 @@ class Jobs(viewsets.ReadOnlyModelViewSet[Job]):
         return queue.visible_to(signed_in(self.request))
 
     @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
+    @action(detail=True, methods=["post"], write_role=Role.ANALYST)
     def cancel(self, request: Request, pk: str) -> Response:
         queue.cancel(job := self.get_object())
         return Response(JobSerializer(job).data)

@@ -25,10 +25,10 @@ def job(request: HttpRequest, job_id: int) -> HttpResponse:
     found = get_object_or_404(queue.visible_to(user), id=job_id)
     if request.method != "POST":
         return render(request, "core/job.html", {"job": found})
-    if not user.is_admin:
-        raise PermissionDenied("Only an admin may retry or cancel a job.")
     if request.POST.get("action") == "cancel":
         queue.cancel(found)
-    else:
+    elif user.is_admin:
         queue.retry(found)
+    else:
+        raise PermissionDenied("Only an admin may retry a job.")
     return redirect("job", job_id)

@@ -5,7 +5,10 @@ import zipfile
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
+from django.urls import reverse
 
+from core.jobs.runner import Run, run_job
+from core.models import Job
 from core.storage import stored_names
 from kb.models import Image
 from retrieval_api import batch
@@ -70,3 +73,34 @@ def test_a_bad_archive_or_manifest_is_one_row_and_namesakes_are_told_apart(
     assert {row[0]: row[1] for row in rows} == {
         "x/1.jpg": "container-ship", "y/1.jpg": "container-ship", "bad.zip": "", "manifest.csv": ""
     }  # fmt: skip
+
+
+@pytest.mark.parametrize("by_api", [True, False])
+def test_an_analyst_cancels_their_own_batch_which_counts_what_it_had_done(
+    by_api, api, client, analyst, make_user, files, monkeypatch
+):
+    job = batch.start([SimpleUploadedFile(*file) for file in files.items()], [], analyst)
+    url, page = f"/api/v1/jobs/{job.id}/", reverse("job", args=[job.id])
+    other = make_user("other", "analyst")
+    assert api(other).post(url + "cancel/").status_code == 404
+    client.force_login(other)
+    assert client.post(page, {"action": "cancel"}).status_code == 404
+    client.force_login(analyst)
+    assert 'value="cancel"' in client.get(f"/search/batch/{job.id}/").text
+    progress = Run.progress
+
+    def cancel_after_one(run, done, *rest):
+        if done == 1 and by_api:
+            api(analyst).post(url + "cancel/")
+        elif done == 1:
+            client.post(page, {"action": "cancel"})
+        progress(run, done, *rest)
+
+    monkeypatch.setattr(Run, "progress", cancel_after_one)
+    monkeypatch.setattr("core.jobs.runner.PROGRESS_EVERY_SECONDS", -1)
+    run_job(job.id)
+    job = Job.objects.get(id=job.id)
+    assert (job.status, job.counts) == ("cancelled", {"classified": 1, "without class": 0})
+    assert 'value="retry"' not in client.get(page).text
+    assert client.post(page, {"action": "retry"}).status_code == 403
+    assert api(analyst).post(url + "retry/").status_code == 403
