@@ -14,7 +14,7 @@ from itertools import repeat
 import numpy as np
 
 from benchmarks.common import DATA
-from tests.installation import Installation, wait_for
+from tools.harness.installation import Installation, wait_for
 
 PHOTOS = DATA / "photos" / "av_ships5"
 REAL = 1261
@@ -73,7 +73,7 @@ def settle(shipsight, *names):
 
 def queries(images, count=100):
     """Real photos and descriptions that the catalogue lacks, and ids of images that it has."""
-    from kb.tree import default_tree
+    from learning.tree import default_tree
 
     random = np.random.default_rng(1)
     photos = random.permutation(sorted((PHOTOS / "test").glob("*/*")))[:count]
@@ -86,8 +86,8 @@ def queries(images, count=100):
 
 
 def make_admin():
+    from core.accounts.tokens import create_token
     from core.models import Role, User
-    from core.tokens import create_token
 
     user, _ = User.objects.get_or_create(username="admin", role=Role.ADMIN)
     user.set_password(PASSWORD)
@@ -97,7 +97,7 @@ def make_admin():
 
 def real_images():
     """The real photos' embeddings, and the id of each one's type."""
-    from retrieval_api.embeddings import STORED
+    from retrieval_api.embeddings.table import STORED
     from retrieval_api.models import Embedding
     from tagging.models import VoteTag
 
@@ -125,8 +125,8 @@ def grow(images):
     from django.db import connection, transaction
 
     from kb.models import Image, ImageAlias
-    from retrieval_api import encoding
-    from retrieval_api.embeddings import STORED
+    from retrieval_api.embeddings import encoding
+    from retrieval_api.embeddings.table import STORED
     from retrieval_api.models import Embedding
 
     def insert(template, **columns):
@@ -168,13 +168,13 @@ def grow(images):
 
 def vote(image_ids, type_ids):
     from tagging.annotators import annotator_ids
-    from tagging.imports import store_imported
-    from tagging.votes import Answer
+    from tagging.exchange.bulk_votes import store_imported
+    from tagging.votes.casting import StoredVote
 
     people = list(annotator_ids(f"synthetic-{n}" for n in range(ANNOTATORS)).values())
     store_imported(
         {
-            (id, people[id % ANNOTATORS]): Answer("tags", frozenset([type_id]), "table")
+            (id, people[id % ANNOTATORS]): StoredVote("tags", frozenset([type_id]), "table")
             for id, type_id in zip(image_ids.tolist(), type_ids.tolist(), strict=True)
         }
     )

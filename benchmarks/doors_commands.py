@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.common import DATA
 from benchmarks.doors_catalogue import PHOTOS, inside, real_images, settle
 from benchmarks.doors_requests import SURVEILLANCE, start, web_megabytes
-from tests.installation import MANAGE, Installation
+from tools.harness.installation import MANAGE, Installation
 
 VOTES = 100
 # Runs a command, and then says how much memory it took and whether it imported torch.
@@ -117,8 +117,8 @@ def measure_swap(shipsight):
 def forget_training():
     """Runs inside the installation, and leaves it as if it had never been trained."""
     from core.models import Job
-    from retrieval_api import snapshots
     from retrieval_api.models import TrainedModel
+    from retrieval_api.serving import snapshots
     from tagging.models import QueueEntry
 
     for record in TrainedModel.objects.all():
@@ -131,7 +131,7 @@ def forget_training():
 def cast_votes():
     """Runs inside the installation. Each goes to an image with the fewest, for its nearest type."""
     from benchmarks.doors_catalogue import vote
-    from retrieval_api import catalogue
+    from retrieval_api.serving import catalogue
     from tagging.models import QueueEntry
 
     entries = QueueEntry.objects.order_by("taken", "-priority")[:VOTES]

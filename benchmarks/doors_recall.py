@@ -14,16 +14,19 @@ def measure(shipsight):
 
 def recalls():
     """Runs inside the installation."""
-    from retrieval_api import catalogue, search
-    from retrieval_api.query import MODES
+    from retrieval_api.search import answering
+    from retrieval_api.search.query import MODES
+    from retrieval_api.serving import catalogue
 
     now = catalogue.latest()
     photos, texts, ids = queries(len(now.index))
     asked = {}
     for mode in MODES:
-        asked[f"`image_id`, {mode}"] = [search.picture_subject(now, None, id, mode) for id in ids]
-        asked[f"text, {mode}"] = [search.text_subject(now, text, mode) for text in texts]
-    asked["photo, hybrid"] = [search.picture_subject(now, p.read_bytes(), None) for p in photos]
+        asked[f"`image_id`, {mode}"] = [
+            answering.picture_subject(now, None, id, mode) for id in ids
+        ]
+        asked[f"text, {mode}"] = [answering.text_subject(now, text, mode) for text in texts]
+    asked["photo, hybrid"] = [answering.picture_subject(now, p.read_bytes(), None) for p in photos]
     probes = [subject.probe for subjects in asked.values() for subject in subjects]
     shares = np.split(recall_of(now.index, probes), len(asked))
     return {name: f"{np.nanmean(each):.3f}" for name, each in zip(asked, shares, strict=True)}
@@ -31,7 +34,7 @@ def recalls():
 
 def recall_of(index, probes):
     """For each probe; NaN for an empty one. A catalogue image's own row does not count."""
-    from retrieval_api.learning.sparse import chunks
+    from learning.sparse_rows import chunks
 
     def joined(spaces):
         return np.hstack([spaces.visual, spaces.lsa, spaces.type]).astype(np.float32)

@@ -41,7 +41,7 @@ SURVEILLANCE = {
 
 def paths():
     """Runs inside the installation. Routes that have nothing to show here answer 4xx."""
-    from retrieval_api.publishing import published
+    from retrieval_api.serving.publishing import published
     from tests.system.test_routes import guarded
 
     return [

@@ -14,7 +14,7 @@ from PIL import Image
 
 from benchmarks.doors_catalogue import PHOTOS, REAL, inside, queries, settle
 from benchmarks.doors_requests import milliseconds, start, web_megabytes
-from tests.installation import Installation
+from tools.harness.installation import Installation
 
 TOP = 10
 ROUNDS = 3
@@ -24,7 +24,7 @@ IMPORTED = 200
 class Baseline:
     def __init__(self):
         from benchmarks.retrieval_encoder import Plain
-        from vision.encoder import Encoder
+        from vision.encoder.embedder import Encoder
 
         self.encoder = Plain(Encoder().folder, "cpu")
         self.encoder.tokenizer.enable_truncation(64)
@@ -130,7 +130,8 @@ def measure_accuracy(shipsight):
 
 def accuracies():
     """Runs inside the installation: one model, on test photos as each encoder embeds them."""
-    from retrieval_api import catalogue, encoding
+    from retrieval_api.embeddings import encoding
+    from retrieval_api.serving import catalogue
 
     now, paths = catalogue.latest(), sorted((PHOTOS / "test").glob("*/*"))[::3]
     files, truth = [path.read_bytes() for path in paths], [path.parent.name for path in paths]

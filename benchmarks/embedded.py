@@ -11,12 +11,12 @@ from platformdirs import user_cache_path
 from tqdm import tqdm
 
 from benchmarks.common import DATA
-from kb.tree import TypeTree, default_tree
-from retrieval_api.keywords.relations import LookUp
-from retrieval_api.learning import model as learning
-from retrieval_api.learning.index import Index
-from vision.decode import decode
-from vision.encoder import Encoder
+from learning import model as learning
+from learning.index.exact import Index
+from learning.keywords.relations import LookUp
+from learning.tree import TypeTree, default_tree
+from vision.decoding.decode import decode
+from vision.encoder.embedder import Encoder
 
 ENCODER = Encoder()
 TREE = TypeTree(replace(node, id=id) for id, node in enumerate(default_tree(), 1))

@@ -9,13 +9,13 @@ import numpy as np
 
 from benchmarks.common import DATA, median_seconds, print_table
 from benchmarks.embedded import TREE, embed_texts, embedded_photos, trained
+from learning.keyword_annotation import KeywordAnnotator
+from learning.keywords import ranking
+from learning.query_vectors import QueryEncoder
+from learning.recognition.ontology import default_ontology
+from learning.recognition.reasoning import Reasoner
+from learning.reranking.pool import Pools
 from lsa_engine.space import unit
-from retrieval_api.keywords import ranking
-from retrieval_api.keywords.annotator import Annotator
-from retrieval_api.learning.probes import Prober
-from retrieval_api.recognition.ontology import default_ontology
-from retrieval_api.recognition.reasoning import Reasoner
-from retrieval_api.reranking.pool import Pools
 
 COPIES = (1, 20)  # Larger catalogues have an approximate index.
 
@@ -31,9 +31,9 @@ def milliseconds(copies: int) -> list[object]:
 
     photo, everything, [text] = embeddings[0], np.ones(len(index), bool), embed_texts(["boat"])
     outcomes = model.classifier.predict(photo[None])[0]
-    probe = Prober(model).text(text, model.reader.read("boat", text), "hybrid")
-    clicked = Prober(model).photo(photo, outcomes)
-    annotator, pools = Annotator(model, index), Pools(model, index)
+    probe = QueryEncoder(model).text(text, model.reader.read("boat", text), "hybrid")
+    clicked = QueryEncoder(model).photo(photo, outcomes)
+    annotator, pools = KeywordAnnotator(model, index), Pools(model, index)
     reasoner = Reasoner(default_ontology(), TREE)
 
     def annotate() -> None:

@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmarks.common import DATA, print_table
 from benchmarks.embedded import TREE, embedded_photos, trained
-from retrieval_api.keywords import ranking, relations
-from retrieval_api.keywords.annotator import Annotator
+from learning.keyword_annotation import KeywordAnnotator
+from learning.keywords import ranking, relations
 
 WORDS = 5
 VOTERS = 5  # The best of 3, 5 and 10 on the same folds.
@@ -49,7 +49,7 @@ def main() -> None:
         votes = Counter(word for row in nearest for word in captions[row].split())
         return [word for word, _ in votes.most_common(WORDS)]
 
-    def annotated(annotator: Annotator, walk: float) -> list[list[str]]:
+    def annotated(annotator: KeywordAnnotator, walk: float) -> list[list[str]]:
         given = []
         for photo, outcomes in zip(photos, annotator.model.classifier.predict(photos), strict=True):
             chances = annotator.chances(
@@ -58,14 +58,14 @@ def main() -> None:
             given.append([k.word for k in ranking.best(annotator.model.lexicon, chances, WORDS)])
         return given
 
-    plain = Annotator(*trained(catalogue, captions=captions))
+    plain = KeywordAnnotator(*trained(catalogue, captions=captions))
     methods = {
         "plain neighbour voting": [voted(photo) for photo in photos],
         "weighted neighbours, no walk": annotated(plain, 0),
         "with the walk over the tagset (default without WordNet)": annotated(plain, ranking.WALK),
     }
     if look_up := relations.from_wordnet(TREE):
-        linked = Annotator(*trained(catalogue, captions=captions, look_up=look_up))
+        linked = KeywordAnnotator(*trained(catalogue, captions=captions, look_up=look_up))
         methods["with the walk over WordNet (default with it)"] = annotated(linked, ranking.WALK)
         methods["with a walk of 0.7 over WordNet"] = annotated(linked, 0.7)
     print(f"{len(photos)} photos, {len(words)} words\n")

@@ -14,10 +14,10 @@ from sklearn.svm import SVC
 
 from benchmarks.common import print_table
 from benchmarks.embedded import TREE, embed_texts, embedded_photos
-from retrieval_api.learning import model as learning
-from retrieval_api.recognition.ontology import default_ontology
-from retrieval_api.recognition.reasoning import Reasoner
-from retrieval_api.recognition.svm import Svm, signs_of
+from learning import model as learning
+from learning.recognition.ontology import default_ontology
+from learning.recognition.reasoning import Reasoner
+from learning.recognition.svm import Svm, signs_of
 
 FOLDERS = {
     "vessel": (),

@@ -12,8 +12,8 @@ import numpy as np
 
 from benchmarks.common import print_table
 from benchmarks.embedded import embed_texts, embedded_photos, trained
-from retrieval_api.learning.probes import Prober
-from retrieval_api.reranking.pool import SIGNATURE_SHARE, Pools
+from learning.query_vectors import QueryEncoder
+from learning.reranking.pool import SIGNATURE_SHARE, Pools
 
 TOP, FEWEST_OF_TYPE = 20, 10
 SETS = (
@@ -40,7 +40,7 @@ def rows(tagged_share: float) -> Iterator[tuple]:
         tagged = np.random.default_rng(0).random(len(held)) < tagged_share
         model, index = trained(embeddings[held], np.where(tagged, slugs, "").tolist())
         for text, embedding in zip(texts, embed_texts(texts), strict=True):
-            prober = Prober(model)
+            prober = QueryEncoder(model)
             probe = prober.text(embedding, model.reader.read(text, embedding), "hybrid")
             pool = Pools(model, index).for_text(probe, np.ones(len(index), bool))
             assert pool is not None

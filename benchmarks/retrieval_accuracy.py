@@ -18,12 +18,13 @@ from sklearn.svm import SVC
 import lsa_engine
 from benchmarks.common import DATA, print_table
 from benchmarks.embedded import TREE, embed_texts, embedded_photos, trained
-from kb.cleaning import clean_article
-from retrieval_api.learning import classifier, scoring
-from retrieval_api.learning import model as learning
-from retrieval_api.learning.decision import Decider, nearest_listed, shows_no_vessel
-from retrieval_api.learning.denials import for_encoder
-from retrieval_api.learning.index import Index
+from kb.articles.cleaning import clean_article
+from learning import model as learning
+from learning.classifier import photo_classifier
+from learning.classifier.decision import Decider, nearest_listed, shows_no_vessel
+from learning.descriptions.negation import for_encoder
+from learning.index.exact import Index
+from learning.metrics import scoring
 
 DRAWS = 10
 HELD_OUT = slice(1, None, 2)
@@ -82,7 +83,7 @@ def right_among_all(model: learning.Model, test: Photos, folders: list[str]) -> 
 
 def with_few_tags(model: learning.Model, few: Photos, test: Photos) -> float:
     allowed = nearest_listed(TREE, few.types).T[np.searchsorted(few.types, few.slugs)]
-    fitted = classifier.fit(model.classifier.prior, few.embeddings, allowed)
+    fitted = photo_classifier.fit(model.classifier.prior, few.embeddings, allowed)
     return accuracy(fitted.predict(test.embeddings), test)
 
 
@@ -149,7 +150,7 @@ def refusal_rows(models: dict[str, learning.Model]) -> Iterator[Row]:
         yield f"{name}: all", refused.mean(), ""
 
 
-def linked_articles() -> list[learning.Article]:
+def linked_articles() -> list[learning.ArticleText]:
     lines = (DATA / "wikipedia" / "articles.jsonl").read_text("utf-8").splitlines()
     texts = {row["title"]: clean_article(row["text"]) for row in map(json.loads, lines)}
     titles = {title.lower(): title for title, text in texts.items() if text}
@@ -157,7 +158,7 @@ def linked_articles() -> list[learning.Article]:
     for node in TREE:
         names = (name.lower() for name in (node.wikipedia_title, node.label, *node.synonyms))
         slugs.setdefault(next(filter(None, map(titles.get, names)), None), []).append(node.slug)
-    return [learning.Article(t, "", texts[t], slugs.get(t, [])) for t in titles.values()]
+    return [learning.ArticleText(t, "", texts[t], slugs.get(t, [])) for t in titles.values()]
 
 
 def description_rows() -> Iterator[Row]:

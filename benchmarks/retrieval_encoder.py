@@ -17,7 +17,7 @@ from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from benchmarks.common import median_seconds, print_table
-from vision.encoder import Encoder
+from vision.encoder.embedder import Encoder
 
 TEXT = "a red hull in ice"
 

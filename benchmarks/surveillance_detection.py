@@ -14,11 +14,11 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from benchmarks.common import DATA, print_table
-from vision.ships.detection import Detection
-from vision.ships.detector import find_ships
-from vision.ships.network import chip_logits, load_network
-from vision.ships.scene import open_scene
-from vision.ships.training.datasets import read_chips
+from tools.train_detector.datasets import read_chips
+from vision.satellite.detection import Detection
+from vision.satellite.detector import find_ships
+from vision.satellite.network import chip_logits, load_network
+from vision.satellite.scene import open_scene
 
 SATELLITE = DATA / "satellite"
 SCENES = SATELLITE / "shipsnet" / "scenes"

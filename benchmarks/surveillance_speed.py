@@ -22,9 +22,9 @@ from scipy import ndimage
 from sklearn.cluster import KMeans
 
 from benchmarks.common import DATA, ROOT, median_seconds, print_table
-from vision.ships.detector import find_ships
-from vision.ships.network import chip_logits, load_network
-from vision.ships.scene import open_scene
+from vision.satellite.detector import find_ships
+from vision.satellite.network import chip_logits, load_network
+from vision.satellite.scene import open_scene
 
 SCENE = DATA / "satellite" / "shipsnet" / "scenes" / "scene_1.jpg"
 CHIP, STRIDE, BATCH = 80, 10, 64

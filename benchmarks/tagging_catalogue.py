@@ -3,7 +3,7 @@
 import json
 
 from benchmarks.common import DATA
-from tests.installation import Installation
+from tools.harness.installation import Installation
 
 PHOTOS = sorted((DATA / "photos" / "av_ships5").rglob("*.jpg"))[:2000]
 SLUGS = ["cargo-ship", "car-carrier", "cruise-ship", "tanker", "warship"]
@@ -27,16 +27,16 @@ def fill(images, people):
     """Runs inside the installation. Every image gets a prediction, and half of them a vote."""
     import numpy as np
 
+    from core.accounts.tokens import create_token
     from core.commands import migrate
     from core.models import Job, User
-    from core.tokens import create_token
-    from kb.images import Details, add_image
+    from kb.images.store import Details, add_image
     from kb.models import Image
-    from kb.types import load_tree
+    from kb.types.tagset import load_tree
     from tagging.annotators import annotator_ids
-    from tagging.imports import store_imported
-    from tagging.training import store_predictions
-    from tagging.votes import Answer
+    from tagging.consensus.training_data import store_predictions
+    from tagging.exchange.bulk_votes import store_imported
+    from tagging.votes.casting import StoredVote
 
     migrate()
     for path in PHOTOS[:images]:
@@ -51,7 +51,7 @@ def fill(images, people):
     earlier = list(annotator_ids(f"earlier-{n}" for n in range(50)).values())
     store_imported(
         {
-            (id, earlier[id % 50]): Answer("tags", frozenset([tree[SLUGS[best]].id]), "table")
+            (id, earlier[id % 50]): StoredVote("tags", frozenset([tree[SLUGS[best]].id]), "table")
             for id, best in zip(ids[::2].tolist(), chances[::2].argmax(axis=1), strict=True)
         }
     )

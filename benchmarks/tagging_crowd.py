@@ -6,9 +6,9 @@ import time
 import numpy as np
 
 from benchmarks.common import DATA, print_table
-from kb.tree import TypeTree, default_tree
-from tagging.ballots import BLIND, Ballots, marks
-from tagging.consensus import infer
+from learning.consensus.aggregation import infer
+from learning.consensus.vote_arrays import BLIND, VoteArrays, marks
+from learning.tree import TypeTree, default_tree
 
 HEADER = ["majority vote", "Dawid-Skene", "Shipsight"]
 
@@ -41,7 +41,7 @@ def dawid_skene_accuracy(item, worker, label, truth, classes, rounds=100):
 
 
 def ballots_of(item, worker, label, tree):
-    return Ballots(
+    return VoteArrays(
         image=item,
         annotator=worker,
         named=marks(np.arange(len(item)), label, (len(item), len(tree) + 1)),

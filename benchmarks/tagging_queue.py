@@ -11,15 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import DATA, print_table
-from kb.tree import default_tree
-from retrieval_api.learning import calibration, classifier
-from retrieval_api.learning.prior import Prior
-from retrieval_api.learning.probabilities import softmax
-from tagging import priority
-from tagging.ballots import BLIND, Ballots
-from tagging.consensus import infer
-from vision.decode import decode
-from vision.encoder import Encoder
+from learning.classifier import calibration, photo_classifier
+from learning.classifier.zero_shot import ZeroShotPrior
+from learning.consensus import priority
+from learning.consensus.aggregation import infer
+from learning.consensus.vote_arrays import BLIND, VoteArrays
+from learning.probabilities import softmax
+from learning.tree import default_tree
+from vision.decoding.decode import decode
+from vision.encoder.embedder import Encoder
 
 TREE = default_tree()
 ENCODER = "google/siglip2-base-patch16-224"
@@ -39,7 +39,7 @@ ORDERS = {
 class Catalogue:
     embeddings: np.ndarray
     truth: np.ndarray  # Each image's folder, as a position in the tree.
-    prior: Prior
+    prior: ZeroShotPrior
 
     def __post_init__(self):
         self.classes = np.unique(self.truth)
@@ -72,9 +72,9 @@ def predict(catalogue, voted, consensus, is_blind):
     """What a training hands to the queue: calibrated, and out-of-fold where voted."""
     prior, embeddings = catalogue.prior, catalogue.embeddings[voted]
     allowed, trust = consensus.allowed, consensus.confidence
-    logits = classifier.fit(prior, embeddings, allowed, trust).logits(catalogue.embeddings)
-    folds = voted % classifier.FOLDS
-    logits[voted] = classifier.out_of_fold_logits(prior, embeddings, allowed, trust, folds)
+    logits = photo_classifier.fit(prior, embeddings, allowed, trust).logits(catalogue.embeddings)
+    folds = voted % photo_classifier.FOLDS
+    logits[voted] = photo_classifier.out_of_fold_logits(prior, embeddings, allowed, trust, folds)
     return softmax(logits / calibration.fit_temperature(logits[voted], allowed, is_blind))
 
 
@@ -88,7 +88,7 @@ def simulate(catalogue, order, people, seed, most_votes):
     while True:
         counts = has_voted.sum(axis=1)
         voted, row = np.flatnonzero(counts), np.cumsum(counts > 0) - 1
-        ballots = Ballots.of(
+        ballots = VoteArrays.of(
             TREE, [(row[i], p, [label]) for i, p, label in votes], suggested=np.array(shown, int)
         )
         consensus = infer(ballots, TREE)
@@ -133,7 +133,7 @@ def load(name, cache):
     else:
         embeddings = np.vstack([encoder.embed_images([decode(p.read_bytes())]) for p in paths])
     truth = np.array([TREE.position[path.parent.name] for path in paths])
-    return Catalogue(embeddings, truth, Prior.of(TREE, encoder.embed_texts))
+    return Catalogue(embeddings, truth, ZeroShotPrior.of(TREE, encoder.embed_texts))
 
 
 def rows(catalogue, people, seeds):

@@ -18,8 +18,8 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.common import print_table
 from benchmarks.tagging_catalogue import PASSWORD, PHOTOS, SLUGS, installation
-from kb.tree import default_tree
-from tests.installation import Installation, free_port, wait_for
+from learning.tree import default_tree
+from tools.harness.installation import Installation, free_port, wait_for
 
 SIZES = (2000, 100_000)
 EMAIL, TOKEN = "benchmark@example.org", "benchmark"

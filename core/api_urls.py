@@ -1,4 +1,4 @@
-from core.api import Router
 from core.endpoints import Jobs, Tokens, Users
+from core.web.api import Router
 
 urlpatterns = Router(users=Users, tokens=Tokens, jobs=Jobs).urls

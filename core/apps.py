@@ -1,15 +1,15 @@
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 
-from core import timeouts
-from core.navigation import Entry
+from core.database import timeouts
+from core.web.navigation import MenuEntry
 
 
 class CoreConfig(AppConfig):
     name = "core"
     navigation = [
-        Entry("Users", "users", "admin", order=80, menu="Manage"),
-        Entry("Jobs", "jobs", "admin", order=90, menu="Manage"),
+        MenuEntry("Users", "users", "admin", order=80, menu="Manage"),
+        MenuEntry("Jobs", "jobs", "admin", order=90, menu="Manage"),
     ]
 
     def ready(self) -> None:

@@ -11,10 +11,10 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import DatabaseError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from core.database.timeouts import timeouts
 from core.errors import InputError, RetryLater
 from core.models import Job
 from core.storage import is_store_failure
-from core.timeouts import timeouts
 
 MIGRATION_LOCK = 0x5B1B
 MIGRATION_IDLE = "2min"

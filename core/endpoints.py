@@ -9,11 +9,11 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core import accounts
-from core.access import signed_in
+from core.accounts import people
+from core.accounts.access import signed_in
+from core.accounts.tokens import create_token, revocable_by
 from core.jobs import queue
 from core.models import Job, Role, Token, User
-from core.tokens import create_token, revocable_by
 
 
 class UserSerializer(serializers.ModelSerializer[User]):
@@ -23,7 +23,7 @@ class UserSerializer(serializers.ModelSerializer[User]):
         read_only_fields = ["username", "last_login"]
 
     def update(self, instance: User, validated_data: dict[str, Any]) -> User:
-        accounts.change_user(instance, **validated_data)
+        people.change_user(instance, **validated_data)
         return instance
 
 
@@ -46,8 +46,8 @@ class Users(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[User]):
     def create(self, request: Request) -> Response:
         wanted = NewUserSerializer(data=request.data)
         wanted.is_valid(raise_exception=True)
-        user = accounts.add_user(**wanted.validated_data)
-        link = request.build_absolute_uri(accounts.password_link(user))
+        user = people.add_user(**wanted.validated_data)
+        link = request.build_absolute_uri(people.password_link(user))
         return Response({"id": user.id, **wanted.validated_data, "password_link": link}, 201)
 
 

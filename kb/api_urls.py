@@ -1,6 +1,6 @@
 from django.urls import path
 
-from core.api import Router
+from core.web.api import Router
 from kb.endpoints.fetching import FetchArticles
 from kb.endpoints.images import Images, Imports
 from kb.endpoints.types import Articles, Synsets, Types

@@ -3,14 +3,14 @@ from typing import Any
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate
 
-from core.navigation import Entry
+from core.web.navigation import MenuEntry
 
 
 class KbConfig(AppConfig):
     name = "kb"
     navigation = [
-        Entry("Images", "images", "annotator", order=30),
-        Entry("Types", "types", "annotator", order=35),
+        MenuEntry("Images", "images", "annotator", order=30),
+        MenuEntry("Types", "types", "annotator", order=35),
     ]
 
     def ready(self) -> None:
@@ -18,6 +18,6 @@ class KbConfig(AppConfig):
 
 
 def _install_tagset(**_: Any) -> None:
-    from kb.types import install_default_tagset
+    from kb.types.tagset import install_default_tagset
 
     install_default_tagset()

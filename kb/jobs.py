@@ -1,16 +1,16 @@
 from typing import Any
 
+from core.database.locks import write_lock
 from core.jobs import Run, handler
-from core.locks import write_lock
 
 STARTER_PHOTOS_A_TYPE = 5
 
 
 @handler("fetch_articles", queue="fetch")
 def fetch_articles(run: Run) -> dict[str, Any]:
-    from kb import articles
-    from kb.fetching import added_up, resumed_result, steps
-    from kb.wikipedia import NoArticle, Wikipedia
+    from kb.articles import linking
+    from kb.wikimedia.fetching import added_up, resumed_result, steps
+    from kb.wikimedia.wikipedia import NoArticle, Wikipedia
 
     wikipedia = Wikipedia()
     result = resumed_result(run, fetched=0, problems=[])
@@ -24,7 +24,7 @@ def fetch_articles(run: Run) -> dict[str, Any]:
         else:
             result = added_up(result, fetched=1)
             with write_lock(), run.fenced():
-                articles.link(ship_type, articles.store_article(**vars(found))[0].id)
+                linking.link(ship_type, linking.store_article(**vars(found))[0].id)
                 run.checkpoint(after=ship_type.id, result=result)
         run.report(result)
     return result
@@ -32,6 +32,6 @@ def fetch_articles(run: Run) -> dict[str, Any]:
 
 @handler("crawl_images", queue="fetch")
 def crawl_images(run: Run) -> dict[str, Any]:
-    from kb.crawl import crawl
+    from kb.wikimedia.crawl import crawl
 
     return crawl(run, run.args.get("per_type", STARTER_PHOTOS_A_TYPE))

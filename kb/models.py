@@ -68,7 +68,7 @@ class ShipType(models.Model):
 
     def _slug_twin(self) -> str | None:
         """A verdict or another type's slug that tables cannot tell from this slug."""
-        from kb.tree import name_key  # It loads NumPy, which many commands do not need.
+        from learning.tree import name_key  # It loads NumPy, which many commands do not need.
 
         others = ShipType.objects.exclude(pk=self.pk).values_list("slug", flat=True)
         return next((s for s in (*VERDICTS, *others) if name_key(s) == name_key(self.slug)), None)
@@ -151,7 +151,7 @@ class Image(models.Model):
 
     def open_picture(self) -> "Picture":
         """The very pixels that a browser gets."""
-        from vision.decode import decode
+        from vision.decoding.decode import decode
 
         with default_storage.open(self.stored_name("picture")) as file:
             return decode(file.read())

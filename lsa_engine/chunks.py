@@ -26,7 +26,7 @@ _MASKS = (255 * np.tri(KEY_BYTES + 1, KEY_BYTES, -1, np.uint8)).view(np.uint64)
 
 
 @dataclass(frozen=True)
-class Batch:
+class ChunkBatch:
     """Some texts, whose chunks are `chunks[numbers]`, end to end."""
 
     chunks: np.ndarray
@@ -36,7 +36,7 @@ class Batch:
     """Where each text's numbers start, and where the last text's end."""
 
 
-def number_chunks(texts: list[str]) -> tuple[list[str], list[Batch]]:
+def number_chunks(texts: list[str]) -> tuple[list[str], list[ChunkBatch]]:
     """The distinct chunks, and the texts in batches."""
     long_chunks: dict[bytes, int] = defaultdict(count().__next__)
     parts = in_parallel(lambda part: _read(part, long_chunks), _batches(texts))
@@ -48,7 +48,7 @@ def number_chunks(texts: list[str]) -> tuple[list[str], list[Batch]]:
     ranks[order] = np.arange(len(order))
     chunks = np.split(ranks[indices], np.cumsum(list(map(len, keys)))[:-1])
     return _spell(distinct.take(order, axis=0), long_chunks), list(
-        map(Batch, chunks, numbers, starts)
+        map(ChunkBatch, chunks, numbers, starts)
     )
 
 

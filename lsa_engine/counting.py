@@ -13,7 +13,7 @@ from itertools import chain, compress, count
 import numpy as np
 from scipy import sparse
 
-from lsa_engine.chunks import Batch, number_chunks
+from lsa_engine.chunks import ChunkBatch, number_chunks
 from lsa_engine.stemming import stems
 from lsa_engine.threads import in_parallel
 from lsa_engine.tokens import STOP_WORDS, WORD_LENGTHS, words
@@ -32,7 +32,7 @@ def count_terms(texts: list[str]) -> tuple[sparse.csr_array, Vocabulary]:
     chunks, batches = number_chunks(texts)
     chunk_terms, vocabulary = _read_chunks(chunks)
 
-    def add_up(batch: Batch) -> sparse.csr_array:
+    def add_up(batch: ChunkBatch) -> sparse.csr_array:
         entries = (
             np.ones(len(batch.numbers), np.float32),
             batch.chunks.take(batch.numbers),

@@ -1,12 +1,12 @@
 from django.urls import path
 
-from core.api import Router
+from core.web.api import Router
 from retrieval_api.endpoints.classifications import Classifications, ClassificationTable
+from retrieval_api.endpoints.keywords import Annotate
 from retrieval_api.endpoints.models import Models
+from retrieval_api.endpoints.recognize import Recognize
+from retrieval_api.endpoints.reference_classes import ReferenceClasses
 from retrieval_api.endpoints.search import Search, SearchAsCsv
-from retrieval_api.keywords.endpoints import Annotate
-from retrieval_api.recognition.endpoints import OntologyAsJson, OntologyAsOwl, Recognize
-from retrieval_api.reranking.endpoints import ReferenceClasses
 
 urlpatterns = [
     path("search/", Search.as_view(), name="api-search"),
@@ -16,7 +16,5 @@ urlpatterns = [
     path("annotate/", Annotate.as_view(), name="api-annotate"),
     path("reference-classes/", ReferenceClasses.as_view(), name="api-reference-classes"),
     path("recognize/", Recognize.as_view(), name="api-recognize"),
-    path("ontology/", OntologyAsJson.as_view(), name="api-ontology"),
-    path("ontology/owl/", OntologyAsOwl.as_view(), name="api-ontology-owl"),
     *Router(models=Models).urls,
 ]

@@ -7,7 +7,7 @@ from kb.models import Image
 
 @handler("embed", queue="gpu")
 def embed(run: Run) -> dict[str, Any]:
-    from retrieval_api.embeddings import embed_new_images
+    from retrieval_api.embeddings.table import embed_new_images
 
     result = embed_new_images(run)
     if result["embedded"]:
@@ -17,21 +17,22 @@ def embed(run: Run) -> dict[str, Any]:
 
 @handler("train", queue="gpu")
 def train(run: Run) -> dict[str, Any]:
-    from retrieval_api import embeddings, training
+    from retrieval_api.embeddings import table
+    from retrieval_api.training import pipeline
 
     # After a change of encoder or a restore, nobody else has asked for embeddings.
     is_embedding = Job.objects.filter(name="embed", status__in=UNFINISHED).exists()
-    if not is_embedding and embeddings.unembedded().exists():
+    if not is_embedding and table.unembedded().exists():
         enqueue("embed")
-    return training.train(run)
+    return pipeline.train(run)
 
 
 @handler("suggest")
 def suggest(run: Run) -> dict[str, str]:
-    from retrieval_api import training
+    from retrieval_api.training import pipeline
 
     run.progress(0, 0, "Updating suggestions")
-    result = training.suggest(run)
+    result = pipeline.suggest(run)
     enqueue("offer_terms")
     if Image.objects.exclude(latitude=None).exists():
         enqueue("check_photos")
@@ -40,13 +41,13 @@ def suggest(run: Run) -> dict[str, str]:
 
 @handler("classify", queue="gpu", parallel=True)
 def classify(run: Run) -> dict[str, Any]:
-    from retrieval_api.batch import classify_uploads
+    from retrieval_api.search.batch import classify_uploads
 
     return classify_uploads(run)
 
 
 @handler("offer_terms")
 def offer_terms(run: Run) -> dict[str, int]:
-    from retrieval_api.keywords import offers
+    from retrieval_api.training import term_suggestions
 
-    return offers.offer_terms(run)
+    return term_suggestions.offer_terms(run)

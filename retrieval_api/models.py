@@ -2,7 +2,6 @@ from django.db import models
 from django.utils import timezone
 
 from kb.models import Image
-from retrieval_api.recognition.models import OntologyRevision  # noqa: F401 (Django looks here.)
 
 
 class Embedding(models.Model):

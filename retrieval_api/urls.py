@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import path
 
 from retrieval_api.pages import batches, images, models, search, types
 from retrieval_api.pages.map import catalogue_map
@@ -15,5 +15,4 @@ urlpatterns = [
     path("models/<int:model_id>/", models.model, name="model"),
     path("models/<int:model_id>/publish/", models.publish, name="publish-model"),
     path("models/<int:model_id>/end-rollback/", models.end_rollback, name="end-rollback"),
-    path("", include("retrieval_api.recognition.urls")),
 ]

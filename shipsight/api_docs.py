@@ -9,7 +9,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.access import HasRole, role_required
+from core.accounts.access import HasRole, role_required
 from core.models import Role
 from shipsight.api_forms import blank_request_bodies
 

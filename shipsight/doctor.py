@@ -16,7 +16,7 @@ from core.errors import InputError
 from core.jobs.queue import due
 from core.models import Job, JobStatus
 from core.progress import Progress
-from kb.images import is_intact
+from kb.images.store import is_intact
 from kb.models import Image
 from surveillance.models import Scene
 
@@ -135,16 +135,17 @@ def _listed(names: list[str]) -> str:
 
 
 def _encoder_and_model() -> Iterator[Finding]:
-    from retrieval_api import embeddings, publishing, snapshots
-    from vision import encoder_files
+    from retrieval_api.embeddings import table
+    from retrieval_api.serving import publishing, snapshots
+    from vision.encoder import weight_files
 
     try:
-        if encoder_files.find(settings.ENCODER) is None:
+        if weight_files.find(settings.ENCODER) is None:
             what = f"The encoder {settings.ENCODER} has not been fetched."
             yield Finding(what, "Run `fetch_encoder`, or correct SHIPSIGHT_ENCODER.")
             return
         record = publishing.published()
-    except (encoder_files.EncoderError, InputError) as error:
+    except (weight_files.EncoderError, InputError) as error:
         yield Finding(str(error), "Correct SHIPSIGHT_ENCODER.")
         return
     if record:
@@ -155,6 +156,6 @@ def _encoder_and_model() -> Iterator[Finding]:
         except snapshots.OtherFormat as reason:
             what = f"{record} is of another version of Shipsight. {reason}"
             yield Finding(what, "Run `train`, or leave it to a running server.", is_fault=False)
-    if count := embeddings.unembedded().count():
+    if count := table.unembedded().count():
         what = f"Search cannot find {count:,} images yet, as this encoder has not embedded them."
         yield Finding(what, "Run `train`, or leave it to a running server.", is_fault=False)

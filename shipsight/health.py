@@ -16,7 +16,7 @@ RETRY_SECONDS = 30
 
 
 def get_ready() -> None:
-    from retrieval_api import readiness
+    from retrieval_api.serving import readiness
 
     obstacle = None
     while True:
@@ -37,7 +37,7 @@ def get_ready() -> None:
 @login_not_required
 def healthz(request: HttpRequest) -> JsonResponse:
     """200 once this process can answer a search."""
-    from retrieval_api.readiness import is_ready
+    from retrieval_api.serving.readiness import is_ready
 
     try:
         with connection.cursor() as cursor:

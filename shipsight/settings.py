@@ -39,7 +39,7 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 FORMAT_MODULE_PATH = "shipsight.formats"
 
-OWN_APPS = ("core", "kb", "tagging", "retrieval_api", "surveillance")
+OWN_APPS = ("core", "kb", "tagging", "recognition", "retrieval_api", "surveillance")
 INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -60,16 +60,16 @@ MIDDLEWARE = [
     "shipsight.metrics.RequestMetrics",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "core.proxies.PublicAddressMiddleware",
+    "core.web.proxies.PublicAddressMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "core.refusals.RefusalMiddleware",
+    "core.web.refusals.RefusalMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "core.repeats.RepeatMiddleware",
+    "core.web.repeats.RepeatMiddleware",
 ]
 ROOT_URLCONF = "shipsight.urls"
 
@@ -86,7 +86,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "core.navigation.context",
+                "core.web.navigation.context",
             ]
         },
     }
@@ -102,7 +102,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
-CSRF_FAILURE_VIEW = "core.proxies.csrf_failure"
+CSRF_FAILURE_VIEW = "core.web.proxies.csrf_failure"
 # Cookies ignore ports, so Django's own names would clash with other projects on this host.
 SESSION_COOKIE_NAME = "shipsight_session"
 
@@ -136,22 +136,22 @@ CONTENT_SECURITY_POLICY = {
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "core.tokens.BearerAuthentication",
+        "core.accounts.tokens.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["core.access.HasRole"],
-    "DEFAULT_THROTTLE_CLASSES": ["core.throttling.AccountThrottle"],
+    "DEFAULT_PERMISSION_CLASSES": ["core.accounts.access.HasRole"],
+    "DEFAULT_THROTTLE_CLASSES": ["core.accounts.throttling.AccountThrottle"],
     "DEFAULT_PARSER_CLASSES": [
-        "core.negotiation.JSONParser",
+        "core.web.negotiation.JSONParser",
         "rest_framework.parsers.FormParser",
         "rest_framework.parsers.MultiPartParser",
     ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "core.negotiation.AnyAccept",
-    "DEFAULT_PAGINATION_CLASS": "core.api.Pagination",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "core.web.negotiation.AnyAccept",
+    "DEFAULT_PAGINATION_CLASS": "core.web.api.Pagination",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "DEFAULT_METADATA_CLASS": None,
-    "EXCEPTION_HANDLER": "core.problems.exception_handler",
+    "EXCEPTION_HANDLER": "core.web.problems.exception_handler",
     "URL_FORMAT_OVERRIDE": None,
 }
 SPECTACULAR_SETTINGS = {
@@ -175,7 +175,7 @@ SPECTACULAR_SETTINGS = {
     },
     "POSTPROCESSING_HOOKS": [
         "drf_spectacular.hooks.postprocess_schema_enums",
-        "core.problems.add_to_schema",
+        "core.web.problems.add_to_schema",
     ],
 }
 

@@ -16,8 +16,8 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.models import AutoField, Model
 
 from core.batching import batches
+from core.database.timeouts import timeouts
 from core.progress import Progress
-from core.timeouts import timeouts
 
 ROWS_A_READ = 2000
 VALUES_A_STATEMENT = 20_000

@@ -1,7 +1,7 @@
 from django.conf import settings
 from django.urls import include, path
 
-from core import refusals
+from core.web import refusals
 from shipsight import api_docs, health, metrics
 
 urlpatterns = [

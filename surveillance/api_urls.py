@@ -1,4 +1,4 @@
-from core.api import Router
+from core.web.api import Router
 from surveillance.endpoints.ais import AisFiles
 from surveillance.endpoints.alerts import Alerts
 from surveillance.endpoints.scenes import Scenes, Ships

@@ -1,12 +1,12 @@
 from django.apps import AppConfig
 from django.db.models.signals import post_delete, post_save
 
-from core.navigation import Entry
+from core.web.navigation import MenuEntry
 
 
 class SurveillanceConfig(AppConfig):
     name = "surveillance"
-    navigation = [Entry("Surveillance", "alerts", "analyst", order=50)]
+    navigation = [MenuEntry("Surveillance", "alerts", "analyst", order=50)]
 
     def ready(self) -> None:
         from surveillance.checks import type_changed

@@ -57,7 +57,7 @@ def check_scenes(run: Run) -> dict[str, Any]:
 @handler("check_tracks")
 def check_tracks(run: Run) -> dict[str, Any]:
     from surveillance.alerts.from_tracks import check_day, days_to_check
-    from surveillance.zones.watch import Watch
+    from surveillance.zones.violations import Watch
 
     start, end = (
         datetime.fromisoformat(run.args[key]).date() if key in run.args else default

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from core import limits
-from core.locks import write_lock
+from core.database import sql
+from core.database.locks import write_lock
 from core.models import User
-from tagging import sql
 from tagging.models import Annotator
 
 NAME_CHARACTERS = 300

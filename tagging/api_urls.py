@@ -10,7 +10,7 @@ urlpatterns = [
         ("tagging/votes/<int:image_id>/", tagging.OneVote, "vote"),
         ("tagging/grid/", tagging.Grid, "grid"),
         ("tagging/release/", tagging.Release, "release"),
-        ("tagging/examples/<slug:slug>/", tagging.Examples, "examples"),
+        ("tagging/examples/<slug:slug>/", tagging.ExampleImages, "examples"),
         ("tagging/dashboard/", leading.Dashboard, "dashboard"),
         ("tagging/review/", leading.Review, "review"),
         ("tagging/rulings/<int:image_id>/", leading.OneRuling, "ruling"),

@@ -6,21 +6,21 @@ from django.core.files.storage import default_storage
 
 from core.errors import Gone, InputError
 from core.jobs import Run, handler
-from tagging import terms
-from tagging.vote_files import import_votes
+from tagging.exchange.vote_files import import_votes
+from tagging.review import terms
 
 
 @handler("consensus")
 def consensus(run: Run) -> dict[str, Any]:
-    from tagging.refresh import refresh
+    from tagging.consensus.recompute import recompute_consensus
 
-    tally, _ = refresh()
+    tally, _ = recompute_consensus()
     return {"images": tally.ballots.images, "votes": len(tally.ballots.image)}
 
 
 @handler("find_duplicates")
 def find_duplicates(run: Run) -> dict[str, Any]:
-    from tagging.duplicates import flag_new_images
+    from tagging.review.duplicates import flag_new_images
 
     return {"near_duplicates": flag_new_images()}
 
@@ -47,6 +47,6 @@ def import_tags(run: Run) -> dict[str, Any]:
 
 @handler("import_images", parallel=True)
 def import_images(run: Run) -> dict[str, Any]:
-    from tagging.image_import import import_uploads
+    from tagging.exchange.image_import import import_uploads
 
     return import_uploads(run)

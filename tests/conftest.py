@@ -67,7 +67,7 @@ def wordnet_folder(shared, tmp_path_factory):
 def _wordnet_reader(wordnet_folder):
     import nltk
 
-    from kb import wordnet
+    from kb.types import wordnet
 
     nltk.data.path.insert(0, str(wordnet_folder))
     return wordnet.load()
@@ -76,12 +76,12 @@ def _wordnet_reader(wordnet_folder):
 @pytest.fixture(autouse=True)
 def _no_wordnet(monkeypatch):
     """A test has WordNet only if it asks for it, whatever ran before it."""
-    monkeypatch.setattr("kb.wordnet.reader", lambda: None)
+    monkeypatch.setattr("kb.types.wordnet.reader", lambda: None)
 
 
 @pytest.fixture
 def wordnet(_wordnet_reader, _no_wordnet, monkeypatch):
-    monkeypatch.setattr("kb.wordnet.reader", lambda: _wordnet_reader)
+    monkeypatch.setattr("kb.types.wordnet.reader", lambda: _wordnet_reader)
 
 
 @pytest.fixture(scope="session")
@@ -129,7 +129,7 @@ def admin(make_user):
 @pytest.fixture
 def api(db):
     """`api(user)` is a client with a real token of that user."""
-    from core.tokens import create_token
+    from core.accounts.tokens import create_token
 
     def client_for(user):
         return APIClient(headers={"Authorization": f"Bearer {create_token(user)}"})
@@ -140,7 +140,7 @@ def api(db):
 @pytest.fixture
 def make_image(db):
     """`make_image(name, data, caption=...)` imports a photo; without data, a new drawn one."""
-    from kb.images import Details, add_image
+    from kb.images.store import Details, add_image
 
     numbers = itertools.count()
 

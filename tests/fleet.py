@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from kb.models import ShipType
-from retrieval_api import embeddings, encoding
-from tagging.imports import cast_source_votes
+from retrieval_api.embeddings import encoding, table
+from tagging.exchange.bulk_votes import cast_source_votes
 
 SLUGS = ("car-carrier", "cruise-ship", "tanker", "warship")
 PHOTOS_A_TYPE = 6
@@ -47,7 +47,7 @@ def _embedded(shared):
 def untagged_fleet(make_image, fleet_files):
     """Embedded images without votes or a model, in lists by their true slug."""
     images = [make_image(name, data) for _, name, data, _ in fleet_files]
-    embeddings.store([image.id for image in images], np.array([row[3] for row in fleet_files]))
+    table.store([image.id for image in images], np.array([row[3] for row in fleet_files]))
     return {slug: [i for i in images if i.name.startswith(slug)] for slug in SLUGS}
 
 

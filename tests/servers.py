@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.installation import free_port, wait_for
+from tools.harness.installation import free_port, wait_for
 
 
 def _program(name):

@@ -6,12 +6,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from core.access import role_required, signed_in
+from core.accounts.access import role_required, signed_in
+from core.accounts.tokens import create_token, revocable_by
 from core.endpoints import TokenSerializer
 from core.errors import InputError
 from core.models import Role
-from core.problems import sentences
-from core.tokens import create_token, revocable_by
+from core.web.problems import sentences
 
 
 @role_required(Role.ANNOTATOR)

@@ -4,10 +4,10 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from core.access import role_required, signed_in
+from core.accounts.access import role_required, signed_in
 from core.jobs import queue
 from core.models import Job, JobStatus, Role
-from core.paging import page_of
+from core.web.paging import page_of
 
 
 @role_required(Role.ADMIN)

@@ -11,10 +11,10 @@ from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 from django.views.decorators.cache import never_cache
 
-from core import accounts, throttling
+from core.accounts import people, throttling
+from core.accounts.tokens import digest
 from core.models import User
-from core.refusals import refuse
-from core.tokens import digest
+from core.web.refusals import refuse
 
 TEMPLATE = "core/form_page.html"
 
@@ -79,7 +79,7 @@ class JoinForm(forms.BaseUserCreationForm[User]):
 @login_not_required
 @never_cache
 def join(request: HttpRequest, secret: str) -> HttpResponse:
-    invitation = accounts.open_invitations().filter(digest=digest(secret)).first()
+    invitation = people.open_invitations().filter(digest=digest(secret)).first()
     if invitation is None:
         return refuse(
             request, 404, "This link is used up or has expired. Ask an admin for another."
@@ -94,6 +94,6 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     if not form.is_valid():
         return render(request, TEMPLATE, {"form": form, **text})
     user = form.save(commit=False)
-    accounts.accept(invitation, user)
+    people.accept(invitation, user)
     login(request, user)
     return redirect("home")

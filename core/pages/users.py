@@ -8,12 +8,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from core import accounts
-from core.access import role_required, signed_in
+from core.accounts import people as accounts
+from core.accounts.access import role_required, signed_in
 from core.errors import InputError
 from core.models import Invitation, Role, Token, User
 from core.pages.account import show_secret
-from core.versions import refuse_if_changed, version_of
+from core.web.stale_views import refuse_if_changed, version_of
 
 
 class InvitationForm(forms.Form):

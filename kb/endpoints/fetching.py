@@ -9,10 +9,10 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core import contact
-from core.access import signed_in
+from core.accounts.access import signed_in
 from core.endpoints import JobSerializer
 from core.models import Role
-from kb.fetching import start_fetch
+from kb.wikimedia.fetching import start_fetch
 
 
 class FetchSerializer(serializers.Serializer[Any]):

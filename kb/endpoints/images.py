@@ -12,20 +12,21 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core import limits
-from core.access import signed_in
+from core.accounts.access import signed_in
 from core.endpoints import JobSerializer
 from core.errors import InputError
 from core.models import Role
 from core.tables import parse_latitude, parse_longitude
-from kb import images, uploads
-from kb.containers import archive_stem
-from kb.fields import ApiCoordinateField, ApiTimeField
-from kb.hints import without_hints
-from kb.images import Details
-from kb.manifests import split_tags
+from kb.images import store
+from kb.images.fields import ApiCoordinateField, ApiTimeField
+from kb.images.hints import without_hints
+from kb.images.names import images_called
+from kb.images.store import Details
+from kb.importing import uploads
+from kb.importing.containers import archive_stem
+from kb.importing.manifests import split_tags
 from kb.models import Image
-from kb.names import images_called
-from kb.types import TypeNames
+from kb.types.tagset import TypeNames
 
 DETAILS = [field.name for field in fields(Details)]
 OPTIONAL = {name: {"required": False} for name in DETAILS}
@@ -54,7 +55,7 @@ class ImageSerializer(DetailsSerializer):
         return without_hints(super().to_representation(instance), user)
 
     def update(self, instance: Image, validated_data: dict[str, Any]) -> Image:
-        images.edit_image(instance, validated_data)
+        store.edit_image(instance, validated_data)
         return instance
 
 
@@ -103,11 +104,11 @@ class Images(
         if archive_stem(file.name) is not None:
             raise InputError("Send archives to /api/v1/imports/.")
         limits.check_size("The photo", file.size, limits.PHOTO_BYTES)
-        image, is_new = images.add_image(name or file.name, file.read(), Details(**details))
+        image, is_new = store.add_image(name or file.name, file.read(), Details(**details))
         return Response(self.get_serializer(image).data, 201 if is_new else 200)
 
     def perform_destroy(self, instance: Image) -> None:
-        images.delete_image(instance)
+        store.delete_image(instance)
 
 
 class ImportSerializer(serializers.Serializer[Any]):

@@ -7,11 +7,11 @@ from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.locks import reload, write_lock
+from core.database.locks import reload, write_lock
 from core.models import Role
-from kb import wordnet
 from kb.models import Article, ShipType
-from kb.types import delete_type, save_type
+from kb.types import wordnet
+from kb.types.tagset import delete_type, save_type
 
 
 def _parent_field() -> Any:

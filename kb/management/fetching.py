@@ -7,7 +7,7 @@ from typing import Any
 from core import commands, contact
 from core.jobs import run_to_end
 from core.outbound import require_online
-from kb.types import TypeNames
+from kb.types.tagset import TypeNames
 
 
 class FetchCommand(commands.Command):

@@ -5,11 +5,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from core import contact
-from core.access import role_required, signed_in
+from core.accounts.access import role_required, signed_in
 from core.errors import InputError
 from core.models import Role
 from core.outbound import require_online
-from kb.fetching import start_fetch
+from kb.wikimedia.fetching import start_fetch
 
 
 class ContactForm(forms.Form):

@@ -5,12 +5,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from core.access import role_required, signed_in
+from core.accounts.access import role_required, signed_in
 from core.models import Job, Role
-from core.navigation import entries_for
-from kb.fetching import start_fetch
+from core.web.navigation import entries_for
 from kb.models import Image
 from kb.pages.fetching import ContactForm
+from kb.wikimedia.fetching import start_fetch
 
 STARTER_JOBS = ("fetch_articles", "crawl_images")
 

@@ -9,18 +9,18 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from core import limits
-from core.access import role_required, signed_in
+from core.accounts.access import role_required, signed_in
+from core.database.locks import write_lock
 from core.errors import InputError
-from core.locks import write_lock
 from core.models import Role
-from core.paging import page_of
 from core.tables import parse_latitude, parse_longitude
-from core.versions import VersionedForm
-from kb.fields import CoordinateField, TimeField
-from kb.filtering import images_mentioning
-from kb.images import delete_image, edit_image
+from core.web.paging import page_of
+from core.web.stale_views import VersionedForm
+from kb.images.fields import CoordinateField, TimeField
+from kb.images.filtering import images_mentioning
+from kb.images.store import delete_image, edit_image
 from kb.models import Image
-from kb.types import load_tree
+from kb.types.tagset import load_tree
 
 
 class DetailsForm(VersionedForm, forms.Form):

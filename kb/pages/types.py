@@ -11,14 +11,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from core.access import role_required
-from core.locks import write_lock
+from core.accounts.access import role_required
+from core.database.locks import write_lock
 from core.models import Role
-from core.versions import VersionedForm, refuse_if_changed
-from kb import wordnet
-from kb.manifests import split_tags
+from core.web.stale_views import VersionedForm, refuse_if_changed
+from kb.importing.manifests import split_tags
 from kb.models import ShipType
-from kb.types import delete_type, load_tree, save_type
+from kb.types import wordnet
+from kb.types.tagset import delete_type, load_tree, save_type
 
 
 class SynonymsField(forms.CharField):

@@ -11,14 +11,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.access import signed_in
+from core.accounts.access import signed_in
 from core.endpoints import JobSerializer
 from core.jobs.queue import visible_to
 from core.models import JobStatus, Role
-from core.problems import problem
 from core.tables import csv_response
-from retrieval_api import batch
-from retrieval_api.query import among_field
+from core.web.problems import problem
+from retrieval_api.search import batch
+from retrieval_api.search.query import among_field
 
 
 class ClassificationSerializer(serializers.Serializer[Any]):

@@ -6,7 +6,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.access import signed_in
+from core.accounts.access import signed_in
 from core.endpoints import JobSerializer
 from core.jobs import enqueue
 from core.models import Role
@@ -43,7 +43,7 @@ class Models(viewsets.ReadOnlyModelViewSet[TrainedModel]):
 
         After a rollback the model is pinned: new ones are held back until `end-rollback/`.
         """
-        from retrieval_api.publishing import publish
+        from retrieval_api.serving.publishing import publish
 
         publish(record := self.get_object(), sent={})
         return Response(self.get_serializer(record).data)
@@ -52,7 +52,7 @@ class Models(viewsets.ReadOnlyModelViewSet[TrainedModel]):
     @action(detail=True, methods=["post"], url_path="end-rollback")
     def end_rollback(self, request: Request, pk: str) -> Response:
         """End the rollback to this model, and train one on today's votes. 409 if there is none."""
-        from retrieval_api.publishing import end_rollback
+        from retrieval_api.serving.publishing import end_rollback
 
         job = end_rollback(self.get_object(), signed_in(request))
         return Response(JobSerializer(job).data, 202)

@@ -12,8 +12,8 @@ from rest_framework.views import APIView
 
 from core.errors import InputError
 from core.models import Role
-from retrieval_api import answers
-from retrieval_api.query import (
+from retrieval_api.search import output
+from retrieval_api.search.query import (
     DEEPEST_OFFSET,
     Query,
     QuerySerializer,
@@ -104,14 +104,14 @@ class Search(APIView):
         return self.answer(request, _query(request))
 
     def answer(self, request: Request, query: Query) -> HttpResponseBase:
-        from retrieval_api.search import search
+        from retrieval_api.search.answering import search
 
         answer = search(query)
         following = replace(query, offset=query.offset + query.k)
         url = None
         if answer.has_more and following.offset <= DEEPEST_OFFSET:
             url = request.build_absolute_uri(f"{request.path}?{following.as_url_query()}")
-        return Response(answers.as_json(answer, url))
+        return Response(output.as_json(answer, url))
 
 
 class SearchAsCsv(APIView):
@@ -120,6 +120,6 @@ class SearchAsCsv(APIView):
     @extend_schema(parameters=[QuerySerializer], responses={(200, "text/csv"): str})
     def get(self, request: Request) -> HttpResponseBase:
         """A search's results as a table."""
-        from retrieval_api.search import search
+        from retrieval_api.search.answering import search
 
-        return answers.as_csv(search(_query(request)))
+        return output.as_csv(search(_query(request)))

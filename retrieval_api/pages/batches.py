@@ -7,12 +7,13 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from core import charts, limits
-from core.access import role_required, signed_in
+from core import limits
+from core.accounts.access import role_required, signed_in
 from core.jobs.queue import visible_to
 from core.models import Job, JobStatus, Role
-from kb.types import load_tree
-from retrieval_api.batch import table
+from core.web import charts
+from kb.types.tagset import load_tree
+from retrieval_api.search.batch import table
 
 RECENT = 10
 ROWS = 100

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from kb.tree import TypeTree
+from learning.tree import TypeTree
 
 if TYPE_CHECKING:
-    from retrieval_api.search import Result
+    from retrieval_api.search.answering import Result
 
 
 @dataclass(frozen=True)

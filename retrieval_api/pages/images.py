@@ -5,14 +5,14 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from core.access import role_required, signed_in
+from core.accounts.access import role_required, signed_in
 from core.errors import InputError
 from core.models import Role
-from kb.hints import hide_hints
+from kb.images.hints import hide_hints
 from kb.models import Image, ShipType
 from retrieval_api.pages.cards import plain_card
-from retrieval_api.query import Query
-from tagging.reading import image_tagging
+from retrieval_api.search.query import Query
+from tagging.votes.reading import image_tagging
 
 SIMILAR = 12
 MOST_ALIASES = 20
@@ -36,7 +36,7 @@ def _votes(image: Image) -> dict[str, Any]:
 
 
 def _analysis(image: Image) -> dict[str, Any]:
-    from retrieval_api.search import search
+    from retrieval_api.search.answering import search
 
     try:
         answer = search(Query(image_id=image.id, k=SIMILAR))

@@ -7,7 +7,7 @@ from typing import Any
 from django.urls import reverse
 from django.utils.http import urlencode
 
-from retrieval_api.query import Query
+from retrieval_api.search.query import Query
 
 PAGE_SIZE = 24
 

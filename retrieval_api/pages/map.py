@@ -5,18 +5,18 @@ from collections import Counter
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from core.access import role_required
+from core.accounts.access import role_required
 from core.models import Role
 from kb.models import Image, file_url
-from retrieval_api.query import check_slugs
+from retrieval_api.search.query import check_slugs
 
 SIDE = 1000  # Of the map, in the units of its points.
 
 
 @role_required(Role.ANALYST)
 def catalogue_map(request: HttpRequest) -> HttpResponse:
-    from retrieval_api import catalogue
-    from retrieval_api.layout import layout
+    from retrieval_api.search.map_points import layout
+    from retrieval_api.serving import catalogue
 
     now = catalogue.current()
     slugs = [slug] if (slug := request.GET.get("type")) else []

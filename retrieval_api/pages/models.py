@@ -8,10 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from core.access import role_required, signed_in
+from core.accounts.access import role_required, signed_in
 from core.jobs import enqueue
 from core.models import Job, JobStatus, Role
-from kb.types import TypeNames
+from kb.types.tagset import TypeNames
 from retrieval_api.models import ModelStatus, TrainedModel
 
 SHADES = 5
@@ -49,7 +49,7 @@ def model(request: HttpRequest, model_id: int) -> HttpResponse:
 @role_required(Role.ADMIN)
 @require_POST
 def publish(request: HttpRequest, model_id: int) -> HttpResponse:
-    from retrieval_api import publishing
+    from retrieval_api.serving import publishing
 
     publishing.publish(record := get_object_or_404(TrainedModel, id=model_id), request.POST)
     messages.success(request, f"{record} now answers searches.")
@@ -59,7 +59,7 @@ def publish(request: HttpRequest, model_id: int) -> HttpResponse:
 @role_required(Role.ADMIN)
 @require_POST
 def end_rollback(request: HttpRequest, model_id: int) -> HttpResponse:
-    from retrieval_api import publishing
+    from retrieval_api.serving import publishing
 
     publishing.end_rollback(get_object_or_404(TrainedModel, id=model_id), signed_in(request))
     messages.success(request, "The rollback has ended. A model is being trained on today's votes.")

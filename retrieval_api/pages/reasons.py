@@ -4,12 +4,12 @@ import re
 from typing import Any
 
 import lsa_engine
-from core import charts
-from core.charts import Mark
-from retrieval_api.explanations import explain
-from retrieval_api.learning.decision import ShipClass
+from core.web import charts
+from core.web.charts import Mark
+from learning.classifier.decision import ShipClass
 from retrieval_api.pages.cards import plain_card
-from retrieval_api.search import Answer
+from retrieval_api.search.answering import Answer
+from retrieval_api.search.explanations import explain
 from retrieval_api.templatetags.analyst import chance, percent
 
 SPACES = {"visual": ("Look", "accent"), "lsa": ("LSA", "warn"), "type": ("Type", "good")}

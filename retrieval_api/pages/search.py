@@ -11,19 +11,19 @@ from django.urls import reverse
 from rest_framework.exceptions import ValidationError
 
 from core import limits
-from core.access import role_required
+from core.accounts.access import role_required
 from core.errors import InputError
 from core.models import Role
-from core.problems import sentences
+from core.web.problems import sentences
 from kb.models import Image
-from retrieval_api import answers
 from retrieval_api.pages.cards import Card, plain_card
 from retrieval_api.pages.links import PAGE_SIZE, Links, search_url, toggled
-from retrieval_api.query import DEEPEST_OFFSET, MOST_RESULTS, Query, read_query
+from retrieval_api.search import output
+from retrieval_api.search.query import DEEPEST_OFFSET, MOST_RESULTS, Query, read_query
 
 if TYPE_CHECKING:
-    from retrieval_api.reranking.chips import Chip
-    from retrieval_api.search import Answer
+    from retrieval_api.search.answering import Answer
+    from retrieval_api.search.chips import Chip
 
 EXAMPLES = (
     "ship that carries crude oil",
@@ -51,7 +51,7 @@ def search(request: HttpRequest) -> HttpResponse:
         "most_bytes": limits.PHOTO_BYTES,
     }
     if context["text"].strip() or request.GET.get("image_id") or "image" in request.FILES:
-        from retrieval_api import search as searching
+        from retrieval_api.search import answering as searching
 
         try:
             context |= answer_context(searching.search(replace(_query(request), k=PAGE_SIZE)))
@@ -66,9 +66,9 @@ def search(request: HttpRequest) -> HttpResponse:
 
 @role_required(Role.ANALYST)
 def export(request: HttpRequest) -> HttpResponseBase:
-    from retrieval_api import search as searching
+    from retrieval_api.search import answering as searching
 
-    return answers.as_csv(searching.search(replace(_query(request), k=MOST_RESULTS)))
+    return output.as_csv(searching.search(replace(_query(request), k=MOST_RESULTS)))
 
 
 def answer_context(answer: "Answer") -> dict[str, Any]:
@@ -124,7 +124,7 @@ def _cards(answer: "Answer", links: Links) -> list[Card]:
 
 
 def _chips(answer: "Answer", links: Links) -> list[tuple["Chip", str]]:
-    from retrieval_api.reranking.chips import chips_for
+    from retrieval_api.search.chips import chips_for
 
     chips = chips_for(answer)
     types = [chip for chip in chips if chip.slug][:TYPE_CHIPS]
@@ -166,7 +166,7 @@ def _paging(answer: "Answer", links: Links) -> dict[str, Any]:
 
 def _preview(photo: bytes) -> str:
     """Inside the page, since the photo is not stored and browsers cannot show HEIC or TIFF."""
-    from vision.decode import decode
+    from vision.decoding.decode import decode
 
     file = io.BytesIO()
     decode(photo, max_side=PREVIEW_SIDE).save(file, "JPEG", quality=85)

@@ -5,14 +5,14 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from core.access import role_required, signed_in
+from core.accounts.access import role_required, signed_in
 from core.models import Role
-from core.paging import page_of, rough_count
+from core.web.paging import page_of, rough_count
 from kb.models import Image, ShipType
-from kb.types import load_tree
+from kb.types.tagset import load_tree
 from retrieval_api.pages.links import search_url
 from tagging.models import ConsensusTag
-from tagging.reading import examples
+from tagging.votes.reading import examples
 
 PHOTOS = 24
 OPENING_PARAGRAPHS = 2

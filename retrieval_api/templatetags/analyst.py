@@ -1,6 +1,6 @@
 from django import template
 
-from core.versions import version_of
+from core.web.stale_views import version_of
 from retrieval_api.models import TrainedModel
 
 register = template.Library()

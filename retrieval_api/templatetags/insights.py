@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 from django import template
 
 if TYPE_CHECKING:
-    from retrieval_api.search import Answer
+    from retrieval_api.search.answering import Answer
 
 register = template.Library()
 
 
 @register.inclusion_tag("keywords/keywords.html")
 def photo_keywords(answer: "Answer") -> dict[str, Any]:
-    from retrieval_api.keywords.annotating import keywords_of
+    from retrieval_api.search.photo_keywords import keywords_of
 
     if answer.picture is None:
         return {}
@@ -30,7 +30,7 @@ def photo_recognition(
 
     `can_vote` adds a form, so it must stand outside any other.
     """
-    from retrieval_api.recognition.recognizing import recognize
+    from retrieval_api.search.photo_recognition import recognize
 
     if answer.picture is None:
         return {}

@@ -3,10 +3,10 @@
 from django.core.files import File
 
 from core import limits
+from core.database.locks import write_lock
 from core.jobs import enqueue
-from core.locks import write_lock
 from core.models import Job, User
-from kb import uploads
+from kb.importing import uploads
 from surveillance import checks
 from surveillance.ais.vessels import take_back_records
 from surveillance.models import AisFile

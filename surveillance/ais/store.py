@@ -11,9 +11,9 @@ from django.core.files.storage import default_storage
 from django.db.models import Q
 from django.urls import reverse
 
+from core.database.locks import write_lock
 from core.jobs import LeaseLost, Run
-from core.locks import write_lock
-from kb.types import load_tree
+from kb.types.tagset import load_tree
 from surveillance import checks, earth
 from surveillance.ais.coverage import extent_of
 from surveillance.ais.matching import Traffic

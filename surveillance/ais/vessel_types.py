@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from core.tables import is_missing
-from kb.tree import TypeNode, default_tree, name_key
+from learning.tree import TypeNode, default_tree, name_key
 
 # By the key of a default type: ITU-R M.1371's codes, and the names that providers give the classes.
 # Codes above 1000 are the US Coast Guard's, in NOAA's older files.

@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, Subquery, Value
 from django.db.models.functions import Coalesce
 
 from core.batching import batches
-from core.locks import write_lock
+from core.database.locks import write_lock
 from surveillance.ais.recording import Particulars
 from surveillance.models import AisFile, Vessel, VesselRecord
 

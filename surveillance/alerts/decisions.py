@@ -4,10 +4,10 @@ from typing import Any
 
 from django.shortcuts import get_object_or_404
 
+from core.database.locks import write_lock
 from core.errors import Conflict, InputError
-from core.locks import write_lock
 from core.models import User
-from core.versions import changed_since, version_of
+from core.web.stale_views import changed_since, version_of
 from surveillance import checks
 from surveillance.models import Alert, AlertAction, AlertStatus
 

@@ -7,10 +7,10 @@ from django.db.models import Q
 
 from core.batching import batches
 from kb.models import Image
-from kb.tree import TypeTree
-from surveillance.alerts.ledger import forbidden, reconcile
+from learning.tree import TypeTree
+from surveillance.alerts.alert_store import forbidden, reconcile
 from surveillance.models import Alert, AlertSource, Rule
-from surveillance.zones.watch import Watch
+from surveillance.zones.violations import Watch
 from tagging.models import ConsensusTag, QueueEntry
 
 LEAST_PROBABILITY = 0.6

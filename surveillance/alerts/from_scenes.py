@@ -8,12 +8,12 @@ import numpy as np
 from django.db import transaction
 from django.db.models import Q
 
-from core.locks import write_lock
+from core.database.locks import write_lock
 from kb.models import ShipType
-from kb.types import TypeNames
-from surveillance.alerts.ledger import forbidden, reconcile
+from kb.types.tagset import TypeNames
+from surveillance.alerts.alert_store import forbidden, reconcile
 from surveillance.models import Alert, AlertKind, AlertSource, Scene, Ship, touching
-from surveillance.zones.watch import Watch
+from surveillance.zones.violations import Watch
 
 if TYPE_CHECKING:
     from surveillance.ais.matching import Traffic

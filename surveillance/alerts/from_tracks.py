@@ -9,16 +9,16 @@ import shapely
 from django.db.models import F, Q
 
 from kb.models import ShipType
-from kb.types import TypeNames
+from kb.types.tagset import TypeNames
 from surveillance import earth
 from surveillance.ais.recording import Particulars
 from surveillance.ais.store import moment, stored_reports
 from surveillance.ais.tracks import by_vessel_and_time
 from surveillance.ais.vessels import vessels_of
 from surveillance.ais.visits import LONGEST_LEG_M, LONGEST_LEG_S, Visit, places_of, visits
-from surveillance.alerts.ledger import forbidden, reconcile
+from surveillance.alerts.alert_store import forbidden, reconcile
 from surveillance.models import AisBlock, Alert, AlertSource, Rule
-from surveillance.zones.watch import Watch
+from surveillance.zones.violations import Watch
 
 EPOCH = date(1970, 1, 1)
 DAY_S = 86_400

@@ -7,7 +7,7 @@ from rest_framework import mixins, serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.access import signed_in
+from core.accounts.access import signed_in
 from core.endpoints import JobSerializer
 from core.models import Role
 from surveillance.ais import files

@@ -10,10 +10,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.access import signed_in
+from core.accounts.access import signed_in
 from core.models import Role
 from surveillance import geojson
-from surveillance.alerts import decisions, ledger
+from surveillance.alerts import alert_store, decisions
 from surveillance.endpoints import fields
 from surveillance.models import Alert, AlertEvent, AlertKind, AlertSource, AlertStatus
 
@@ -58,7 +58,7 @@ class AlertSerializer(VersionSerializer, serializers.ModelSerializer[Alert]):
 
 class AlertFilter(serializers.Serializer[Any]):
     status = serializers.ChoiceField(
-        [*AlertStatus.choices, (ledger.EVERY_STATUS, "Every status")],
+        [*AlertStatus.choices, (alert_store.EVERY_STATUS, "Every status")],
         required=False,
         help_text="Default: all but the withdrawn.",
     )
@@ -86,7 +86,7 @@ class Alerts(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Alert]):
             return super().get_queryset().prefetch_related(history)
         wanted = AlertFilter(data=self.request.query_params)
         wanted.is_valid(raise_exception=True)
-        return ledger.select(**wanted.validated_data).prefetch_related(history)
+        return alert_store.select(**wanted.validated_data).prefetch_related(history)
 
     @extend_schema(request=VersionSerializer)
     @action(detail=True, methods=["post"])

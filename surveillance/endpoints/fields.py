@@ -11,7 +11,7 @@ from core.errors import InputError
 from kb.models import ShipType
 from surveillance.models import bands_text
 from surveillance.times import parse_moment
-from vision.ships.bands import parse_bands
+from vision.satellite.bands import parse_bands
 
 returns_geojson = extend_schema(responses={(200, "application/geo+json"): OpenApiTypes.OBJECT})
 returns_jpeg = extend_schema(responses={(200, "image/jpeg"): OpenApiTypes.BINARY})

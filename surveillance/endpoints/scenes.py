@@ -12,10 +12,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.access import signed_in
+from core.accounts.access import signed_in
 from core.errors import InputError
 from core.models import Role
-from core.problems import problem
+from core.web.problems import problem
 from surveillance import geojson
 from surveillance.endpoints import fields
 from surveillance.models import Scene, Ship

@@ -12,7 +12,7 @@ from rest_framework.parsers import BaseParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.locks import write_lock
+from core.database.locks import write_lock
 from core.models import Role
 from core.tables import Unused
 from surveillance import geojson

@@ -6,9 +6,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from core import limits
-from core.access import role_required
+from core.accounts.access import role_required
 from core.models import Job, JobStatus, Role
-from core.paging import page_of
+from core.web.paging import page_of
 from surveillance.ais.files import delete_file
 from surveillance.models import AisFile
 

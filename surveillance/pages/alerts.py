@@ -9,11 +9,11 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from core.access import role_required, signed_in
+from core.accounts.access import role_required, signed_in
 from core.errors import Conflict, InputError
 from core.models import UNFINISHED, Job, Role
-from core.paging import page_of
-from surveillance.alerts import decisions, ledger
+from core.web.paging import page_of
+from surveillance.alerts import alert_store, decisions
 from surveillance.models import Alert, AlertStatus
 from surveillance.pages.forms import AlertFilterForm, ReviewForm
 from surveillance.pages.sketch import sketch
@@ -40,7 +40,7 @@ def alerts(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         raise InputError("These are not filters of the alert list.")
     wanted = {name: value for name, value in form.cleaned_data.items() if value}
-    page = page_of(request, ledger.select(**wanted), 30)
+    page = page_of(request, alert_store.select(**wanted), 30)
     context = {
         "form": form,
         "page": page,

@@ -4,12 +4,12 @@ from typing import Any
 
 from django import forms
 
-from core.versions import VersionedForm
+from core.web.stale_views import VersionedForm
 from kb.models import ShipType
-from kb.types import load_tree
-from surveillance.alerts.ledger import EVERY_STATUS
+from kb.types.tagset import load_tree
+from surveillance.alerts.alert_store import EVERY_STATUS
 from surveillance.models import AlertKind, AlertSource, AlertStatus, Rule, Scene, bands_text
-from vision.ships.bands import parse_bands
+from vision.satellite.bands import parse_bands
 
 EVERY_VESSEL = "*"
 ZONE_FILES = ".geojson,.json,.kml,.kmz,.gpkg,.zip"
@@ -82,7 +82,7 @@ class ShipTypeForm(forms.Form):
     version = forms.CharField(widget=forms.HiddenInput, required=False)
 
 
-class BandsField(forms.CharField):
+class BandsFormField(forms.CharField):
     def to_python(self, value: Any) -> Any:
         try:
             return parse_bands(text) if (text := super().to_python(value)) else []
@@ -96,7 +96,7 @@ class SceneForm(VersionedForm, forms.Form):
         required=False,
         widget=forms.DateTimeInput({"type": "datetime-local", "step": 1}, "%Y-%m-%dT%H:%M:%S"),
     )
-    bands = BandsField(
+    bands = BandsFormField(
         label="Red, green and blue bands",
         required=False,
         widget=forms.TextInput({"placeholder": "As the file says", "size": 12}),

@@ -10,10 +10,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from core import limits
-from core.access import role_required, signed_in
+from core.accounts.access import role_required, signed_in
 from core.errors import InputError
 from core.models import Role
-from core.paging import page_of
+from core.web.paging import page_of
 from surveillance.models import Alert, AlertStatus, Scene, Ship
 from surveillance.pages.alerts import facts_of
 from surveillance.pages.forms import SceneForm, ShipTypeForm, type_called

@@ -7,13 +7,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from core.access import role_required
+from core.accounts.access import role_required
+from core.database.locks import reload, write_lock
 from core.errors import InputError
-from core.locks import reload, write_lock
 from core.models import Role
-from core.paging import page_of
 from core.tables import Unused
-from core.versions import refuse_if_changed, version_of
+from core.web.paging import page_of
+from core.web.stale_views import refuse_if_changed, version_of
 from surveillance.models import Rule, Zone
 from surveillance.pages.forms import RuleForm, ZoneForm, ZoneImportForm
 from surveillance.pages.sketch import sketch

@@ -15,12 +15,12 @@ from django.db import transaction
 from django.shortcuts import get_object_or_404
 
 from core import limits
+from core.database.locks import reload, write_lock
 from core.errors import Conflict, InputError
 from core.jobs import enqueue
-from core.locks import reload, write_lock
 from core.models import User
 from core.storage import stored_names
-from core.versions import version_of
+from core.web.stale_views import version_of
 from kb.models import ShipType
 from surveillance import earth
 from surveillance.models import Scene, Ship, bands_text
@@ -88,7 +88,7 @@ def _refuse_contradiction(
 
 
 def _described(path: Path, resolution_m: float | None, bands: Sequence[int]) -> Scene:
-    from vision.ships.scene import BadScene, open_scene
+    from vision.satellite.scene import BadScene, open_scene
 
     try:
         with open_scene(path, resolution_m, bands) as file:

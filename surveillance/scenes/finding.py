@@ -7,16 +7,16 @@ from typing import Any
 import shapely
 from django.core.files.storage import default_storage
 
+from core.database.locks import write_lock
 from core.errors import Gone, InputError
 from core.jobs import Run
-from core.locks import write_lock
 from surveillance.alerts.from_scenes import check_scene
 from surveillance.models import AlertAction, AlertEvent, Scene, Ship
 from surveillance.scenes.files import FILE_IS_GONE, delete_files, on_disk
 from surveillance.scenes.tiles import cut_tiles
-from vision.ships.detection import Detection
-from vision.ships.detector import find_ships
-from vision.ships.scene import BadScene, open_scene
+from vision.satellite.detection import Detection
+from vision.satellite.detector import find_ships
+from vision.satellite.scene import BadScene, open_scene
 
 DELETED = "The scene has been deleted."
 BY_A_CHECK = (AlertAction.WITHDRAWN, AlertAction.RAISED)

@@ -33,8 +33,8 @@ def _zones(scene: Scene) -> list[dict[str, Any]]:
     import shapely
 
     from surveillance.zones.outlines import polygons_of
-    from surveillance.zones.watch import Watch
-    from vision.ships.georeference import Georeference
+    from surveillance.zones.violations import Watch
+    from vision.satellite.georeference import Georeference
 
     place = Georeference(scene.crs, tuple(scene.transform))
     # A projection holds only near the scene, so each zone is first cut down to there.

@@ -13,7 +13,7 @@ from surveillance.models import Scene, Ship
 if TYPE_CHECKING:
     from PIL.Image import Image as Picture
 
-    from vision.ships.scene import SceneFile
+    from vision.satellite.scene import SceneFile
 
 TILE = 512
 CHIP = 320

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from django.db.models import prefetch_related_objects
 
+from core.database.locks import reload, write_lock
 from core.errors import Conflict, InputError
-from core.locks import reload, write_lock
 from core.tables import Unused
 from kb.models import ShipType
 from surveillance import checks

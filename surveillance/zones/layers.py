@@ -22,7 +22,7 @@ from core.errors import InputError
 from core.tables import Unused, open_text
 from surveillance.zones.features import Feature
 from surveillance.zones.outlines import transformer_from
-from vision.ships.geotiff_keys import FILE_REFERENCE
+from vision.satellite.geotiff_keys import FILE_REFERENCE
 
 SHAPEFILE_SIGNATURE = b"\0\0\x27\x0a"
 SQLITE_SIGNATURE = b"SQLite format 3\0"

@@ -9,9 +9,9 @@ from typing import Any
 
 from core.errors import InputError
 from core.tables import day_order, is_missing, parse_date
-from kb.manifests import split_tags
-from kb.tree import name_key
-from kb.types import TypeNames
+from kb.importing.manifests import split_tags
+from kb.types.tagset import TypeNames
+from learning.tree import name_key
 from surveillance.models import Rule
 
 EVERY_VESSEL = {"all", "any", "vessel", "vessels", "allvessels"}

@@ -13,14 +13,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.access import signed_in
+from core.accounts.access import signed_in
 from core.endpoints import JobSerializer
 from core.models import Role
 from kb.models import Image, ShipType
-from tagging import dashboard, duplicates, review, terms, transfer
 from tagging.endpoints.tagging import type_field, valid
-from tagging.merging import merge_types
+from tagging.exchange import transfer
 from tagging.models import NearDuplicate, QueueEntry, Term
+from tagging.review import dashboard, duplicates, rulings, terms
+from tagging.review.merging import merge_types
 
 
 class ConsensusTagSerializer(serializers.Serializer[Any]):
@@ -45,7 +46,7 @@ class ReviewSerializer(serializers.Serializer[QueueEntry]):
 
 
 class KindSerializer(serializers.Serializer[Any]):
-    kind = serializers.ChoiceField(list(review.KINDS), default="disputed")
+    kind = serializers.ChoiceField(list(rulings.KINDS), default="disputed")
 
 
 class RulingSerializer(serializers.Serializer[Any]):
@@ -118,7 +119,7 @@ class Review(LeadView, generics.ListAPIView[QueueEntry]):
     ordering = "image_id"
 
     def get_queryset(self) -> QuerySet[QueueEntry]:
-        return review.listed(**valid(KindSerializer, self.request.query_params))
+        return rulings.listed(**valid(KindSerializer, self.request.query_params))
 
 
 class OneRuling(LeadView):
@@ -127,13 +128,13 @@ class OneRuling(LeadView):
         """Settle an image for good."""
         image = get_object_or_404(Image, id=image_id)
         ruling = valid(RulingSerializer, request.data)
-        review.rule(image.id, ruling["tags"], signed_in(request), ruling["gold"])
+        rulings.rule(image.id, ruling["tags"], signed_in(request), ruling["gold"])
         return Response(RulingSerializer(ruling).data)
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, image_id: int) -> Response:
         """Take a ruling back."""
-        review.reopen(get_object_or_404(Image, id=image_id).id)
+        rulings.reopen(get_object_or_404(Image, id=image_id).id)
         return Response(status=204)
 
 

@@ -10,12 +10,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.access import signed_in
+from core.accounts.access import signed_in
 from core.models import Role
-from kb.hints import without_hints
+from kb.images.hints import without_hints
 from kb.models import Image, ShipType
-from tagging import queue, reading, votes
 from tagging.models import Verdict, Vote
+from tagging.queue import leases as queue
+from tagging.votes import casting, reading
 
 LARGEST_KEY = 2**63 - 1
 MOST_AT_ONCE = 60
@@ -195,7 +196,7 @@ class Votes(AnnotatorView, generics.ListAPIView[Vote]):
     def post(self, request: Request) -> Response:
         """Cast a vote, or replace the caller's vote on that image. No lease is needed."""
         vote = valid(CastSerializer, request.data)
-        return Response(vars(votes.cast(signed_in(request), vote.pop("image"), **vote)))
+        return Response(vars(casting.cast(signed_in(request), vote.pop("image"), **vote)))
 
 
 class OneVote(AnnotatorView):
@@ -210,11 +211,11 @@ class OneVote(AnnotatorView):
     def delete(self, request: Request, image_id: int) -> Response:
         """Withdraw the caller's vote on an image."""
         order = valid(SequenceSerializer, request.query_params)
-        votes.withdraw(signed_in(request), image_id, **order)
+        casting.withdraw(signed_in(request), image_id, **order)
         return Response(status=204)
 
 
-class Examples(AnnotatorView):
+class ExampleImages(AnnotatorView):
     @extend_schema(responses=ExamplesSerializer)
     def get(self, request: Request, slug: str) -> Response:
         """A few undisputed photos of a type."""

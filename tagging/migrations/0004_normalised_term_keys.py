@@ -1,6 +1,6 @@
 from django.db import migrations
 
-from kb.tree import name_key
+from learning.tree import name_key
 
 
 def compute_keys_again(apps, schema_editor):

@@ -7,12 +7,12 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
 
-from core import charts
-from core.access import role_required
-from core.charts import Mark
+from core.accounts.access import role_required
 from core.models import Role
-from tagging.dashboard import DAYS, NO_SHIP, report
+from core.web import charts
+from core.web.charts import Mark
 from tagging.models import Status
+from tagging.review.dashboard import DAYS, NO_SHIP, report
 
 TONES = {
     Status.RULED: "accent",

@@ -4,15 +4,15 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from core.access import role_required
-from core.locks import write_lock
+from core.accounts.access import role_required
+from core.database.locks import write_lock
 from core.models import Role
-from core.paging import page_of
-from core.versions import refuse_if_changed, version_of
-from kb.images import delete_image
+from core.web.paging import page_of
+from core.web.stale_views import refuse_if_changed, version_of
+from kb.images.store import delete_image
 from kb.models import Image
-from tagging import duplicates
 from tagging.models import NearDuplicate
+from tagging.review import duplicates
 
 PAIRS = 24
 

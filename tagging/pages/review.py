@@ -8,16 +8,17 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from core.access import role_required, signed_in
+from core.accounts.access import role_required, signed_in
+from core.database.locks import write_lock
 from core.errors import InputError
-from core.locks import write_lock
 from core.models import UNFINISHED, Job, Role
-from core.paging import page_of, rough_count
-from core.versions import refuse_if_changed, version_of
+from core.web.paging import page_of, rough_count
+from core.web.stale_views import refuse_if_changed, version_of
 from kb.models import Image, ShipType
-from kb.types import load_tree
-from tagging import entries, review
+from kb.types.tagset import load_tree
 from tagging.models import QueueEntry, Verdict
+from tagging.queue import entries
+from tagging.review import rulings
 
 CARDS = 24
 
@@ -38,9 +39,9 @@ def cases(request: HttpRequest) -> HttpResponse:
     context = _tabs(request.GET.get("kind", ""))
     if "HX-Request" in request.headers:
         return render(request, "tagging/kinds.html", context)
-    page = page_of(request, review.listed(context["kind"]), CARDS)
+    page = page_of(request, rulings.listed(context["kind"]), CARDS)
     context |= {
-        "about": review.KINDS[context["kind"]].about,
+        "about": rulings.KINDS[context["kind"]].about,
         "page": page,
         "cases": [
             (entry, _options(entry), version_of(_state(entry))) for entry in _whole(page.rows)
@@ -68,10 +69,10 @@ def case(request: HttpRequest, image_id: int) -> HttpResponse:
 def _tabs(kind: str) -> dict[str, Any]:
     """The context of `kinds.html`."""
     return {
-        "kind": kind if kind in review.KINDS else "disputed",
+        "kind": kind if kind in rulings.KINDS else "disputed",
         "kinds": [
             (name, each.label, rough_count(QueueEntry.objects.filter(each.which)))
-            for name, each in review.KINDS.items()
+            for name, each in rulings.KINDS.items()
         ],
         "is_consensus_due": Job.objects.filter(name="consensus", status__in=UNFINISHED).exists(),
     }
@@ -82,7 +83,7 @@ def _entry(image_id: int) -> QueueEntry:
     if not hasattr(image, "entry"):
         with write_lock():
             entries.admit_new_images(f"id = {image.id}")
-    for entry in _whole(review.with_evidence(QueueEntry.objects.filter(image=image))):
+    for entry in _whole(rulings.with_evidence(QueueEntry.objects.filter(image=image))):
         return entry
     raise Http404
 
@@ -96,13 +97,13 @@ def _decide(request: HttpRequest, entry: QueueEntry) -> None:
     form = request.POST
     refuse_if_changed(form, _state(entry), _describe_ruling(entry))
     if "only_gold" in form:
-        review.set_gold(entry.image_id, "gold" in form)
+        rulings.set_gold(entry.image_id, "gold" in form)
     elif "reopen" in form:
-        review.reopen(entry.image_id)
+        rulings.reopen(entry.image_id)
     else:
         # A button for one option overrides the types that are ticked below it.
         types = _types(form.get("option", "").split() or form.getlist("tags"))
-        review.rule(entry.image_id, types, signed_in(request), gold="gold" in form)
+        rulings.rule(entry.image_id, types, signed_in(request), gold="gold" in form)
 
 
 def _types(slugs: list[str]) -> list[ShipType]:

@@ -5,14 +5,16 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from core.access import role_required, signed_in
+from core.accounts.access import role_required, signed_in
 from core.models import Role, User
-from core.paging import count_label, page_of
+from core.web.paging import count_label, page_of
 from kb.models import Image, ShipType
-from kb.tree import TypeTree
-from kb.types import load_tree
-from tagging import dashboard, queue, reading
+from kb.types.tagset import load_tree
+from learning.tree import TypeTree
 from tagging.endpoints.tagging import ExampleSerializer, VoteSerializer
+from tagging.queue import leases
+from tagging.review import dashboard
+from tagging.votes import reading
 
 NUMBER_KEYS = 9
 
@@ -47,12 +49,12 @@ def tag(request: HttpRequest) -> HttpResponse:
 @role_required(Role.ANNOTATOR)
 def grid(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
-    sizes = queue.grid_sizes(user)
+    sizes = leases.grid_sizes(user)
     types = sorted(ShipType.objects.filter(id__in=sizes), key=lambda t: (-sizes[t.id], t.id))
     chosen = next((t for t in types if t.slug == request.GET.get("type")), next(iter(types), None))
     context = {
         "setup": _identity(user) | {"type": chosen and chosen.slug},
-        "sizes": [(t, count_label(sizes[t.id], queue.MOST_COUNTED)) for t in types],
+        "sizes": [(t, count_label(sizes[t.id], leases.MOST_COUNTED)) for t in types],
         "chosen": chosen,
     }
     return render(request, "tagging/grid.html", context)

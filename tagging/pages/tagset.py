@@ -5,17 +5,17 @@ from django.db.models import Prefetch
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from core.access import role_required
+from core.accounts.access import role_required
+from core.database.locks import write_lock
 from core.errors import Conflict, InputError
-from core.locks import write_lock
 from core.models import Role
-from core.versions import changed_since, version_of
-from kb import wordnet
+from core.web.stale_views import changed_since, version_of
 from kb.models import ShipType
-from kb.types import load_tree
-from tagging import terms
-from tagging.merging import merge_types
+from kb.types import wordnet
+from kb.types.tagset import load_tree
 from tagging.models import Term, Vote, VoteTag
+from tagging.review import terms
+from tagging.review.merging import merge_types
 
 TERMS_SHOWN = 40
 

@@ -4,9 +4,9 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from core.access import role_required, signed_in
+from core.accounts.access import role_required, signed_in
 from core.models import Role
-from tagging.transfer import start_import
+from tagging.exchange.transfer import start_import
 
 
 class VoteFileForm(forms.Form):

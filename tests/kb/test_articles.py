@@ -5,7 +5,7 @@ from django.core.management import CommandError, call_command
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kb.cleaning import clean_article
+from kb.articles.cleaning import clean_article
 from kb.models import Article, ShipType
 
 PROSE = "A tanker is a ship that carries liquids in bulk."

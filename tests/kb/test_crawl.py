@@ -11,9 +11,9 @@ from core import outbound
 from core.errors import InputError
 from core.jobs import enqueue
 from core.jobs.queue import cancel, retry
-from kb import commons
-from kb.markup import visible_text
 from kb.models import Image
+from kb.wikimedia import commons
+from kb.wikimedia.markup import visible_text
 from tests.kb.mediawiki import FileHost
 from tests.pictures import picture_bytes
 

@@ -10,8 +10,8 @@ from core.jobs import enqueue
 from core.jobs.queue import cancel
 from core.models import Job
 from kb.models import Article, ShipType
-from kb.types import save_type
-from tests.installation import free_port
+from kb.types.tagset import save_type
+from tools.harness.installation import free_port
 
 PROSE = "A ferry is a vessel that carries people across a river or a strait."
 

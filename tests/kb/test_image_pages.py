@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from kb.images import edit_image
+from kb.images.store import edit_image
 
 
 @pytest.mark.parametrize("text", ["БУКСИР", "färö (", "STRAßE", "ΠΛΟΊΟΣ", "göteborg"])

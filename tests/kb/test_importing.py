@@ -14,9 +14,9 @@ from core import limits
 from core.jobs.runner import run_job
 from core.models import Job
 from core.storage import stored_names
-from kb.images import delete_image, is_intact
+from kb.images.names import find_images
+from kb.images.store import delete_image, is_intact
 from kb.models import Image, ImageAlias, ShipType
-from kb.names import find_images
 from tagging.models import Vote
 from tests.pictures import picture_bytes
 
@@ -143,8 +143,8 @@ def test_an_archive_past_a_limit_is_refused_before_anything_is_read(folder, monk
 
 
 def test_the_api_imports_an_archive_in_chunks(folder, api, analyst, monkeypatch):
-    monkeypatch.setattr("kb.importing.BATCH_PHOTOS", 2)
-    monkeypatch.setattr("tagging.image_import.monotonic", iter([0, 0, 0, 99] * 2).__next__)
+    monkeypatch.setattr("kb.importing.photo_batches.BATCH_PHOTOS", 2)
+    monkeypatch.setattr("tagging.exchange.image_import.monotonic", iter([0, 0, 0, 99] * 2).__next__)
     with open(shutil.make_archive(folder, "zip", folder), "rb") as file:  # noqa: PTH123
         sent = {"file": file, "tag_by_folder": True}
         job = api(analyst).post("/api/v1/imports/", sent).json()

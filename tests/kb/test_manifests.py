@@ -13,9 +13,9 @@ from core.jobs import queue
 from core.jobs.runner import Run, run_job
 from core.models import Job
 from core.storage import stored_names
-from kb import importing
+from kb.importing import photo_batches
+from kb.importing.paths import match_paths
 from kb.models import Image
-from kb.paths import match_paths
 from tagging.models import Vote
 from tests.pictures import picture_bytes
 
@@ -108,7 +108,7 @@ def test_a_damaged_archive_spoils_only_itself_and_alone_offers_no_retry(upload):
 
 
 def test_a_cancelled_import_stops_and_counts_what_is_in(upload, monkeypatch):
-    store, progress = importing._store, Run.progress
+    store, progress = photo_batches._store, Run.progress
     photos = {f"{seed}.jpg": picture_bytes(seed) for seed in range(30)}
 
     def slow_store(data, *rest):
@@ -120,8 +120,8 @@ def test_a_cancelled_import_stops_and_counts_what_is_in(upload, monkeypatch):
             queue.cancel(Job.objects.get(id=run.job.id))
         progress(run, done, *rest)
 
-    monkeypatch.setattr(importing, "THREADS", 2)
-    monkeypatch.setattr(importing, "_store", slow_store)
+    monkeypatch.setattr(photo_batches, "THREADS", 2)
+    monkeypatch.setattr(photo_batches, "_store", slow_store)
     monkeypatch.setattr(Run, "progress", cancel_after_one)
     monkeypatch.setattr("core.jobs.runner.PROGRESS_EVERY_SECONDS", -1)
     job = upload(photos)

@@ -5,8 +5,8 @@ from django.apps import apps
 from django.db import connection
 
 from kb.models import ShipType
-from kb.tree import default_tree
-from kb.types import TypeNames, delete_type, load_tree, save_type
+from kb.types.tagset import TypeNames, delete_type, load_tree, save_type
+from learning.tree import default_tree
 
 
 def test_a_key_stays_with_its_type_when_another_takes_the_slug(api, admin):

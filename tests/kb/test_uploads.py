@@ -4,9 +4,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from core.storage import stored_names
-from kb import uploads
+from kb.importing import uploads
 from surveillance.ais import files
-from tagging import transfer
+from tagging.exchange import transfer
 
 
 def import_votes(file, user):

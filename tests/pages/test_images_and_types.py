@@ -30,7 +30,7 @@ def test_an_image_opens_without_the_encoder(make_image, visit, analyst, monkeypa
     def missing():
         raise InputError("The encoder cannot be fetched.")
 
-    monkeypatch.setattr("retrieval_api.encoding.encoder_key", missing)
+    monkeypatch.setattr("retrieval_api.embeddings.encoding.encoder_key", missing)
     image = make_image()
     text = visit(analyst, f"/images/{image.id}/")
     assert image.image_url in text and "The encoder cannot be fetched." in text

@@ -3,11 +3,12 @@
 import pytest
 
 from kb.models import ShipType
-from retrieval_api import catalogue, layout
-from retrieval_api.query import Query
-from retrieval_api.search import search
+from retrieval_api.search import map_points
+from retrieval_api.search.answering import search
+from retrieval_api.search.query import Query
+from retrieval_api.serving import catalogue
+from tagging.consensus.recompute import recompute_consensus
 from tagging.models import Vote
-from tagging.refresh import refresh
 
 
 def found(slug):
@@ -42,7 +43,7 @@ def test_filters_and_the_map_follow_votes_that_the_serving_model_has_not_learnt(
     tag({"yacht": [corrected]})
     no_ship = {"image": ferries[0].id, "verdict": "not-a-ship"}
     assert api(admin).post("/api/v1/tagging/votes/", no_ship, format="json").data["accepted"]
-    refresh()
+    recompute_consensus()
     assert found("yacht") == {corrected.id}
     assert found("tanker") == {image.id for image in tankers}
     assert withdrawn.id in found("passenger-ship") and ferries[0].id not in found("ferry")
@@ -53,7 +54,7 @@ def test_filters_and_the_map_follow_votes_that_the_serving_model_has_not_learnt(
     assert search(Query(image_id=corrected.id)).predicted_class.slug == "yacht"
 
     Vote.objects.filter(image=corrected).delete()
-    refresh()
+    recompute_consensus()
     assert found("yacht") == set()
 
 
@@ -70,6 +71,6 @@ def test_the_map_of_a_parent_type_has_the_images_of_its_children(fleet, on_map, 
 
 
 def test_a_sampled_map_has_the_image_that_was_asked_for(fleet, on_map, monkeypatch):
-    monkeypatch.setattr(layout, "MOST_POINTS", 5)
+    monkeypatch.setattr(map_points, "MOST_POINTS", 5)
     missing = set(catalogue.current().index.image_ids.tolist()) - set(on_map())
     assert min(missing) in on_map(f"image={min(missing)}")

@@ -11,7 +11,7 @@ from core.jobs.runner import Run, run_job
 from core.models import Job
 from core.storage import stored_names
 from kb.models import Image
-from retrieval_api import batch
+from retrieval_api.search import batch
 
 
 @pytest.fixture

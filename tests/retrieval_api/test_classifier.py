@@ -5,14 +5,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from retrieval_api.learning import calibration, classifier
-from retrieval_api.learning.prior import Prior
-from retrieval_api.learning.probabilities import shares, softmax
+from learning.classifier import calibration, photo_classifier
+from learning.classifier.zero_shot import ZeroShotPrior
+from learning.probabilities import shares, softmax
 
 TYPES, DIMENSIONS = 5, 48
 AXES = np.eye(DIMENSIONS, dtype=np.float32)
 # As with a real encoder, photos are all much alike, and lie far from any text.
-PRIOR = Prior(0.1 * AXES[:TYPES], np.zeros(TYPES, np.float32), 0.1 * AXES[TYPES : TYPES + 1])
+PRIOR = ZeroShotPrior(
+    0.1 * AXES[:TYPES], np.zeros(TYPES, np.float32), 0.1 * AXES[TYPES : TYPES + 1]
+)
 
 
 def photos(count, *, reads_as, looks=None, seed=0):
@@ -29,7 +31,7 @@ def labels(*counts_and_outcomes):
 
 def test_without_votes_the_prior_answers():
     some = photos(4, reads_as=2)
-    fitted = classifier.fit(PRIOR, some, np.zeros((4, TYPES + 1), bool))
+    fitted = photo_classifier.fit(PRIOR, some, np.zeros((4, TYPES + 1), bool))
     np.testing.assert_allclose(fitted.predict(some), np.exp(PRIOR.log_probabilities(some)), 1e-4)
 
 
@@ -47,21 +49,21 @@ def test_untagged_lookalikes_steady_a_doubtful_photo_and_leave_others_alone():
 
 def test_votes_correct_the_prior_where_it_is_wrong_and_nowhere_else():
     embeddings = np.vstack([photos(20, reads_as=0, looks=7), photos(20, reads_as=0)])
-    fitted = classifier.fit(PRIOR, embeddings, labels((20, [1]), (20, [0])))
+    fitted = photo_classifier.fit(PRIOR, embeddings, labels((20, [1]), (20, [0])))
     assert (fitted.predict(photos(9, reads_as=0, looks=7, seed=1)).argmax(axis=1) == 1).all()
     assert (fitted.predict(photos(9, reads_as=0, seed=1)).argmax(axis=1) == 0).all()
 
 
 def test_a_type_with_one_vote_or_none_stays_predictable_beside_well_voted_ones():
     embeddings = np.vstack([photos(n, reads_as=t) for t, n in enumerate([300, 300, 1])])
-    fitted = classifier.fit(PRIOR, embeddings, labels((300, [0]), (300, [1]), (1, [2])))
+    fitted = photo_classifier.fit(PRIOR, embeddings, labels((300, [0]), (300, [1]), (1, [2])))
     for rare in (2, 3):
         assert (fitted.predict(photos(20, reads_as=rare, seed=1)).argmax(axis=1) == rare).all()
 
 
 def test_votes_for_a_parent_do_not_choose_among_its_children():
     embeddings = np.vstack([photos(40, reads_as=1), photos(40, reads_as=0)])
-    fitted = classifier.fit(PRIOR, embeddings, labels((40, [1, 2]), (40, [0])))
+    fitted = photo_classifier.fit(PRIOR, embeddings, labels((40, [1, 2]), (40, [0])))
     new = photos(5, reads_as=2, seed=1)
     before = np.exp(PRIOR.log_probabilities(new))
     np.testing.assert_allclose(shares(fitted.predict(new)[:, 1:3]), shares(before[:, 1:3]), 1e-3)
@@ -69,7 +71,7 @@ def test_votes_for_a_parent_do_not_choose_among_its_children():
 
 def test_not_a_ship_votes_teach_the_refusal():
     embeddings = np.vstack([photos(15, reads_as=0, looks=7), photos(15, reads_as=0)])
-    fitted = classifier.fit(PRIOR, embeddings, labels((15, [TYPES]), (15, [0])))
+    fitted = photo_classifier.fit(PRIOR, embeddings, labels((15, [TYPES]), (15, [0])))
     assert (fitted.predict(photos(9, reads_as=0, looks=7, seed=1))[:, -1] > 0.5).all()
 
 
@@ -77,16 +79,18 @@ def test_an_out_of_fold_prediction_knows_nothing_of_its_own_vote():
     embeddings = np.vstack([photos(10, reads_as=0), photos(10, reads_as=1)])
     honest = labels((10, [0]), (10, [1]))
     altered = np.vstack([labels((1, [1])), honest[1:]])
-    first, second = (classifier.out_of_fold_logits(PRIOR, embeddings, a) for a in (honest, altered))
+    first, second = (
+        photo_classifier.out_of_fold_logits(PRIOR, embeddings, a) for a in (honest, altered)
+    )
     np.testing.assert_array_equal(first[0], second[0])
     assert not np.array_equal(first[1], second[1])
 
 
 def test_a_cut_to_few_landmarks_spares_the_rare_label(monkeypatch):
-    monkeypatch.setattr(classifier, "MOST_LANDMARKS", 8)
-    monkeypatch.setattr(classifier, "MOST_EXAMPLES", 30)
+    monkeypatch.setattr(photo_classifier, "MOST_LANDMARKS", 8)
+    monkeypatch.setattr(photo_classifier, "MOST_EXAMPLES", 30)
     embeddings = np.vstack([photos(400, reads_as=0), photos(6, reads_as=0, looks=7)])
-    fitted = classifier.fit(PRIOR, embeddings, labels((400, [0]), (6, [1])))
+    fitted = photo_classifier.fit(PRIOR, embeddings, labels((400, [0]), (6, [1])))
     assert len(fitted.landmarks) == 8
     assert (fitted.predict(photos(9, reads_as=0, looks=7, seed=1)).argmax(axis=1) == 1).all()
 
@@ -97,7 +101,7 @@ def test_any_labels_even_on_identical_photos_give_probabilities(seed, count, den
     random = np.random.default_rng(seed)
     embeddings = photos(5, reads_as=1, seed=seed)[random.integers(0, 5, count)]
     allowed = random.random((count, TYPES + 1)) < density
-    fitted = classifier.fit(PRIOR, embeddings, allowed, random.random(count))
+    fitted = photo_classifier.fit(PRIOR, embeddings, allowed, random.random(count))
     chances = fitted.predict(photos(3, reads_as=2))
     assert (chances >= 0).all()
     np.testing.assert_allclose(chances.sum(axis=1), 1, rtol=1e-4)

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kb.tree import default_tree
-from retrieval_api.learning.decision import Decider
-from retrieval_api.learning.projection import project
+from learning.classifier.decision import Decider
+from learning.map_projection import project
+from learning.tree import default_tree
 
 TREE = default_tree()
 decide = Decider(TREE).decide

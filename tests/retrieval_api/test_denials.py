@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kb.tree import default_tree
-from retrieval_api.learning import denials
-from retrieval_api.learning.mentions import TypeFinder
+from learning.descriptions import negation
+from learning.descriptions.mentions import TypeFinder
+from learning.tree import default_tree
 
 FINDER = TypeFinder(default_tree())
 
@@ -102,7 +102,7 @@ def test_a_denial_covers_its_phrase_or_list_and_no_more(marked):
     ],
 )
 def test_the_encoder_is_given_only_what_is_affirmed(text, given_to_encoder):
-    assert denials.for_encoder(text) == given_to_encoder
+    assert negation.for_encoder(text) == given_to_encoder
 
 
 PIECES = ["no", "not", "non-", "isn't", "a", "or", "and", ",", "?", "\n", "tug", "İ", "think", "/"]
@@ -112,5 +112,5 @@ PIECES = ["no", "not", "non-", "isn't", "a", "or", "and", ",", "?", "\n", "tug",
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=70))
 def test_denials_lie_within_any_text_and_add_no_word(pieces):
     text = " ".join(pieces)
-    assert all(0 <= each.start < each.end <= len(text) for each in denials.denials(text))
-    assert all(word in text for word in denials.split(text)[0].split())
+    assert all(0 <= each.start < each.end <= len(text) for each in negation.denials(text))
+    assert all(word in text for word in negation.split(text)[0].split())

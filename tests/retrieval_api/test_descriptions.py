@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kb.tree import TypeNode, TypeTree, default_tree
-from kb.types import load_tree
-from retrieval_api import encoding
-from retrieval_api.learning import model, passages
-from retrieval_api.learning.decision import Decider
-from retrieval_api.learning.mentions import TypeFinder
+from kb.types.tagset import load_tree
+from learning import model
+from learning.classifier.decision import Decider
+from learning.descriptions import passages
+from learning.descriptions.mentions import TypeFinder
+from learning.tree import TypeNode, TypeTree, default_tree
+from retrieval_api.embeddings import encoding
 
 TREE = TypeTree([*default_tree(), TypeNode("cable-layer", "Cable layer", synonyms=["cableship"])])
 FINDER = TypeFinder(TREE, vocabulary={"kayac"})

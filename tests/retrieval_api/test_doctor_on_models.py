@@ -1,6 +1,6 @@
 from django.core.management import call_command
 
-from retrieval_api import snapshots
+from retrieval_api.serving import snapshots
 
 
 def test_a_model_of_another_format_is_no_fault(untagged_fleet, train, monkeypatch, capsys):

@@ -5,7 +5,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from kb.models import ShipType
-from retrieval_api import evaluation
+from retrieval_api.training import evaluation
 
 
 def evaluate(*arguments):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from retrieval_api.learning import feedback
-from retrieval_api.learning.index import Probe
+from learning.index import feedback
+from learning.index.exact import QueryVector
 
 BULK_CARRIER, TANKER, WARSHIP = np.eye(3)
-CARGO_SHIP = Probe(np.ones(2), np.ones(2), BULK_CARRIER + TANKER)
+CARGO_SHIP = QueryVector(np.ones(2), np.ones(2), BULK_CARRIER + TANKER)
 BEST = np.array([BULK_CARRIER] * 5)
 
 

@@ -5,10 +5,10 @@ import pytest
 from django.apps import apps
 from django.core.management import CommandError, call_command
 
-from retrieval_api import publishing, snapshots
 from retrieval_api.models import TrainedModel
-from retrieval_api.query import Query
-from retrieval_api.search import search
+from retrieval_api.search.answering import search
+from retrieval_api.search.query import Query
+from retrieval_api.serving import publishing, snapshots
 
 
 def serving():

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kb.tree import TypeTree, default_tree
-from retrieval_api.learning import comparison, scoring
-from retrieval_api.learning import model as learning
-from retrieval_api.learning.index import Index
+from learning import model as learning
+from learning.index.exact import Index
+from learning.metrics import comparison, scoring
+from learning.tree import TypeTree, default_tree
 from tests.retrieval_api.test_decision import chances
 
 TREE = TypeTree(replace(node, id=id) for id, node in enumerate(default_tree(), 1))

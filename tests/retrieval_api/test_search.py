@@ -5,12 +5,12 @@ import pytest
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from kb.articles import link, store_article
-from kb.images import delete_image
+from kb.articles.linking import link, store_article
+from kb.images.store import delete_image
 from kb.models import Image, ShipType
-from kb.types import delete_type, save_type
-from retrieval_api import readiness
-from tagging.merging import merge_types
+from kb.types.tagset import delete_type, save_type
+from retrieval_api.serving import readiness
+from tagging.review.merging import merge_types
 
 URL = "/api/v1/search/"
 

@@ -9,10 +9,10 @@ from django.core.management import call_command
 
 from benchmarks.retrieval_encoder import write_random_encoder
 from core.storage import stored_names
-from retrieval_api import catalogue, publishing, snapshots
 from retrieval_api.models import Embedding, TrainedModel
-from retrieval_api.query import Query
-from retrieval_api.search import search
+from retrieval_api.search.answering import search
+from retrieval_api.search.query import Query
+from retrieval_api.serving import catalogue, publishing, snapshots
 from tagging.models import QueueEntry, Vote
 
 
@@ -87,7 +87,7 @@ def test_a_damaged_snapshot_is_refused_and_the_last_good_one_serves(
     tag(untagged_fleet)
     with monkeypatch.context() as patched:
         # Stop before the suggestions: they would load the model while it is still whole.
-        patched.setattr("retrieval_api.training.suggest", lambda run: {})
+        patched.setattr("retrieval_api.training.pipeline.suggest", lambda run: {})
         record = TrainedModel.objects.get(id=train()["model"])
     name = f"{record.folder}/{snapshots.ARRAYS}"
     with default_storage.open(name) as file:
@@ -111,7 +111,7 @@ def test_a_snapshot_of_another_format_is_kept_and_a_new_one_is_trained(
     tag(untagged_fleet)
     with monkeypatch.context() as other_release:
         other_release.setattr(snapshots, "FORMAT", other_format)
-        other_release.setattr("retrieval_api.training.suggest", lambda run: {})
+        other_release.setattr("retrieval_api.training.pipeline.suggest", lambda run: {})
         record = TrainedModel.objects.get(id=train()["model"])
     assert search(Query("tanker")).model == first
     assert statuses() == ["superseded", "published"]

@@ -8,12 +8,13 @@ import pytest
 
 from core.jobs import request_training
 from kb.models import Image, ShipType
-from kb.types import install_default_tagset
+from kb.types.tagset import install_default_tagset
+from learning.index import approximate, exact
 from lsa_engine.space import unit
-from retrieval_api import catalogue, embeddings, encoding
-from retrieval_api.learning import approximate, index
+from retrieval_api.embeddings import encoding, table
 from retrieval_api.models import TrainedModel
-from tagging.imports import cast_source_votes
+from retrieval_api.serving import catalogue
+from tagging.exchange.bulk_votes import cast_source_votes
 
 SLUGS = ("car-carrier", "cruise-ship", "tanker")
 DIMENSIONS = 32
@@ -37,7 +38,7 @@ def _large_from_100(monkeypatch, settings, tmp_path):
     encoder = WordEncoder()
     settings.HOME = tmp_path
     monkeypatch.setattr(encoding, "encoder", lambda: encoder)
-    monkeypatch.setattr(index, "EXACT_UP_TO", 100)
+    monkeypatch.setattr(exact, "EXACT_UP_TO", 100)
     monkeypatch.setattr(approximate, "FEW_ELIGIBLE", 20)
     monkeypatch.setattr(catalogue, "_current", None)
     monkeypatch.setattr(catalogue, "_embeddings", None)
@@ -67,7 +68,7 @@ def add_images(db):
         )
         ids = [image.id for image in made]
         noise = 0.1 * random.standard_normal((count, DIMENSIONS))
-        embeddings.store(ids, unit(centres[np.array(ids) % len(SLUGS)] + noise))
+        table.store(ids, unit(centres[np.array(ids) % len(SLUGS)] + noise))
         return ids
 
     return add

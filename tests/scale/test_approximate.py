@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_limits
 
+from learning.index.approximate import ApproximateIndex
+from learning.index.exact import Index, QueryVector
+from learning.index.inverted_lists import Lists, list_count
+from learning.sparse_rows import SparseRows
 from lsa_engine.space import unit
-from retrieval_api.learning.approximate import ApproximateIndex
-from retrieval_api.learning.index import Index, Probe
-from retrieval_api.learning.lists import Lists, list_count
-from retrieval_api.learning.sparse import SparseRows
 
 IMAGES, DIMENSIONS, TYPES = 4000, 32, 6
 WEIGHTS = {"visual": (1, 0, 0), "hybrid": (0.6, 0.1, 0.3), "lsa": (0, 1, 0)}
@@ -44,7 +44,7 @@ def probe_for(seed, mode, is_photo=True):
     random, exact = np.random.default_rng(seed), indexes()[1]
     row = random.integers(IMAGES)
     look = exact.visual[row] if is_photo else unit(random.standard_normal(DIMENSIONS, np.float32))
-    return Probe(look, exact.lsa[row], exact.type[row]).weighted(*WEIGHTS[mode])
+    return QueryVector(look, exact.lsa[row], exact.type[row]).weighted(*WEIGHTS[mode])
 
 
 @pytest.mark.parametrize("mode", WEIGHTS)

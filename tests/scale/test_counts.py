@@ -1,8 +1,9 @@
 """Pages stop counting where the count would grow with the catalogue."""
 
-from core.paging import rough_count
+from core.web.paging import rough_count
 from kb.models import Image
-from tagging import dashboard, queue
+from tagging.queue import leases
+from tagging.review import dashboard
 
 
 def test_a_count_past_its_cap_says_so(add_images):
@@ -11,7 +12,7 @@ def test_a_count_past_its_cap_says_so(add_images):
 
 
 def test_the_grid_stops_counting_a_common_type(ids, client, annotator):
-    assert max(queue.grid_sizes(annotator).values()) == queue.MOST_COUNTED + 1
+    assert max(leases.grid_sizes(annotator).values()) == leases.MOST_COUNTED + 1
     client.force_login(annotator)
     assert "(50+)" in client.get("/tag/grid/").text
 

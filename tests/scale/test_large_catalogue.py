@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from kb.models import Image
-from retrieval_api import catalogue, embeddings, encoding, index_files, publishing
-from retrieval_api.learning.approximate import ApproximateIndex
-from retrieval_api.learning.lists import Lists
+from learning.index.approximate import ApproximateIndex
+from learning.index.inverted_lists import Lists
+from retrieval_api.embeddings import encoding, table
 from retrieval_api.models import Embedding
-from retrieval_api.query import Query
-from retrieval_api.search import search
+from retrieval_api.search.answering import search
+from retrieval_api.search.query import Query
+from retrieval_api.serving import catalogue, index_files, publishing
 
 
 def found(**asked):
@@ -108,7 +109,7 @@ def test_lists_of_other_embeddings_under_the_same_ids_are_not_believed(ids, rest
     vectors = catalogue.latest().index.visual[:]
     nearest = ids.index(found(image_id=ids[0], mode="visual")[0])
     Embedding.objects.all().delete()
-    embeddings.store(ids, np.roll(vectors, 1, axis=0))
+    table.store(ids, np.roll(vectors, 1, axis=0))
     restart()
     assert found(image_id=ids[1], mode="visual")[0] == ids[(nearest + 1) % len(ids)]
 

@@ -5,11 +5,11 @@ import itertools
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from core.accounts.tokens import create_token
 from core.jobs import enqueue
-from core.tokens import create_token
 from kb.models import Article, ImageAlias, ShipType
-from retrieval_api import catalogue
-from retrieval_api.learning import approximate
+from learning.index import approximate
+from retrieval_api.serving import catalogue
 from surveillance.models import AisFile, Alert, Rule, Scene, Ship, Zone
 from tagging.models import NearDuplicate, QueueEntry, Ruling, Term
 from tests.system.test_routes import guarded

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from kb.models import Image, ShipType
-from retrieval_api import catalogue
-from retrieval_api.query import Query
-from retrieval_api.search import search
+from retrieval_api.search.answering import search
+from retrieval_api.search.query import Query
+from retrieval_api.serving import catalogue
 from tagging.models import QueueEntry
 
 

@@ -14,7 +14,7 @@ from core.jobs import Run, queue
 from core.jobs.runner import run_job
 from core.models import Job
 from kb.models import ShipType
-from kb.types import save_type
+from kb.types.tagset import save_type
 from surveillance.ais import coverage, store
 from surveillance.ais.files import start_import
 from surveillance.models import AisBlock, AisFile, Alert, Ship, Vessel, VesselRecord

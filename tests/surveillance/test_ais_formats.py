@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from core import limits
 from core.errors import InputError
-from kb.tree import TypeNode, default_tree
+from learning.tree import TypeNode, default_tree
 from surveillance.ais.reading import read_ais
 from surveillance.ais.unpacking import zstd
 from surveillance.ais.vessel_types import VesselTypes

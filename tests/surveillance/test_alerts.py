@@ -9,12 +9,12 @@ from pyais.encode import encode_dict
 
 from core.jobs import enqueue
 from kb.models import ShipType
-from kb.types import load_tree, save_type
+from kb.types.tagset import load_tree, save_type
 from surveillance import checks
 from surveillance.alerts import from_scenes
 from surveillance.models import AisFile, Alert, Zone
-from tagging.imports import cast_source_votes
-from tagging.training import store_predictions
+from tagging.consensus.training_data import store_predictions
+from tagging.exchange.bulk_votes import cast_source_votes
 from tests.surveillance.samples import (
     FIRST,
     NOON,

@@ -11,7 +11,7 @@ from core.errors import InputError
 from surveillance.models import Rule, Zone
 from surveillance.zones.outlines import read_outline
 from surveillance.zones.reading import read_zones
-from surveillance.zones.watch import Watch
+from surveillance.zones.violations import Watch
 from tests.surveillance.samples import named, square, zone, zone_file
 
 HERE = (10, 50)

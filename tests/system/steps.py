@@ -1,6 +1,6 @@
 """Steps that a program takes against a running server."""
 
-from tests.installation import wait_for
+from tools.harness.installation import wait_for
 
 
 def upload(api, archive, **options):

@@ -4,7 +4,7 @@ import zipfile
 import pytest
 from django.core.management import CommandError, call_command
 
-from kb.images import delete_image
+from kb.images.store import delete_image
 from kb.models import Image
 
 

@@ -14,9 +14,9 @@ from celery import Celery
 from moto.server import ThreadedMotoServer
 from redis import Redis
 
-from tests.installation import ROOT, Installation, free_port, wait_for
 from tests.pictures import picture_bytes
 from tests.system.steps import finds_tankers, finished, running_job, upload
+from tools.harness.installation import ROOT, Installation, free_port, wait_for
 
 
 def compose_arguments(service, **variables):

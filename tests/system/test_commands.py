@@ -9,8 +9,8 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from shipsight import server
-from tests.installation import MANAGE, Installation
 from tests.pictures import picture_bytes
+from tools.harness.installation import MANAGE, Installation
 
 
 @pytest.mark.parametrize(

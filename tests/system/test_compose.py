@@ -11,7 +11,7 @@ import yaml
 from django.core.management import call_command
 
 from shipsight import environment
-from tests.installation import ROOT, free_port
+from tools.harness.installation import ROOT, free_port
 
 
 def services(**variables):
@@ -49,7 +49,7 @@ def test_printed_links_have_the_published_port(
     _, *arguments = shlex.split(services(PUBLISH=published)["web"]["command"])
     arguments[arguments.index("--bind") + 1] = f"127.0.0.1:{free_port()}"
     settings.ENCODER = str(tmp_path)
-    monkeypatch.setattr("core.address.LAST_ADDRESS", tmp_path / "address")
+    monkeypatch.setattr("core.web.address.LAST_ADDRESS", tmp_path / "address")
     monkeypatch.setattr("shipsight.server.serve", lambda *_: None)
     call_command(*arguments)
     assert "Create the first admin: http://127.0.0.1:9000/" in capsys.readouterr().out

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from shipsight.databases import is_wal_safe
-from tests.installation import MANAGE, Installation
+from tools.harness.installation import MANAGE, Installation
 
 JOURNAL = """
 from django.db import connection
@@ -56,7 +56,7 @@ def test_postgresql_limits_idling_and_waiting_also_under_the_write_lock(tmp_path
     show = """
 from django.db import connection
 from core.commands import migrate
-from core.locks import write_lock
+from core.database.locks import write_lock
 migrate()
 with connection.cursor() as cursor:
     cursor.execute("SHOW idle_in_transaction_session_timeout")

@@ -4,7 +4,7 @@ from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 
 from surveillance.models import Scene
-from tests.installation import free_port
+from tools.harness.installation import free_port
 
 
 def test_a_sound_installation_has_no_faults(make_image, capsys):

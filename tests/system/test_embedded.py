@@ -14,9 +14,9 @@ import httpx
 import psutil
 import pytest
 
-from tests.installation import Installation, wait_for
 from tests.pictures import picture_bytes
 from tests.system.steps import finds_tankers, finished, running_job, tiny_encoder, upload
+from tools.harness.installation import Installation, wait_for
 
 QUICK = {"SHIPSIGHT_JOB_LEASE_SECONDS": "4", "SHIPSIGHT_RETRAIN_DELAY_SECONDS": "1"}
 

@@ -11,7 +11,9 @@ def test_an_encoder_that_comes_late_is_logged_once_and_then_put_to_work(
     make_image()
     Job.objects.all().delete()
     absent = InputError("The encoder could not be downloaded.")
-    monkeypatch.setattr("retrieval_api.readiness.warm_up", Mock(side_effect=[absent, absent, None]))
+    monkeypatch.setattr(
+        "retrieval_api.serving.readiness.warm_up", Mock(side_effect=[absent, absent, None])
+    )
     monkeypatch.setattr(health, "RETRY_SECONDS", 0)
     health.get_ready()
     assert caplog.text.count("could not be downloaded") == 1
@@ -19,6 +21,6 @@ def test_an_encoder_that_comes_late_is_logged_once_and_then_put_to_work(
 
 
 def test_asking_while_the_model_loads_logs_no_error(db, client, monkeypatch, caplog):
-    monkeypatch.setattr("retrieval_api.readiness.is_ready", lambda: False)
+    monkeypatch.setattr("retrieval_api.serving.readiness.is_ready", lambda: False)
     assert client.get("/healthz").status_code == 503
     assert not caplog.text

@@ -14,7 +14,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.installation import ROOT, Installation
+from tools.harness.installation import ROOT, Installation
 
 PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
 

@@ -4,10 +4,10 @@ import csv
 import math
 import zipfile
 
-from kb.importing import BATCH_PHOTOS
-from tests.installation import Installation, wait_for
+from kb.importing.photo_batches import BATCH_PHOTOS
 from tests.pictures import picture_bytes
 from tests.system.steps import finished, tiny_encoder, upload
+from tools.harness.installation import Installation, wait_for
 
 PHOTOS = BATCH_PHOTOS + 150
 

@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 from core.limits import GIGABYTE, MEGABYTE
-from tests.installation import MANAGE, Installation
 from tests.system.steps import ended
+from tools.harness.installation import MANAGE, Installation
 
 CAPPED = ("sh", "-c", f'ulimit -d {GIGABYTE // 1024} && exec "$@"', "sh", *MANAGE)
 ZEROS = bytes(MEGABYTE)

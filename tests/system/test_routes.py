@@ -8,7 +8,7 @@ from django.test import Client
 from django.urls import URLPattern, get_resolver
 from django.utils.regex_helper import normalize
 
-from core.access import role_for
+from core.accounts.access import role_for
 
 OPEN = {"login", "join", "healthz"}
 ANY_ACCOUNT = {"logout", "password"}

@@ -15,9 +15,9 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode, checks
 
+from core.accounts.tokens import create_token
 from core.jobs.registry import handlers
-from core.tokens import create_token
-from kb.articles import store_article
+from kb.articles.linking import store_article
 from tests.pictures import picture_bytes
 from tests.surveillance import samples
 from tests.system.steps import tiny_encoder

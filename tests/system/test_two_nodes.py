@@ -12,17 +12,17 @@ from pathlib import Path
 import psycopg2
 import pytest
 
-from tests.installation import Installation, wait_for
 from tests.system import mixed_load
 from tests.system.steps import tiny_encoder
+from tools.harness.installation import Installation, wait_for
 
 SEED = os.environ.get("SHIPSIGHT_TEST_SEED", "1")
 SECONDS = float(os.environ.get("SHIPSIGHT_TEST_LOAD_SECONDS", "8"))
 ACCOUNTS = """
 import json
 from django.test import Client
-from core.accounts import add_user
-from core.tokens import create_token
+from core.accounts.people import add_user
+from core.accounts.tokens import create_token
 
 def secrets(user):
     client = Client()

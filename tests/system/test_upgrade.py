@@ -6,8 +6,8 @@ import tarfile
 
 import pytest
 
-from tests.installation import Installation
 from tests.system.steps import finished
+from tools.harness.installation import Installation
 
 LISTS = {"gold": "tagging/review/?kind=gold"}  # The others are at their names.
 

@@ -2,16 +2,17 @@ import numpy as np
 import pytest
 
 from kb.models import ShipType
-from kb.types import load_tree
-from tagging import queue, votes
-from tagging.training import store_predictions
+from kb.types.tagset import load_tree
+from tagging.consensus.training_data import store_predictions
+from tagging.queue import leases
+from tagging.votes import casting
 
 
 @pytest.fixture(autouse=True)
 def _no_dice(monkeypatch):
     """Blind and gold images come only in tests that ask for them."""
     for share in ("BLIND_SHARE", "GOLD_SHARE", "NEWCOMER_GOLD_SHARE"):
-        monkeypatch.setattr(queue, share, 0)
+        monkeypatch.setattr(leases, share, 0)
 
 
 @pytest.fixture
@@ -31,9 +32,9 @@ def vote(people):
     def cast(image, *answers):
         for person, answer in zip(people, answers, strict=False):
             if answer in ("skip", "not-a-ship"):
-                votes.cast(person, image.id, verdict=answer)
+                casting.cast(person, image.id, verdict=answer)
             else:
-                votes.cast(person, image.id, answer.split("+"))
+                casting.cast(person, image.id, answer.split("+"))
 
     return cast
 

@@ -5,11 +5,11 @@ import pytest
 from django.apps import apps
 
 from core.models import User
-from tagging import votes
 from tagging.annotators import annotator_ids, voter_for
-from tagging.imports import cast_source_votes
+from tagging.exchange.bulk_votes import cast_source_votes
+from tagging.exchange.vote_files import import_votes
 from tagging.models import Annotator, VoteTag
-from tagging.vote_files import import_votes
+from tagging.votes import casting
 
 
 def said():
@@ -26,7 +26,7 @@ def accounts(*names):
 def test_every_account_keeps_its_own_vote(make_image, names):
     image, expected = make_image(), {}
     for user, slug in zip(accounts(*names), ("tanker", "ferry"), strict=False):
-        votes.cast(user, image.id, [slug])
+        casting.cast(user, image.id, [slug])
         expected[user.username] = slug
     assert said() == expected
     assert annotator_ids(expected) == dict(Annotator.objects.values_list("name", "id"))

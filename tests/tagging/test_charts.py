@@ -1,7 +1,7 @@
 from django.template.loader import render_to_string
 
-from core import charts
-from core.charts import Mark
+from core.web import charts
+from core.web.charts import Mark
 
 MARKS = [Mark("<b>", 3000), Mark("none", 0), Mark("few", 1000)]
 

@@ -5,9 +5,10 @@ from django.db import connection
 
 from core.models import User
 from kb.models import Image
-from tagging import queue, votes
+from tagging.consensus.recompute import recompute_consensus
 from tagging.models import QueueEntry, Vote, VoteTag
-from tagging.refresh import refresh
+from tagging.queue import leases
+from tagging.votes import casting
 
 PEOPLE, IMAGES = 8, 60
 
@@ -34,7 +35,7 @@ def crowd(transactional_db):
 def test_people_at_once_never_share_a_lease(crowd):
     def take_all(user):
         taken = []
-        while leased := queue.lease_next(user, 2)["results"]:
+        while leased := leases.lease_next(user, 2)["results"]:
             taken += [image["id"] for image in leased]
         return taken
 
@@ -48,9 +49,9 @@ def test_copies_and_corrections_in_any_order_leave_one_vote_each(crowd):
 
     def send(task):
         user, sequence, slug = task
-        votes.cast(user, image.id, [slug], sequence=sequence)
+        casting.cast(user, image.id, [slug], sequence=sequence)
         if not sequence:
-            refresh()
+            recompute_consensus()
 
     in_threads(send, [(user, *vote) for user in crowd for vote in sent])
     assert list(VoteTag.objects.values_list("type__slug", flat=True)) == ["ferry"] * PEOPLE

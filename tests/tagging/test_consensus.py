@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import tagging_crowd
-from kb.tree import default_tree
-from tagging.agreement import krippendorff_alpha
-from tagging.ballots import BLIND, Ballots
-from tagging.consensus import infer
+from learning.consensus.aggregation import infer
+from learning.consensus.agreement import krippendorff_alpha
+from learning.consensus.vote_arrays import BLIND, VoteArrays
+from learning.tree import default_tree
 
 TREE = default_tree()
 SLUGS = [*TREE.slugs, "not-a-ship"]
@@ -27,7 +27,7 @@ def ballots(*images, rulings=None, **options):
         if answer
     ]
     rulings = {image: labels(answer) for image, answer in (rulings or {}).items()}
-    return Ballots.of(TREE, votes, rulings=rulings, **options)
+    return VoteArrays.of(TREE, votes, rulings=rulings, **options)
 
 
 def tags(consensus, image=0):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tagging import reading, review, votes
+from tagging.review import rulings
+from tagging.votes import casting, reading
 
 
 @pytest.fixture
@@ -13,7 +14,7 @@ def standing(make_image, vote, predict, run_jobs, types):
         vote(image := make_image(), *answers)
         predict({image: {predicted: 0.999}})
         run_jobs("consensus")
-        found = {kind for kind in review.KINDS if review.listed(kind).filter(image=image)}
+        found = {kind for kind in rulings.KINDS if rulings.listed(kind).filter(image=image)}
         return found | ({"examples"} if image in reading.examples(types[predicted]) else set())
 
     return lists
@@ -51,6 +52,6 @@ def test_broader_answers_and_conditions_dispute_nothing(standing, answers):
 
 def test_a_further_vote_ends_the_dispute(standing, admin, run_jobs):
     standing("tanker", "barge")
-    votes.cast(admin, review.listed("disputed").get().image_id, ["tanker"])
+    casting.cast(admin, rulings.listed("disputed").get().image_id, ["tanker"])
     run_jobs("consensus")
-    assert review.listed("settled").count() == 1
+    assert rulings.listed("settled").count() == 1

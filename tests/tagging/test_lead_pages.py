@@ -5,11 +5,11 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from kb.images import delete_image
+from kb.images.store import delete_image
 from kb.models import Image, ShipType
-from tagging import review, terms
 from tagging.models import NearDuplicate, Ruling, Term
-from tagging.votes import cast
+from tagging.review import rulings, terms
+from tagging.votes.casting import cast
 from tests.tagging.clicks import double_click
 from tests.tagging.stored import consensus_tags
 
@@ -67,7 +67,7 @@ def test_a_settled_image_can_be_ruled_without_becoming_gold(
 
 
 def test_the_ruling_page_shows_not_a_ship_and_gold_counts_for_any_button(disputed, sign_in, admin):
-    review.rule(disputed.id, [], admin)
+    rulings.rule(disputed.id, [], admin)
     page = sign_in(admin, f"/tagging/review/{disputed.id}/")
     expect(page.get_by_role("checkbox", name="Not a ship")).to_be_checked()
     page.get_by_label("As gold").check()
@@ -79,7 +79,7 @@ def test_the_ruling_page_shows_not_a_ship_and_gold_counts_for_any_button(dispute
 
 
 def test_a_failed_ruling_is_reported_and_the_card_stays_as_stored(disputed, sign_in, admin, types):
-    review.rule(disputed.id, [types["barge"]], admin)
+    rulings.rule(disputed.id, [types["barge"]], admin)
     page = sign_in(admin, "/tagging/review/?kind=ruled")
     page.context.set_offline(True)
     page.get_by_label("As gold").click()
@@ -97,12 +97,12 @@ def test_a_second_lead_does_not_overwrite_a_ruling_unseen(
     disputed, sign_in, admin, make_user, types
 ):
     page = sign_in(admin, "/tagging/review/")
-    review.rule(disputed.id, [types["ferry"]], make_user("dee", "admin"))
+    rulings.rule(disputed.id, [types["ferry"]], make_user("dee", "admin"))
     page.get_by_role("button", name="Rule: Barge").click()
     expect(page.get_by_role("alert")).to_contain_text("ruled on by dee meanwhile: Ferry")
 
     page.goto(f"/tagging/review/{disputed.id}/")
-    review.set_gold(disputed.id, True)
+    rulings.set_gold(disputed.id, True)
     page.get_by_role("button", name="Reopen").click()
     expect(page.get_by_text("Ferry, as gold")).to_be_visible()
     assert consensus_tags([disputed.id]) == {disputed.id: ["ferry"]}

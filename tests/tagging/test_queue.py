@@ -7,9 +7,12 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from kb.models import Image
-from tagging import entries, queue, review, votes
-from tagging.imports import cast_source_votes
+from tagging.exchange.bulk_votes import cast_source_votes
 from tagging.models import Lease, QueueEntry, Vote
+from tagging.queue import entries
+from tagging.queue import leases as queue
+from tagging.review import rulings
+from tagging.votes import casting
 
 
 def ids(leases):
@@ -32,7 +35,7 @@ def test_nobody_gets_an_image_twice(people, make_image, run_jobs):
     seen += ids(queue.lease_next(ann))
     while leased := ids(queue.lease_next(ann)):
         seen += leased
-        votes.cast(ann, leased[0], verdict="skip" if len(seen) == 2 else "not-a-ship")
+        casting.cast(ann, leased[0], verdict="skip" if len(seen) == 2 else "not-a-ship")
         run_jobs("consensus")
     assert sorted(seen) == [image.id for image in images]
 
@@ -57,7 +60,7 @@ def test_a_skipped_or_released_image_goes_to_someone_else(people, make_image):
     ann, bob, cy = people
     image = make_image()
     queue.lease_next(ann)
-    votes.cast(ann, image.id, verdict="skip")
+    casting.cast(ann, image.id, verdict="skip")
     assert ids(queue.lease_next(bob)) == [image.id]
     queue.release(bob, [image.id])
     assert ids(queue.lease_next(cy)) == [image.id]
@@ -74,12 +77,12 @@ def test_one_person_cannot_hoard_the_catalogue(people, make_image, monkeypatch):
 def test_the_queue_stops_when_an_image_is_settled(people, make_image, run_jobs):
     ann, bob, cy = people
     image = make_image()
-    votes.cast(ann, image.id, ["tanker"])
+    casting.cast(ann, image.id, ["tanker"])
     assert queue.lease_next(ann)["state"] == "waiting"
     run_jobs("consensus")
     assert queue.lease_next(ann)["state"] == "answered"
     assert ids(queue.lease_next(bob)) == [image.id]
-    votes.cast(bob, image.id, ["tanker"])
+    casting.cast(bob, image.id, ["tanker"])
     run_jobs("consensus")
     assert queue.lease_next(cy)["state"] == "finished"
 
@@ -91,7 +94,7 @@ def test_one_vote_settles_an_image_only_if_the_model_agrees(people, make_image, 
     predict({image: {"tanker": 0.96, "ferry": 0.04} for image in (agreed, contradicted)})
     [item] = queue.lease_next(people[1], 2)["results"]
     assert (item["id"], item["blind"], item["suggestions"]) == (contradicted.id, True, [])
-    assert [entry.image for entry in review.listed("suspect")] == [contradicted]
+    assert [entry.image for entry in rulings.listed("suspect")] == [contradicted]
 
 
 def test_the_most_doubtful_image_comes_first(people, make_image, predict, types):
@@ -134,21 +137,21 @@ def test_a_vague_vote_is_no_mislabel_and_sets_no_habit(people, make_image, vote,
     predict({image: {"frigate": 0.99, "ferry": 0.01} for image in (vague, other)})
     leased = queue.lease_next(people[1], 2)["results"]
     assert [item["suggestions"][0]["slug"] for item in leased] == ["frigate"] * 2
-    assert not review.listed("suspect").exists()
+    assert not rulings.listed("suspect").exists()
 
 
 def test_a_share_is_served_blind_and_recorded_so(people, make_image, predict, monkeypatch):
     monkeypatch.setattr(queue, "BLIND_SHARE", 1)
     predict({(image := make_image()): {"tanker": 1}})
     assert queue.lease_next(people[0])["results"][0]["suggestions"] == []
-    votes.cast(people[0], image.id, ["tanker"])
+    casting.cast(people[0], image.id, ["tanker"])
     assert Vote.objects.values_list("via", "suggested").get() == ("blind", None)
 
 
 def test_gold_comes_unannounced_once_each(people, admin, make_image, types, monkeypatch):
     monkeypatch.setattr(queue, "NEWCOMER_GOLD_SHARE", 1)
     gold, plain = make_image(), make_image()
-    review.rule(gold.id, [types["ferry"]], admin, gold=True)
+    rulings.rule(gold.id, [types["ferry"]], admin, gold=True)
     first, second = (queue.lease_next(people[0])["results"][0] for _ in range(2))
     assert (first["id"], second["id"]) == (gold.id, plain.id)
     assert first.keys() == second.keys() and first["suggestions"] == second["suggestions"]
@@ -157,7 +160,7 @@ def test_gold_comes_unannounced_once_each(people, admin, make_image, types, monk
 def test_an_image_that_three_people_skip_goes_to_review(make_image, vote, run_jobs, annotator):
     vote(image := make_image(), "skip", "skip", "skip")
     run_jobs("consensus")
-    assert [entry.image for entry in review.listed("unclear")] == [image]
+    assert [entry.image for entry in rulings.listed("unclear")] == [image]
     assert queue.lease_next(annotator)["state"] == "finished"
 
 
@@ -172,7 +175,7 @@ def test_a_grid_holds_images_of_one_type_that_look_alike(people, make_image, pre
     assert set(sheet) in ({i.id for i in images[0:6:2]}, {i.id for i in images[1:6:2]})
     assert set(ids(queue.lease_grid(ann, tanker.id, 3))) == set(sheet)
 
-    votes.cast(ann, sheet[0], ["tanker"])
+    casting.cast(ann, sheet[0], ["tanker"])
     queue.release(ann, sheet[1:])
     assert not set(ids(queue.lease_grid(ann, tanker.id, 6))) & set(sheet)
     assert set(sheet[1:]) <= set(ids(queue.lease_next(ann, 7)))
@@ -211,8 +214,8 @@ def test_a_grid_does_not_bring_back_a_tick_that_was_undone(people, make_image, p
     ann, tanker = people[0], types["tanker"].id
     predict({(image := make_image()): {"tanker": 1}})
     queue.lease_grid(ann, tanker, 24)
-    votes.cast(ann, image.id, ["tanker"])
-    votes.withdraw(ann, image.id)
+    casting.cast(ann, image.id, ["tanker"])
+    casting.withdraw(ann, image.id)
     assert not ids(queue.lease_grid(ann, tanker, 24)) and not queue.grid_sizes(ann)
     assert ids(queue.lease_next(ann)) == [image.id]
 
@@ -220,6 +223,6 @@ def test_a_grid_does_not_bring_back_a_tick_that_was_undone(people, make_image, p
 def test_a_lease_on_a_settled_image_keeps_nobody_waiting(people, make_image, types, run_jobs):
     image = make_image()
     queue.lease_next(people[0])
-    review.rule(image.id, [types["ferry"]], None, gold=True)
+    rulings.rule(image.id, [types["ferry"]], None, gold=True)
     run_jobs("consensus")
     assert queue.lease_next(people[1])["state"] == "finished"

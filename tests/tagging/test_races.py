@@ -5,18 +5,21 @@ import zipfile
 
 import pytest
 
+from core.database import sql
 from core.errors import Conflict
 from core.models import Job
 from core.storage import DurableStorage, stored_names
-from kb import images
-from kb.importing import stored_batches
+from kb.images import store
+from kb.importing.photo_batches import stored_batches
+from kb.importing.sources import ImportEntry
 from kb.models import Image, ShipType
-from kb.sources import Entry
-from kb.types import save_type
-from tagging import exports, refresh, review, sql, vote_files
-from tagging.imports import cast_source_votes
-from tagging.merging import merge_types
+from kb.types.tagset import save_type
+from tagging.consensus import recompute
+from tagging.exchange import exports, vote_files
+from tagging.exchange.bulk_votes import cast_source_votes
 from tagging.models import QueueEntry, VoteTag
+from tagging.review import rulings
+from tagging.review.merging import merge_types
 from tests.pictures import picture_bytes
 from tests.tagging.stored import consensus_tags
 
@@ -42,7 +45,7 @@ def meanwhile(monkeypatch):
 def delete(django_capture_on_commit_callbacks):
     def with_its_files(image):
         with django_capture_on_commit_callbacks(execute=True):
-            images.delete_image(image)
+            store.delete_image(image)
 
     return with_its_files
 
@@ -53,11 +56,11 @@ def test_a_slow_consensus_leaves_a_newer_one_alone(make_image, vote, meanwhile, 
 
     def newer():
         vote(image, "ferry", "ferry", "ferry")
-        refresh.refresh()
+        recompute.recompute_consensus()
         Job.objects.all().delete()
 
-    meanwhile(refresh, step, newer)
-    refresh.refresh()
+    meanwhile(recompute, step, newer)
+    recompute.recompute_consensus()
     assert consensus_tags([image.id]) == {image.id: ["ferry"]}
     assert QueueEntry.objects.get().status == "settled"
     assert api(admin).get("/api/v1/tagging/dashboard/").json()["votes"] == 3
@@ -68,28 +71,28 @@ def test_an_export_is_whole_though_a_newer_pass_dies_halfway(make_image, vote, m
     vote(make_image("a.jpg"), "tanker")
 
     def dying():
-        meanwhile(refresh, "_ranked_tags", lambda: 1 / 0)
+        meanwhile(recompute, "_ranked_tags", lambda: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            refresh.refresh()
+            recompute.recompute_consensus()
 
-    meanwhile(refresh, "infer", dying)
+    meanwhile(recompute, "infer", dying)
     exports.catch_up()
     assert "a.jpg,tanker," in "".join(exports.as_csv(consensus=True))
 
 
 def test_a_ruling_taken_back_during_a_pass_does_not_return(make_image, types, meanwhile):
-    review.rule((image := make_image()).id, [types["barge"]], None)
-    meanwhile(refresh, "infer", lambda: review.reopen(image.id))
-    refresh.refresh()
+    rulings.rule((image := make_image()).id, [types["barge"]], None)
+    meanwhile(recompute, "infer", lambda: rulings.reopen(image.id))
+    recompute.recompute_consensus()
     assert consensus_tags([image.id]) == {}
     assert QueueEntry.objects.get().status != "ruled"
 
 
 def test_a_merge_during_a_pass_leaves_images_their_tags(make_image, vote, types, meanwhile):
     vote(image := make_image(), "barge")
-    refresh.refresh()
-    meanwhile(refresh, "infer", lambda: merge_types(types["barge"], types["ferry"]))
-    refresh.refresh()
+    recompute.recompute_consensus()
+    meanwhile(recompute, "infer", lambda: merge_types(types["barge"], types["ferry"]))
+    recompute.recompute_consensus()
     assert consensus_tags([image.id]) == {image.id: ["ferry"]}
 
 
@@ -115,7 +118,7 @@ def test_imported_votes_follow_a_merge_and_pass_over_a_deleted_image(make_image,
 
     def change():
         merge_types(types["barge"], types["ferry"])
-        images.delete_image(deleted)
+        store.delete_image(deleted)
 
     meanwhile(vote_files, "store_imported", change)
     table = b"image,annotator,tag\na.jpg,ann,barge\nb.jpg,ann,barge\n"
@@ -131,7 +134,7 @@ def test_imported_votes_follow_a_merge_and_pass_over_a_deleted_image(make_image,
 def test_an_export_goes_on_past_a_deleted_image(make_image, vote, delete):
     for image in (make_image("a.jpg"), deleted := make_image("b.jpg"), make_image("c.jpg")):
         vote(image, "tanker")
-    refresh.refresh()
+    recompute.recompute_consensus()
     blocks = exports.as_zip()
     first = next(blocks)
     delete(deleted)
@@ -141,35 +144,35 @@ def test_an_export_goes_on_past_a_deleted_image(make_image, vote, delete):
 
 def test_editing_a_deleted_image_is_refused(make_image):
     image = make_image()
-    images.delete_image(Image.objects.get())
+    store.delete_image(Image.objects.get())
     with pytest.raises(Conflict, match="has been deleted"):
-        images.edit_image(image, {"caption": "late"})
+        store.edit_image(image, {"caption": "late"})
 
 
 def test_an_upload_puts_back_the_files_that_a_delete_took(make_image, meanwhile, delete):
     old = make_image(data=picture_bytes())
-    meanwhile(images, "record", lambda: delete(old))
-    assert images.is_intact(make_image(data=picture_bytes()))
+    meanwhile(store, "record", lambda: delete(old))
+    assert store.is_intact(make_image(data=picture_bytes()))
 
 
 def test_a_delete_puts_back_the_files_that_an_upload_needs(make_image, meanwhile, delete):
     old = make_image(data=picture_bytes())
     meanwhile(DurableStorage, "delete", lambda: make_image(data=picture_bytes()))
     delete(old)
-    assert images.is_intact(Image.objects.exclude(id=old.id).get())
+    assert store.is_intact(Image.objects.exclude(id=old.id).get())
 
 
 def test_files_put_back_go_again_if_their_image_does(make_image, meanwhile, delete):
     old = make_image(data=picture_bytes())
-    meanwhile(images, "record", lambda: delete(old))
-    meanwhile(images, "is_intact", lambda: delete(Image.objects.get()))
+    meanwhile(store, "record", lambda: delete(old))
+    meanwhile(store, "is_intact", lambda: delete(Image.objects.get()))
     make_image(data=picture_bytes())
     assert not Image.objects.exists() and not list(stored_names())
 
 
 def test_an_import_puts_back_the_files_that_a_delete_took(make_image, meanwhile, delete):
     data = picture_bytes()
-    meanwhile(images, "record", lambda: delete(make_image(data=data)))
-    for batch in stored_batches([Entry("a.jpg", lambda: data)]):
-        images.record(batch.arrivals)
-    assert images.is_intact(Image.objects.get())
+    meanwhile(store, "record", lambda: delete(make_image(data=data)))
+    for batch in stored_batches([ImportEntry("a.jpg", lambda: data)]):
+        store.record(batch.arrivals)
+    assert store.is_intact(Image.objects.get())

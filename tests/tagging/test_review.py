@@ -9,12 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image as Picture
 
-from kb.images import delete_image
+from kb.images.store import delete_image
 from kb.models import Image
-from tagging import dashboard, duplicates, near_duplicates, queue, reading, refresh, review, votes
+from tagging.consensus import recompute
+from tagging.consensus.training_data import training_labels
 from tagging.models import NearDuplicate, QueueEntry, Vote
-from tagging.near_duplicates import MOST_BITS, nearest_earlier
-from tagging.training import training_labels
+from tagging.queue import leases
+from tagging.review import dashboard, duplicates, hash_pairs, rulings
+from tagging.review.hash_pairs import MOST_BITS, nearest_earlier
+from tagging.votes import casting, reading
 from tests.pictures import encoded, picture_bytes
 from tests.tagging.stored import consensus_tags
 
@@ -33,7 +36,7 @@ def test_a_dispute_is_listed_until_an_admin_rules(api, admin, people, make_image
     client.put(f"{API}rulings/{image.id}/", {"tags": ["barge"]}, format="json")
     assert consensus_tags([image.id]) == {image.id: ["barge"]}
     assert client.get(f"{API}review/").json()["results"] == []
-    assert queue.lease_next(people[2])["results"] == []
+    assert leases.lease_next(people[2])["results"] == []
     vote(image, "tanker", "tanker", "tanker")
     run_jobs("consensus")
     assert consensus_tags([image.id]) == {image.id: ["barge"]}
@@ -89,7 +92,7 @@ def test_examples_are_undisputed_and_never_gold(admin, make_image, vote, run_job
     settled, disputed, gold = make_image(), make_image(), make_image()
     vote(settled, "tanker", "tanker", "tanker")
     vote(disputed, "tanker", "ferry")
-    review.rule(gold.id, [types["tanker"]], admin, gold=True)
+    rulings.rule(gold.id, [types["tanker"]], admin, gold=True)
     run_jobs("consensus")
     assert reading.examples(types["tanker"]) == reading.examples(types["cargo-ship"]) == [settled]
 
@@ -133,7 +136,7 @@ def copies(make_image):
     images = [make_image() for _ in range(3)]
     for image, bits in zip(images, (0b00, 0b01, 0b10), strict=True):
         Image.objects.filter(id=image.id).update(perceptual_hash=bits)
-    refresh.refresh()
+    recompute.recompute_consensus()
     return images
 
 
@@ -160,7 +163,7 @@ def test_copies_are_paired_when_their_original_goes_during_the_search(
         delete_image(original)
         return nearest_earlier(*arguments)
 
-    monkeypatch.setattr(near_duplicates, "nearest_earlier", delete_meanwhile)
+    monkeypatch.setattr(hash_pairs, "nearest_earlier", delete_meanwhile)
     duplicates.flag_new_images()
     run_jobs("find_duplicates")
     assert reading.image_tagging(first.id).near_duplicates == [second]
@@ -191,32 +194,32 @@ def test_only_copied_mistakes_mark_someone_as_copying(people, make_image, predic
     ann, bob, cy = people
     images = [make_image() for _ in range(30)]
     predict({image: {"tanker": 1} for image in images})
-    for item in queue.lease_grid(ann, types["tanker"].id, 10)["results"]:
-        votes.cast(ann, item["id"], ["tanker"])
-    for item in queue.lease_next(bob, 20)["results"]:
-        votes.cast(bob, item["id"], ["tanker"])
-    votes.cast(cy, item["id"], ["tanker"])
+    for item in leases.lease_grid(ann, types["tanker"].id, 10)["results"]:
+        casting.cast(ann, item["id"], ["tanker"])
+    for item in leases.lease_next(bob, 20)["results"]:
+        casting.cast(bob, item["id"], ["tanker"])
+    casting.cast(cy, item["id"], ["tanker"])
     run_jobs("consensus")
     records = {record["name"]: record for record in dashboard.report()["annotators"]}
     assert records["ann"]["copy_rate"] < 0.1 and records["ann"]["suggested"] == 0
     assert not records["bob"]["copies"]
 
     for vote in Vote.objects.filter(annotator__user=bob)[:4]:
-        review.rule(vote.image_id, [types["ferry"]], None)
+        rulings.rule(vote.image_id, [types["ferry"]], None)
     run_jobs("consensus")
     assert [r["name"] for r in dashboard.report()["annotators"] if r["copies"]] == ["bob"]
 
 
 def test_a_ruling_made_while_votes_are_weighed_stands(make_image, vote, types, monkeypatch):
     vote(image := make_image(), "tanker", "ferry")
-    infer = refresh.infer
+    infer = recompute.infer
 
     def rule_meanwhile(*arguments):
-        review.rule(image.id, [types["barge"]], None)
+        rulings.rule(image.id, [types["barge"]], None)
         return infer(*arguments)
 
-    monkeypatch.setattr(refresh, "infer", rule_meanwhile)
-    refresh.refresh()
+    monkeypatch.setattr(recompute, "infer", rule_meanwhile)
+    recompute.recompute_consensus()
     assert consensus_tags([image.id]) == {image.id: ["barge"]}
     assert QueueEntry.objects.values_list("status", "wanted").get() == ("ruled", 0)
 

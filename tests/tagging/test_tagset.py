@@ -4,10 +4,11 @@ import pytest
 
 from core.errors import InputError
 from kb.models import ShipType
-from kb.types import delete_type, load_tree, save_type
-from tagging import review, terms, votes
-from tagging.merging import merge_types
+from kb.types.tagset import delete_type, load_tree, save_type
 from tagging.models import Term, Vote
+from tagging.review import rulings, terms
+from tagging.review.merging import merge_types
+from tagging.votes import casting
 from tests.tagging.stored import consensus_tags
 
 TERMS = "/api/v1/tagging/terms/"
@@ -28,7 +29,7 @@ def test_renaming_or_moving_a_type_keeps_its_votes(make_image, vote, types, run_
 
 def test_a_type_with_votes_or_rulings_cannot_be_deleted(make_image, vote, types, admin):
     vote(make_image(), "barge")
-    review.rule(make_image().id, [types["ferry"]], admin)
+    rulings.rule(make_image().id, [types["ferry"]], admin)
     for slug, users in (("barge", "votes"), ("ferry", "rulings")):
         with pytest.raises(InputError, match=users):
             delete_type(types[slug])
@@ -37,7 +38,7 @@ def test_a_type_with_votes_or_rulings_cannot_be_deleted(make_image, vote, types,
 def test_merging_keeps_votes_rulings_and_names(api, admin, make_image, vote, types, run_jobs):
     image, ruled = make_image(), make_image()
     vote(image, "corvette+frigate", "corvette+frigate", "corvette")
-    review.rule(ruled.id, [types["corvette"]], admin)
+    rulings.rule(ruled.id, [types["corvette"]], admin)
     run_jobs("consensus")
     response = api(admin).post("/api/v1/types/corvette/merge/", {"into": "frigate"})
     assert response.json() == {"into": "frigate", "votes": 3}
@@ -45,7 +46,7 @@ def test_merging_keeps_votes_rulings_and_names(api, admin, make_image, vote, typ
     assert named(image) == [["frigate"]] * 3
     assert consensus_tags([image.id, ruled.id]) == {image.id: ["frigate"], ruled.id: ["frigate"]}
     # This one was waiting in a browser while the types were merged.
-    assert votes.cast(admin, ruled.id, ["corvette"]).tags == ["frigate"]
+    assert casting.cast(admin, ruled.id, ["corvette"]).tags == ["frigate"]
 
 
 def test_a_type_can_be_merged_into_its_own_grandchild(types):
@@ -61,9 +62,9 @@ def test_a_senseless_merge_is_refused(types, into):
 
 def test_terms_are_counted_and_an_accepted_one_becomes_votes(api, admin, people, make_image):
     image, other = make_image(), make_image()
-    votes.cast(people[0], image.id, terms=["Ice yawl"])
-    votes.cast(people[1], image.id, ["shipwreck"], terms=["ice-yawl"])
-    votes.cast(people[1], other.id, terms=["floaty thing", "Tankers"])
+    casting.cast(people[0], image.id, terms=["Ice yawl"])
+    casting.cast(people[1], image.id, ["shipwreck"], terms=["ice-yawl"])
+    casting.cast(people[1], other.id, terms=["floaty thing", "Tankers"])
     assert named(other) == [["tanker"]]
     client = api(admin)
     first, second = client.get(TERMS).json()["results"]
@@ -78,21 +79,21 @@ def test_terms_are_counted_and_an_accepted_one_becomes_votes(api, admin, people,
 
 
 def test_a_merged_term_becomes_a_synonym(client, admin, people, make_image):
-    votes.cast(people[0], (image := make_image()).id, terms=["oil bucket"])
+    casting.cast(people[0], (image := make_image()).id, terms=["oil bucket"])
     client.force_login(admin)
     url = f"/tagging/terms/{Term.objects.get().id}/"
     assert "Choose the type" in client.post(url, {"action": "merge"}, follow=True).text
     client.post(url, {"action": "merge", "type": "tanker"})
     assert named(image) == [["tanker"]]
-    assert votes.cast(people[1], image.id, terms=["Oil bucket"]).tags == ["tanker"]
+    assert casting.cast(people[1], image.id, terms=["Oil bucket"]).tags == ["tanker"]
 
 
 def test_wordnet_defines_a_term_and_joins_its_synonyms(
     wordnet, api, admin, people, make_image, run_jobs
 ):
     image = make_image()
-    votes.cast(people[0], image.id, terms=["carrack"])
-    votes.cast(people[1], image.id, terms=["carack"])
+    casting.cast(people[0], image.id, terms=["carrack"])
+    casting.cast(people[1], image.id, terms=["carack"])
     run_jobs("match_terms")
     term = api(admin).get(TERMS).json()["results"][0]
     assert term["wordnet_id"] == "n02968210"
@@ -102,7 +103,7 @@ def test_wordnet_defines_a_term_and_joins_its_synonyms(
 
 
 def test_the_terms_page_says_when_wordnet_is_missing(client, admin, make_image):
-    votes.cast(admin, make_image().id, terms=["carrack"])
+    casting.cast(admin, make_image().id, terms=["carrack"])
     client.force_login(admin)
     text = client.get("/tagging/terms/").text
     assert "WordNet is not installed" in text and "No vessel of this name" not in text
@@ -129,8 +130,8 @@ def test_the_second_of_two_decisions_on_a_term_is_refused(
     stale_form, people, make_image, types, first, second
 ):
     image = make_image()
-    votes.cast(people[0], image.id, terms=["oil bucket"])
-    votes.cast(people[1], image.id, verdict="not-a-ship", terms=["oil bucket"])  # Keeps the term.
+    casting.cast(people[0], image.id, terms=["oil bucket"])
+    casting.cast(people[1], image.id, verdict="not-a-ship", terms=["oil bucket"])  # Keeps the term.
     send = stale_form("/tagging/terms/")
     terms.decide(Term.objects.get(), first, types["tanker"])
     before = list(ShipType.objects.order_by("id").values()), list(Term.objects.values())
@@ -141,7 +142,7 @@ def test_the_second_of_two_decisions_on_a_term_is_refused(
 def test_a_term_that_has_gone_or_whose_parent_has_is_explained(
     stale_form, admin, make_image, types
 ):
-    votes.cast(admin, make_image().id, terms=["oil bucket"])
+    casting.cast(admin, make_image().id, terms=["oil bucket"])
     send = stale_form("/tagging/terms/")
     merge_types(types["tanker"], types["barge"])
     assert "Choose again" in send(action="accept", type="tanker").text
@@ -150,7 +151,7 @@ def test_a_term_that_has_gone_or_whose_parent_has_is_explained(
 
 
 def test_merging_a_term_keeps_a_colleagues_edit_of_the_type(admin, make_image, types):
-    votes.cast(admin, make_image().id, terms=["oil bucket"])
+    casting.cast(admin, make_image().id, terms=["oil bucket"])
     ShipType.objects.filter(slug="tanker").update(definition="Corrected.")
     terms.decide(Term.objects.get(), "merge", types["tanker"])
     assert ShipType.objects.get(slug="tanker").definition == "Corrected."
@@ -167,7 +168,7 @@ def test_a_type_that_has_taken_in_another_is_not_merged_unseen(stale_form, types
 def test_an_accepted_term_in_any_script_gets_a_slug_of_its_own(api, admin, make_image):
     client, slugs = api(admin), []
     for word in ("ледокол", "πλοίο", "破冰船", "سفينة", "जहाज़"):
-        votes.cast(admin, (image := make_image()).id, terms=[word])
+        casting.cast(admin, (image := make_image()).id, terms=[word])
         accepted = client.post(f"{TERMS}{Term.objects.get().id}/", {"action": "accept"})
         slugs.append(accepted.json()["type"])
         assert named(image) == [[slugs[-1]]]

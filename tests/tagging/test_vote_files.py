@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from core.errors import InputError
 from core.models import Job
 from kb.models import ShipType
-from tagging import exports, votes
-from tagging.imports import cast_source_votes
+from tagging.exchange import exports
+from tagging.exchange.bulk_votes import cast_source_votes
+from tagging.exchange.vote_files import import_votes
 from tagging.models import Ruling, Vote
-from tagging.vote_files import import_votes
+from tagging.votes import casting
 
 HEADER = "image,annotator,tag\n"
 
@@ -85,7 +86,7 @@ def test_missing_images_can_be_skipped_and_types_created(images):
 
 def test_an_old_file_does_not_undo_a_correction(images, people):
     load(HEADER + "a.jpg,Ann,tanker\n")
-    votes.cast(people[0], images[0].id, ["ferry"])
+    casting.cast(people[0], images[0].id, ["ferry"])
     assert "1 votes were left" in load(HEADER + "a.jpg,Ann,tanker\n")["problems"][0]
     assert rows() == [("port/a.jpg", "Ann", "ferry")]
 

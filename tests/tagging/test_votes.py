@@ -2,7 +2,7 @@ import pytest
 
 from core.models import Job
 from tagging.models import Lease, QueueEntry, Vote
-from tagging.reading import image_tagging
+from tagging.votes.reading import image_tagging
 from tests.tagging.stored import consensus_tags
 
 VOTES = "/api/v1/tagging/votes/"

@@ -11,8 +11,8 @@ from PIL import ExifTags, Image, ImageCms
 from PIL.TiffImagePlugin import IFDRational
 
 from tests.pictures import encoded, picture
-from vision.decode import BadPicture, decode, read_photo
-from vision.fingerprint import perceptual_hash
+from vision.decoding.decode import BadPicture, decode, read_photo
+from vision.decoding.fingerprint import perceptual_hash
 
 UPRIGHT = picture()
 T = Image.Transpose
@@ -194,13 +194,13 @@ def test_a_picture_converted_in_tiles_has_no_seams(mode, monkeypatch):
     file = encoded(source.convert("L" if mode == "I;16" else mode).convert(mode), "PNG")
     whole = decode(file)
     whole.thumbnail((100, 100))
-    monkeypatch.setattr("vision.srgb.TILE_SIDE", 50)
+    monkeypatch.setattr("vision.decoding.srgb.TILE_SIDE", 50)
     assert difference(decode(file, max_side=100), whole) < 1
 
 
 DECODE_FOUR_AT_ONCE = """
 import sys, psutil, threading, time
-from vision.decode import decode
+from vision.decoding.decode import decode
 data, process = sys.stdin.buffer.read(), psutil.Process()
 peak = before = process.memory_info().rss
 threads = [threading.Thread(target=decode, args=(data, 400)) for _ in range(4)]

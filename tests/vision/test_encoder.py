@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from benchmarks.retrieval_encoder import TEXT, Plain, pictures, write_random_encoder
-from vision import encoder_cpu, encoder_files
-from vision.encoder import Encoder
-from vision.encoder_files import EncoderError
+from vision.encoder import cpu_layers, weight_files
+from vision.encoder.embedder import Encoder
+from vision.encoder.weight_files import EncoderError
 
 SMALL = {
     "hidden_size": 64,
@@ -44,7 +44,7 @@ def test_a_cpu_without_bfloat16_computes_in_float32(folder, monkeypatch, capabil
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
     encoder = Encoder(str(folder), "cpu")
     assert_agrees_with_transformers(encoder, 0.99999)
-    assert not encoder_cpu.has_bfloat16()
+    assert not cpu_layers.has_bfloat16()
     assert encoder.towers.dtype == torch.float32
 
 
@@ -91,9 +91,9 @@ def test_the_key_follows_the_weights_and_not_the_folder(folder, tmp_path):
 
 def test_a_wrong_name_or_a_damaged_folder_gets_a_message(folder, tmp_path):
     with pytest.raises(EncoderError, match="neither a folder nor a hub name"):
-        encoder_files.find(str(tmp_path / "absent"))
+        weight_files.find(str(tmp_path / "absent"))
     with pytest.raises(EncoderError, match=r"needs config\.json"):
-        encoder_files.find(str(tmp_path))
+        weight_files.find(str(tmp_path))
     weights = shutil.copytree(folder, tmp_path / "copy") / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:5000])
     with pytest.raises(EncoderError, match="cannot be read"):

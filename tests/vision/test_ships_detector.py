@@ -8,14 +8,14 @@ from hypothesis.extra.numpy import arrays
 from safetensors import safe_open
 
 from tests.surveillance.samples import FIRST, SHIPS, UTM, sea, write_scene
-from vision.ships import detector
-from vision.ships.candidates import candidate_cells, regions
-from vision.ships.hull import Hull
-from vision.ships.network import WEIGHTS, load_network
-from vision.ships.open_water import with_chip_opinion
-from vision.ships.scene import open_scene
-from vision.ships.sightings import MOST_OVERLAP, Sighting, without_overlaps
-from vision.ships.water import CELL, segment
+from vision.satellite import detector
+from vision.satellite.candidates import candidate_cells, regions
+from vision.satellite.hull import Hull
+from vision.satellite.network import WEIGHTS, load_network
+from vision.satellite.open_water import with_chip_opinion
+from vision.satellite.scene import open_scene
+from vision.satellite.scored_hulls import MOST_OVERLAP, ScoredHull, without_overlaps
+from vision.satellite.water import CELL, segment
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 hulls = st.builds(
@@ -114,7 +114,7 @@ def test_no_region_is_too_large_for_memory():
 
 
 @seeded
-@given(st.lists(st.builds(Sighting, hulls, st.floats(0, 1)), min_size=1, max_size=12))
+@given(st.lists(st.builds(ScoredHull, hulls, st.floats(0, 1)), min_size=1, max_size=12))
 def test_merging_keeps_the_surest_and_leaves_no_overlaps(sightings):
     kept = without_overlaps(sightings)
     assert kept[0].confidence == max(sighting.confidence for sighting in sightings)
@@ -131,7 +131,7 @@ def test_a_moved_hull_has_the_moved_corners(hull, turn, zoom):
 
 
 def test_the_chip_output_has_a_say_in_open_water_only():
-    network, doubtful = load_network(), Sighting(Hull(150, 120, 70, 11, np.radians(-60)), 0.5)
+    network, doubtful = load_network(), ScoredHull(Hull(150, 120, 70, 11, np.radians(-60)), 0.5)
     at_berth = sea()
     at_berth[:, 150:] = 200
     scores = [with_chip_opinion(network, p, doubtful)[1] for p in (sea([]), at_berth, sea())]

@@ -7,10 +7,10 @@ from PIL import Image
 from rasterio.windows import Window
 
 from tests.surveillance.samples import UTM, sea, write_scene
-from vision.ships import scene as reading
-from vision.ships.bands import parse_bands
-from vision.ships.georeference import Georeference
-from vision.ships.scene import BadScene, open_scene
+from vision.satellite import scene as reading
+from vision.satellite.bands import parse_bands
+from vision.satellite.georeference import Georeference
+from vision.satellite.scene import BadScene, open_scene
 
 PIXELS = sea()
 

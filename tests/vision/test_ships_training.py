@@ -3,14 +3,14 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from vision.ships.network import load_network
-from vision.ships.training.__main__ import main
-from vision.ships.training.batches import Batch, augment
-from vision.ships.training.datasets import SCENE_DATES, Chip
+from tools.train_detector.__main__ import main
+from tools.train_detector.batches import TileBatch, augment
+from tools.train_detector.datasets import SCENE_DATES, ImageChip
+from vision.satellite.network import load_network
 
 
 def test_the_days_of_the_whole_scenes_are_never_trained_on():
-    assert {Chip(np.empty(0), True, date, False).split for date in SCENE_DATES} == {"test"}
+    assert {ImageChip(np.empty(0), True, date, False).split for date in SCENE_DATES} == {"test"}
 
 
 @pytest.mark.parametrize("view", range(8))
@@ -18,7 +18,9 @@ def test_a_hull_turns_with_its_picture(view):
     pictures = torch.zeros(1, 4, 32, 32)
     pictures[0, 3, 4, 9] = 1  # The centre.
     pictures[0, 3, 7, 13] = 2  # Five pixels along the axis.
-    turned = augment(Batch(pictures, torch.tensor([[[9.5, 4.5, 10, 2, np.arctan2(3, 4)]]])), view)
+    turned = augment(
+        TileBatch(pictures, torch.tensor([[[9.5, 4.5, 10, 2, np.arctan2(3, 4)]]])), view
+    )
     x, y, _, _, angle = turned.hulls[0, 0].tolist()
     marks = turned.pictures[0, 3]
     assert marks[int(y), int(x)] == 1

@@ -1,8 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from core import accounts, commands
-from core.tokens import create_token
+from core import commands
+from core.accounts import people
+from core.accounts.tokens import create_token
 
 
 class Command(commands.Command):
@@ -12,4 +13,4 @@ class Command(commands.Command):
         parser.add_argument("name")
 
     def handle(self, name: str, **_: Any) -> str:
-        return create_token(accounts.find_user(name), "command line")
+        return create_token(people.find_user(name), "command line")

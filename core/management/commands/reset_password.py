@@ -1,8 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from core import accounts, commands
-from core.address import public_url
+from core import commands
+from core.accounts import people
+from core.web.address import public_url
 
 
 class Command(commands.Command):
@@ -12,4 +13,4 @@ class Command(commands.Command):
         parser.add_argument("name")
 
     def handle(self, name: str, **_: Any) -> str:
-        return public_url() + accounts.password_link(accounts.find_user(name))
+        return public_url() + people.password_link(people.find_user(name))

@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from core import commands
-from kb import wordnet
-from kb.types import TypeNames
+from kb.types import wordnet
+from kb.types.tagset import TypeNames
 
 
 class Command(commands.Command):

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from core import commands
-from kb.articles import import_articles
+from kb.articles.linking import import_articles
 
 
 class Command(commands.Command):

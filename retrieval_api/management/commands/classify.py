@@ -7,8 +7,8 @@ from django.core.management import CommandParser
 from core import commands
 from core.progress import ProgressBar
 from core.tables import csv_lines
-from kb.sources import list_path
-from retrieval_api import batch
+from kb.importing.sources import list_path
+from retrieval_api.search import batch
 
 
 class Command(commands.Command):

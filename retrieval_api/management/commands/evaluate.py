@@ -8,7 +8,7 @@ from django.core.management import CommandParser
 from core import commands
 from core.errors import InputError
 from core.progress import ProgressBar
-from retrieval_api.query import MOST_RESULTS
+from retrieval_api.search.query import MOST_RESULTS
 
 BAR_WIDTH = 30
 
@@ -22,7 +22,7 @@ class Command(commands.Command):
         parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
 
     def handle(self, *args: Any, **options: Any) -> str:
-        from retrieval_api.evaluation import evaluate
+        from retrieval_api.training.evaluation import evaluate
 
         if not 1 <= options["k"] <= MOST_RESULTS:
             raise InputError(f"k must be from 1 to {MOST_RESULTS}.")

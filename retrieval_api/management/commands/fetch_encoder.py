@@ -8,7 +8,7 @@ class Command(commands.Command):
     migrates_first = False
 
     def handle(self, *args: Any, **options: Any) -> str:
-        from retrieval_api import encoding
+        from retrieval_api.embeddings import encoding
 
         encoding.encoder_key()
         return f"The encoder is in {encoding.encoder().folder}"

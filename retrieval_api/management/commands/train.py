@@ -19,7 +19,7 @@ class Command(commands.Command):
         )
 
     def handle(self, *args: Any, **options: Any) -> str:
-        from retrieval_api import publishing
+        from retrieval_api.serving import publishing
 
         if options["end_rollback"]:
             if (pinned := publishing.pinned()) is None:

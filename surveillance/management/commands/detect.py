@@ -9,15 +9,15 @@ from core import commands
 from core.errors import InputError
 from core.progress import ProgressBar
 from core.tables import Unused
-from kb.types import load_tree
+from kb.types.tagset import load_tree
 from surveillance import geojson
 from surveillance.models import NEEDS_GEOREFERENCE, Ship, bands_notice
 from surveillance.times import parse_moment
-from vision.ships.bands import parse_bands
+from vision.satellite.bands import parse_bands
 
 if TYPE_CHECKING:
     from surveillance.ais.matching import Traffic
-    from surveillance.zones.watch import Watch
+    from surveillance.zones.violations import Watch
 
 
 class Command(commands.Command):
@@ -42,7 +42,7 @@ class Command(commands.Command):
         )
 
     def handle(self, *_: Any, **options: Any) -> None:
-        from vision.ships.scene import BadScene, open_scene
+        from vision.satellite.scene import BadScene, open_scene
 
         self.notices: list[str] = []
         time = parse_moment(options["time"]) if options["time"] else None
@@ -72,7 +72,7 @@ class Command(commands.Command):
                     commands.migrate()
                     watch = self._watch(options["zones"], time)
                     traffic = self._traffic(options["ais"], time, bar) if options["ais"] else None
-                from vision.ships.detector import find_ships
+                from vision.satellite.detector import find_ships
 
                 found = find_ships(scene, progress=partial(bar, step="Finding ships"))
         except BadScene as error:
@@ -97,7 +97,7 @@ class Command(commands.Command):
 
     def _watch(self, path: Path | None, time: datetime | None) -> "Watch":
         from surveillance.zones.reading import read_zones
-        from surveillance.zones.watch import Watch
+        from surveillance.zones.violations import Watch
 
         if path is None:
             return Watch([])

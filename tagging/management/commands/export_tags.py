@@ -6,7 +6,7 @@ from typing import Any
 from core import commands
 from core.batching import batches
 from core.progress import ProgressBar
-from tagging import exports
+from tagging.exchange import exports
 
 
 class Command(commands.Command):
@@ -25,7 +25,7 @@ class Command(commands.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         consensus, folder = options["consensus"], options["folders"]
         if consensus or folder or options["json"]:
-            from tagging.refresh import refresh_fully
+            from tagging.consensus.recompute import refresh_fully
 
             refresh_fully()
         if folder:

@@ -7,9 +7,9 @@ from typing import Any
 from core import commands
 from core.errors import InputError
 from core.progress import ProgressBar
-from kb.names import clean_name
-from kb.sources import open_path
-from tagging import image_import
+from kb.images.names import clean_name
+from kb.importing.sources import open_path
+from tagging.exchange import image_import
 
 
 class Command(commands.Command):
@@ -33,7 +33,7 @@ class Command(commands.Command):
         path = Path(path)
         # Two parts, since unrelated collections each have their `train` or `catalogue`.
         voter = source or clean_name("/".join(path.resolve().parts[1:][-2:]))
-        tally = image_import.Tally()
+        tally = image_import.ImportCounts()
         with ExitStack() as opened, ProgressBar() as progress:
             photos = open_path(path, opened)
             entries, types = image_import.tagged_entries(photos, tag_by_folder, create_types)

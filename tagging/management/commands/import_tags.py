@@ -5,7 +5,7 @@ from typing import Any
 from core import commands
 from core.jobs import run_to_end
 from core.progress import ProgressBar
-from tagging.vote_files import import_votes
+from tagging.exchange.vote_files import import_votes
 
 
 class Command(commands.Command):

@@ -2,8 +2,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from kb.models import Image
-from tagging import votes
 from tagging.models import QueueEntry, Term
+from tagging.votes import casting
 
 URL = "/api/v1/annotate/"
 
@@ -66,7 +66,7 @@ def test_a_request_must_name_one_readable_photo(url, api, analyst):
 def test_annotators_are_offered_words_that_name_no_type(
     captioned, run_jobs, api, annotator, monkeypatch
 ):
-    monkeypatch.setattr("tagging.queue.BLIND_SHARE", 0)
+    monkeypatch.setattr("tagging.queue.leases.BLIND_SHARE", 0)
     blind, seen = captioned["warship"][:2]
     Term.objects.create(key="exercise", text="exercise", is_rejected=True)
     assert run_jobs("offer_terms")[0].result == {"images": 24}
@@ -83,11 +83,11 @@ def test_a_proposed_term_spreads_and_other_votes_cost_no_work(
 ):
     run_jobs("offer_terms")
     first, second, third = captioned["car-carrier"][:3]
-    votes.cast(annotator, first.id, terms=["Stern ramp"])
+    casting.cast(annotator, first.id, terms=["Stern ramp"])
     train()
     run_jobs("offer_terms")
     assert "stern ramp" in QueueEntry.objects.get(image=second).terms
-    votes.cast(annotator, third.id, verdict="skip")
+    casting.cast(annotator, third.id, verdict="skip")
     Image.objects.filter(id=third.id).update(caption="car carrier")
     train()
     assert run_jobs("offer_terms")[0].result == {"images": 0}
@@ -96,7 +96,7 @@ def test_a_proposed_term_spreads_and_other_votes_cost_no_work(
 def test_the_tagging_page_adds_an_offered_term_to_a_vote(
     sign_in, annotator, make_image, monkeypatch
 ):
-    monkeypatch.setattr("tagging.queue.BLIND_SHARE", 0)
+    monkeypatch.setattr("tagging.queue.leases.BLIND_SHARE", 0)
     image = make_image()
     QueueEntry.objects.update_or_create(image=image, defaults={"terms": ["buoy"], "priority": 1})
     page = sign_in(annotator, "/tag/")

@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kb.tree import default_tree
+from learning.keywords import ranking, relations
+from learning.keywords.lexicon import Lexicon
+from learning.keywords.rows import Rows
+from learning.keywords.words import CaptionReader
+from learning.tree import default_tree
 from lsa_engine.space import unit
-from retrieval_api.keywords import ranking, relations
-from retrieval_api.keywords.lexicon import Lexicon
-from retrieval_api.keywords.rows import Rows
-from retrieval_api.keywords.words import CaptionReader
 
 TREE = default_tree()
 READER = CaptionReader(TREE)

@@ -5,11 +5,11 @@ from dataclasses import asdict
 import pytest
 from playwright.sync_api import expect
 
-from kb.types import load_tree
-from retrieval_api.recognition.models import OntologyRevision
-from retrieval_api.recognition.ontology import default_ontology
-from retrieval_api.recognition.reasoning import Reasoner
-from retrieval_api.recognition.revisions import current_ontology
+from kb.types.tagset import load_tree
+from learning.recognition.ontology import default_ontology
+from learning.recognition.reasoning import Reasoner
+from recognition.models import OntologyRevision
+from recognition.revisions import current_ontology
 
 ONTOLOGY = "/api/v1/ontology/"
 RULE = {"name": "slow", "when": "very ferry and long", "threshold": 0.5, "advice": "Wait."}

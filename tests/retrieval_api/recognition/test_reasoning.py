@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from rdflib import OWL, RDFS, Graph
 
 from core.errors import InputError
-from kb.tree import TypeNode, TypeTree, default_tree
-from retrieval_api.learning.decision import shows_no_vessel
-from retrieval_api.recognition import fuzzy
-from retrieval_api.recognition.ontology import FuzzyClass, default_ontology
-from retrieval_api.recognition.owl import OWN, as_owl
-from retrieval_api.recognition.reasoning import Reasoner
+from learning.classifier.decision import shows_no_vessel
+from learning.recognition import fuzzy
+from learning.recognition.ontology import FuzzyClass, default_ontology
+from learning.recognition.reasoning import Reasoner
+from learning.tree import TypeNode, TypeTree, default_tree
+from recognition.owl import OWN, as_owl
 
 TREE, ONTOLOGY = default_tree(), default_ontology()
 REASONER = Reasoner(ONTOLOGY, TREE)

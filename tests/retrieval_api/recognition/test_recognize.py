@@ -7,8 +7,8 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from core.models import Job
-from tagging import terms
 from tagging.models import Term, Vote
+from tagging.review import terms
 
 URL, ONTOLOGY = "/api/v1/recognize/", "/api/v1/ontology/"
 

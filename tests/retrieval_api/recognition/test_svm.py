@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.svm import LinearSVC
 
+from learning.recognition.svm import Svm, signs_of
 from lsa_engine.space import unit
-from retrieval_api.recognition.svm import Svm, signs_of
 
 
 @settings(max_examples=15, derandomize=True, deadline=None)

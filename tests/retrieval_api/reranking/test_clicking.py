@@ -3,8 +3,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from playwright.sync_api import expect
 
 from kb.models import Image
-from retrieval_api.query import Query
-from retrieval_api.search import pool_of, search
+from retrieval_api.search.answering import pool_of, search
+from retrieval_api.search.query import Query
 
 SEARCH, CLASSES = "/api/v1/search/", "/api/v1/reference-classes/"
 
@@ -31,7 +31,7 @@ def test_an_upload_re_ranks_an_untagged_catalogue(untagged_fleet, api, analyst, 
 
 
 def test_only_the_texts_results_are_re_ranked(fleet, api, analyst, monkeypatch):
-    monkeypatch.setattr("retrieval_api.reranking.pool.SIZE", 6)
+    monkeypatch.setattr("learning.reranking.pool.SIZE", 6)
     asked = {"text": "tanker", "image_id": fleet["warship"][0].id, "k": 20}
     assert folders(api(analyst).get(SEARCH, asked).json()["results"]) == ["tanker"] * 6
 
@@ -65,7 +65,7 @@ def test_each_reference_class_is_a_narrower_search(untagged_fleet, tag, train, a
 
 
 def test_less_like_this_after_a_click_reorders_the_same_results(fleet, monkeypatch):
-    monkeypatch.setattr("retrieval_api.reranking.pool.SIZE", 12)
+    monkeypatch.setattr("learning.reranking.pool.SIZE", 12)
     asked = {"text": "carrier", "image_id": fleet["warship"][0].id, "k": 24}
     first, *others = (result.image.id for result in search(Query(**asked)).results)
     after = search(Query(**asked, unlike=(first,))).results
@@ -75,7 +75,7 @@ def test_less_like_this_after_a_click_reorders_the_same_results(fleet, monkeypat
 def test_a_types_chip_leads_to_the_very_images_that_it_counts(
     untagged_fleet, tag, train, api, analyst, monkeypatch
 ):
-    monkeypatch.setattr("retrieval_api.reranking.pool.SIZE", 10)
+    monkeypatch.setattr("learning.reranking.pool.SIZE", 10)
     tag({"cargo-ship": untagged_fleet.pop("car-carrier")} | untagged_fleet)
     train()
     chips = api(analyst).get(CLASSES, {"text": "cargo ship"}).json()["results"]

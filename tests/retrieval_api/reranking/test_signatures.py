@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kb.tree import default_tree
+from learning.index.exact import Index
+from learning.keywords.lexicon import Lexicon
+from learning.reranking.signatures import SemanticSpace
+from learning.tree import default_tree
 from lsa_engine.space import unit
-from retrieval_api.keywords.lexicon import Lexicon
-from retrieval_api.learning.index import Index
-from retrieval_api.reranking.signatures import SemanticSpace
 
 TREE = default_tree()
 NO_WORDS = Lexicon.of(TREE, {}, {})

@@ -1,0 +1,1 @@
+"""Locks, timeouts and plain SQL, for SQLite and PostgreSQL alike."""

@@ -1,0 +1,1 @@
+"""Store, find and delete photos."""

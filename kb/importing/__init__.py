@@ -1,0 +1,1 @@
+"""Read photos from folders, archives, manifests and uploads."""

@@ -1,0 +1,1 @@
+"""The tagset: ship types and their tree."""

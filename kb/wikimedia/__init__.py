@@ -1,0 +1,1 @@
+"""Fetch articles from Wikipedia and photos from Commons."""

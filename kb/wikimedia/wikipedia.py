@@ -1,0 +1,119 @@
+"""Fetch a type's article through Wikipedia-API."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+import wikipediaapi
+from django.conf import settings
+
+from core import outbound
+from core.errors import InputError
+from kb.articles.cleaning import clean_article
+from kb.models import ShipType
+
+# How Wikipedia names the vessel where the bare word has several meanings.
+QUALIFIERS = ("ship", "boat")
+VESSEL = re.compile(r"\b(?:(?:war|steam)?ship|\w*boat|vessel|watercraft)s?\b", re.I)
+
+
+class NoArticle(Exception):
+    """Wikipedia answered, but has no prose for this type."""
+
+
+@dataclass(frozen=True)
+class Fetched:
+    title: str
+    text: str
+    url: str
+    revision: int | None
+
+
+class _ToConfiguredApi(outbound.Transport):
+    """Wikipedia-API has no option for its address, and trips over MediaWiki's error bodies."""
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        url = httpx.URL(settings.WIKIPEDIA_API).copy_with(query=request.url.query)
+        request.url, request.headers["Host"] = url, url.netloc.decode()
+        response = super().handle_request(request)
+        if response.status_code != 200:
+            response.close()
+            raise InputError(outbound.answered(url.host, response))
+        with outbound.outages(url.host):
+            body = response.read()
+        if "pages" not in outbound.mediawiki_reply(url.host, body).get("query", {}):
+            raise NoArticle("is not a title of this wiki")
+        return response
+
+
+class Wikipedia:
+    def __init__(self) -> None:
+        self._wiki = wikipediaapi.Wikipedia(
+            user_agent=outbound.user_agent(),
+            transport=_ToConfiguredApi(settings.WIKIPEDIA_API),
+            timeout=outbound.TIMEOUT_SECONDS,
+            max_retries=0,  # It would sleep for as long as a server asks; the job waits instead.
+            # One reply then holds the text, its revision and any disambiguation mark.
+            extra_api_params={
+                "prop": "extracts|info|pageprops",
+                "ppprop": "disambiguation",
+                "explaintext": 1,
+                "exsectionformat": "wiki",
+            },
+        )
+
+    def article_for(self, ship_type: ShipType) -> Fetched:
+        """The article under the type's title or, if it has none, under its label."""
+        if title := ship_type.wikipedia_title:
+            try:
+                return self._by_title(title)
+            except NoArticle as reason:
+                raise NoArticle(f"'{title}' {reason}.") from None
+        return self._by_label(ship_type)
+
+    def _by_title(self, title: str) -> Fetched:
+        """The article under a title, through redirects and past a disambiguation page."""
+        for candidate in (title, *_qualified(title)):
+            facts = self._facts(candidate)
+            if candidate == title and "extract" not in facts:
+                raise NoArticle("does not exist")
+            if article := _article(facts):
+                if not article.text:
+                    raise NoArticle("has no prose")
+                return article
+        raise NoArticle("is a disambiguation page; give the type a more exact title")
+
+    def _by_label(self, ship_type: ShipType) -> Fetched:
+        """A label is a guess, and `Lighter` is about fire: the lead must speak of a vessel."""
+        label = ship_type.label
+        parent = ship_type.parent.label.casefold() if ship_type.parent else None
+        # Wikipedia's titles are in sentence case, and only their first letter may differ.
+        for candidate in dict.fromkeys((label, label.capitalize(), *_qualified(label))):
+            with suppress(NoArticle):
+                if article := _article(self._facts(candidate)):
+                    lead = article.text.partition("\n")[0]
+                    if VESSEL.search(lead) or (parent and parent in lead.casefold()):
+                        return article
+        raise NoArticle(f"No article on a vessel is called '{label}'; give the type a title.")
+
+    def _facts(self, title: str) -> dict[str, Any]:
+        page = self._wiki.page(title)
+        if not page.exists():
+            return {}
+        names = ("title", "extract", "pageprops", "fullurl", "lastrevid")
+        facts = {name: getattr(page, name, None) for name in names}
+        return {name: value for name, value in facts.items() if value is not None}
+
+
+def _qualified(title: str) -> list[str]:
+    return [f"{title} ({qualifier})" for qualifier in QUALIFIERS]
+
+
+def _article(facts: dict[str, Any]) -> Fetched | None:
+    """None for a missing page or a disambiguation page."""
+    if "extract" not in facts or "disambiguation" in facts.get("pageprops", {}):
+        return None
+    text = clean_article(facts["extract"])
+    return Fetched(facts["title"], text, facts.get("fullurl", ""), facts.get("lastrevid"))

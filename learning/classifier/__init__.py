@@ -1,0 +1,1 @@
+"""Classify a photo's embedding, from the types' texts and from votes."""

@@ -1,0 +1,75 @@
+"""Corrections to logits, as a Gaussian process over embeddings.
+
+A correction is f(x) = sum_j k(x, landmark_j) w_j, with k(x, y) = variance exp(decay (x.y - 1)).
+It fades to nothing away from the voted images, which leaves the prior standing there.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from learning.probabilities import log_softmax, log_sum_exp
+
+JITTER = 1e-3
+ITERATIONS = 40
+EXCLUDED = np.float32(-1e4)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    variance: float
+    decay: float
+
+    def __call__(self, cosines: np.ndarray) -> np.ndarray:
+        return self.variance * np.exp(self.decay * (cosines - 1))
+
+
+def fit_weights(
+    kernel: Kernel,
+    cosines: np.ndarray,
+    logits: np.ndarray,
+    allowed: np.ndarray,
+    trust: np.ndarray,
+    fixed: int = 0,
+) -> np.ndarray:
+    """The likeliest weights, landmarks x columns, for all but the first `fixed` columns.
+
+    `cosines` is images x landmarks, and the first images are the landmarks themselves. An image's
+    loss is -trust log sum(softmax(logits + f)[allowed]), so a label may be partial.
+    """
+    from scipy import linalg, optimize
+
+    landmarks = cosines.shape[1]
+    shape = (landmarks, logits.shape[1] - fixed)
+    if not shape[1] or allowed.all():
+        return np.zeros(shape, np.float32)
+    covariance = kernel(cosines)
+    covariance[np.diag_indices(landmarks)] += JITTER * kernel.variance
+    root = linalg.cholesky(covariance[:landmarks], lower=True, check_finite=False)
+    # In these coordinates the penalty is a plain square, and the solver needs few steps.
+    rest = linalg.solve_triangular(root, covariance[landmarks:].T, lower=True, check_finite=False)
+    features = np.vstack([root, rest.T])
+    barred = np.where(allowed, np.float32(0), EXCLUDED)
+
+    def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        corrected = logits.copy()
+        corrected[:, fixed:] += features @ flat.reshape(shape).astype(np.float32)
+        log_chances = log_softmax(corrected)
+        log_likelihood = log_sum_exp(log_chances + barred)
+        errors = _chances(log_chances) - _chances(log_chances + barred - log_likelihood)
+        gradient = features.T @ (trust[:, None] * errors[:, fixed:])
+        return flat @ flat / 2 - float(trust @ log_likelihood[:, 0]), gradient.ravel() + flat
+
+    best = optimize.minimize(
+        loss_and_gradient,
+        np.zeros(shape).ravel(),
+        jac=True,
+        method="L-BFGS-B",
+        options={"maxiter": ITERATIONS, "maxcor": 5, "ftol": 1e-4},
+    ).x.reshape(shape)
+    return linalg.solve_triangular(root.T, best.astype(np.float32), check_finite=False)
+
+
+def _chances(logs: np.ndarray) -> np.ndarray:
+    """Floored, because subnormal numbers slow a matrix product a hundredfold."""
+    return np.exp(np.maximum(logs, -30))

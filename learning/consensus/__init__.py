@@ -1,0 +1,1 @@
+"""From votes to a consensus and the queue's priorities."""

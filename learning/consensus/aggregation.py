@@ -1,0 +1,172 @@
+"""From votes and rulings to each image's tags. People's word only: no prediction enters here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from learning.consensus import dawid_skene
+from learning.consensus.dawid_skene import normalised
+from learning.consensus.vote_arrays import (
+    Flags,
+    Floats,
+    Indexes,
+    VoteArrays,
+    class_labels,
+    label_conditions,
+    label_covers,
+)
+from learning.tree import TypeTree
+
+# Leaving out "shipwreck" is no denial of it, so silence counts for this much of a vote.
+SILENCE = 0.35
+# A child is ruled out of its parent's label where the votes fit it this much worse than the best.
+RULED_OUT = 0.3
+CHUNK_IMAGES = 16384
+
+
+@dataclass(frozen=True)
+class Consensus:
+    """Rows are images. Labels and outcomes are as in `learning.consensus.vote_arrays`."""
+
+    label: Indexes  # The likeliest of the labels that somebody named.
+    confidence: Floats  # P(that label is right).
+    tags: sparse.csr_array  # Images x labels: confidence in it, in second ships and in conditions.
+    mixture: sparse.csr_array  # Images x labels: each named label's share; rows sum to 1.
+    allowed: Flags  # Images x outcomes: the tags as a partial label, "the rest" resolved.
+    likelihood: Floats  # Images x outcomes: P(votes and ruling | outcome), with a peak of 1.
+    is_ruled: Flags
+    is_split: Flags  # Some vote contradicts the tags.
+    is_contested: Flags  # At least as many people contradict them as back them.
+    fit: dawid_skene.Fit
+
+
+def infer(ballots: VoteArrays, tree: TypeTree) -> Consensus:
+    """Every image must have a vote or a ruling. A tie goes to the earlier type in the tree."""
+    fit = dawid_skene.fit(ballots, tree)
+    covers, conditions = label_covers(tree), label_conditions(tree)
+    votes = len(ballots.image)
+    weight = np.maximum(fit.vote_weight, 1e-3).astype(np.float32)
+    by_image = sparse.csr_array(
+        (weight, (ballots.image, np.arange(votes))), shape=(ballots.images, votes)
+    )
+    classes = class_labels(ballots.named, ballots.image, tree)
+    # Where one vote names two ships, both get its whole weight.
+    several = sparse.diags_array((np.diff(classes.indptr) > 1).astype(np.float32)) @ classes
+    tallies = [by_image @ matrix for matrix in (ballots.named, classes, several)]
+    ruled_classes = class_labels(ballots.ruled, np.arange(ballots.images), tree)
+    turnout = by_image.sum(axis=1)
+    is_ruled = np.diff(ballots.ruled.indptr) > 0
+
+    parts = []
+    for first in range(0, max(ballots.images, 1), CHUNK_IMAGES):
+        rows = slice(first, first + CHUNK_IMAGES)
+        named, voted, together = (tally[rows].toarray() for tally in tallies)
+        likelihood, ruled, total = fit.likelihood[rows], is_ruled[rows], turnout[rows, None]
+        ruling = ruled_classes[rows].toarray()
+        candidates = np.where(ruled[:, None], ruling, voted) > 0
+        posterior = normalised(likelihood * fit.prior)
+        shares = np.where(ruled[:, None], ruling, _shares(posterior, candidates, tree))
+
+        chosen = np.where(ruled[:, None], candidates, together > total / 2)
+        chosen[np.arange(len(chosen)), shares.argmax(axis=1)] = True
+        covered = chosen.astype(np.float32) @ covers > 0
+        sure = np.where(ruled, 1, np.minimum((posterior * covered).sum(axis=1), 1))
+        state = named / (named + SILENCE * (total - named) + 0.1) * conditions
+        state = np.where(ruled[:, None], ballots.ruled[rows].toarray() * conditions, state)
+        state[(state < 0.5) | chosen[:, -1:]] = 0
+        tags = np.where(chosen, sure[:, None], state)
+
+        # More people may be sure that it is a wreck than of what it was.
+        backing = named @ covers.T.astype(np.float32)
+        label = shares.argmax(axis=1)
+        rival = (state * named).argmax(axis=1)
+        each = np.arange(len(label))
+        beaten = ~ruled & (state[each, rival] > 0) & (named[each, rival] > backing[each, label])
+        label = np.where(beaten & (named[each, rival] > voted.sum(axis=1) * 1.5), rival, label)
+
+        likelihood[ruled] = _ruling_likelihood(likelihood[ruled], covered[ruled])
+        peak = (likelihood * covered).max(axis=1, keepdims=True)
+        allowed = covered & ((likelihood >= RULED_OUT * peak) | chosen)
+        compatible = chosen.astype(np.float32) @ (covers | covers.T) > 0
+        mixture = normalised(normalised(shares) * (normalised(shares) >= 0.02) + state * ~chosen)
+        parts.append(
+            (
+                label,
+                sparse.csr_array(tags.astype(np.float32)),
+                sparse.csr_array(mixture.astype(np.float32)),
+                allowed,
+                compatible,
+                covered,
+            )
+        )
+    labels, tag_parts, mixtures, allowances, compatibles, covereds = zip(*parts, strict=True)
+    label, found = np.concatenate(labels), sparse.vstack(tag_parts, format="csr")
+    covered, compatible = np.concatenate(covereds), np.concatenate(compatibles)
+    dissents = _names_any(ballots, classes, ~compatible)
+    denies = dissents & ~_names_any(ballots, classes, compatible)
+    # Between a tanker and a container ship, "cargo ship" takes no side.
+    fits_both = _names_any(ballots, classes, _above(ballots, classes, denies, covers))
+    backs = _names_any(ballots, classes, covered) | ~(denies | fits_both)
+    is_person = ~ballots.is_source[ballots.annotator]
+    opposed = _per_image(ballots, denies & is_person)
+    is_contested = (opposed > 0) & (opposed >= _per_image(ballots, backs & is_person))
+    ceiling = np.where(is_contested & ~is_ruled, _ceiling(ballots, fit, backs, denies), 1)
+    tagged = np.repeat(np.arange(ballots.images), np.diff(found.indptr))
+    np.minimum(found.data, ceiling[tagged], out=found.data, where=~conditions[found.indices])
+    return Consensus(
+        label=label,
+        confidence=found.data[found.indices == label[tagged]],
+        tags=found,
+        mixture=sparse.vstack(mixtures, format="csr"),
+        allowed=np.concatenate(allowances),
+        likelihood=fit.likelihood,
+        is_ruled=is_ruled,
+        is_split=_per_image(ballots, dissents) > 0,
+        is_contested=is_contested,
+        fit=fit,
+    )
+
+
+def _names_any(ballots: VoteArrays, classes: sparse.csr_array, labels: Flags) -> Flags:
+    """For each vote, whether it names one of its image's `labels`."""
+    vote, label = classes.nonzero()
+    return np.bincount(vote, labels[ballots.image[vote], label], len(ballots.image)) > 0
+
+
+def _above(ballots: VoteArrays, classes: sparse.csr_array, votes: Flags, covers: Flags) -> Flags:
+    """Images x labels: what these votes name, and all its ancestors."""
+    vote, label = (classes[votes] @ sparse.csr_array(covers.T)).nonzero()
+    above = np.zeros((ballots.images, len(covers)), dtype=bool)
+    above[ballots.image[votes][vote], label] = True
+    return above
+
+
+def _per_image(ballots: VoteArrays, of_votes: Floats | Flags) -> Floats:
+    return np.bincount(ballots.image, of_votes, ballots.images).astype(float)
+
+
+def _ceiling(ballots: VoteArrays, fit: dawid_skene.Fit, backs: Flags, denies: Flags) -> Floats:
+    """The most confidence in a split: its share of the votes, rising to 1 with the voters' records.
+
+    Where people have cast few votes, two like splits would each vouch for the other's guess.
+    """
+    record = (fit.checked / (fit.checked + dawid_skene.PERSON_VOTES))[ballots.annotator]
+    credit = _per_image(ballots, np.where(backs, 1, denies * record))
+    return credit / np.maximum(_per_image(ballots, backs | denies), 1)
+
+
+def _shares(posterior: Floats, candidates: Flags, tree: TypeTree) -> Floats:
+    """Give each outcome's probability to the nearest label above it that somebody named."""
+    shares = np.array(posterior.T, order="C")
+    for _, node in reversed(list(tree.outline())):
+        if node.parent:
+            position = tree.position[node.slug]
+            shares[tree.position[node.parent]] += shares[position] * ~candidates[:, position]
+    return (shares.T + 1e-30) * candidates
+
+
+def _ruling_likelihood(likelihood: Floats, covered: Flags) -> Floats:
+    """Nothing outside a ruling is possible. Inside it, the votes still tell the children apart."""
+    inside = np.maximum(likelihood, 1e-20) * covered
+    return inside / inside.max(axis=1, keepdims=True, initial=1e-20)

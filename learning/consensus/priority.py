@@ -1,0 +1,99 @@
+"""Which image to ask about next, when to stop, and what to suggest. It needs no Django.
+
+The *risk* of an image is the probability that its present label is wrong, given its votes and the
+model's out-of-fold prediction. That label is the consensus where there are votes, and else the
+prediction. A vote is worth most where the risk is highest.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from learning.consensus.aggregation import Consensus
+from learning.consensus.dawid_skene import normalised
+from learning.consensus.vote_arrays import (
+    EXACT_USE,
+    Flags,
+    Floats,
+    Indexes,
+    ancestor_uses,
+    label_conditions,
+    reach,
+)
+from learning.tree import TypeTree
+
+SETTLED_RISK = 0.03
+MOST_VOTES = 7  # After that an admin decides.
+MODEL_SLIPS = 0.02  # However sure the model is, it is given this chance of having no idea.
+SUSPECT_BELOW = 0.1
+SUGGESTIONS = 5
+HABIT_VOTES = 6  # One vague vote must not make "warship" everybody's first suggestion.
+VAGUE_VOTES = 3  # If this many people cannot name the child, the parent will do.
+
+
+@dataclass(frozen=True)
+class Need:
+    priority: Floats
+    is_settled: Flags
+    wants_vote: Flags
+    is_suspect: Flags  # The model thinks that the consensus is wrong.
+    asks_blind: Flags
+
+
+class Vocabulary:
+    """How exactly this team names things, from how often it has used each label.
+
+    To a team that only says "warship", frigate or destroyer is no open question. To one that also
+    says "tanker", "cargo ship" is the wrong label for a tanker.
+    """
+
+    def __init__(self, uses: Floats, tree: TypeTree) -> None:
+        self.tree = tree
+        vague = ancestor_uses(uses, tree)
+        passes = vague / (vague + HABIT_VOTES + EXACT_USE * uses)
+        # Both are labels x outcomes.
+        self.is_right = reach(np.arange(len(uses)), passes, tree) >= 0.4
+        self.is_usual = self.is_right & (passes < 0.4)[:, None]
+
+
+def of_voted(
+    consensus: Consensus, prediction: Floats, people: Indexes, vocabulary: Vocabulary
+) -> Need:
+    """`prediction` is images x outcomes, all zeros where there is none; `people` counts votes."""
+    is_predicted = prediction.sum(axis=1) > 0
+    tags = consensus.tags.toarray() > 0
+    classes = tags & ~label_conditions(vocabulary.tree)
+    classes = np.where(classes.any(axis=1, keepdims=True), classes, tags)
+    is_right = vocabulary.is_right.astype(np.float32)
+    may_stay_vague = ~is_predicted | (people >= VAGUE_VOTES)
+    right = (classes @ is_right > 0) | (consensus.allowed & may_stay_vague[:, None])
+    # To the model a wreck may be "shipwreck", where people also say what it once was.
+    agreed = (prediction * ((tags @ is_right > 0) | consensus.allowed)).sum(axis=1)
+    belief = normalised(consensus.likelihood * (prediction + MODEL_SLIPS * consensus.fit.prior))
+    risk = np.clip(1 - (belief * right).sum(axis=1), 0, 1)
+    # A person must have looked: an import source and the model may share a mistake.
+    is_safe = (risk < SETTLED_RISK) & (people > 0)
+    # The model may confirm what most people say, but it has no casting vote.
+    is_settled = consensus.is_ruled | (is_safe & ~consensus.is_contested)
+    is_suspect = is_predicted & (agreed < SUSPECT_BELOW) & ~consensus.is_ruled
+    return Need(
+        priority=risk / np.maximum(people - 2, 1),
+        is_settled=is_settled,
+        wants_vote=~is_settled & (people < MOST_VOTES),
+        is_suspect=is_suspect,
+        # Once the model has been contradicted, a vote that echoes it would decide nothing.
+        asks_blind=is_suspect & (people > 0),
+    )
+
+
+def of_unvoted(prediction: Floats, vocabulary: Vocabulary) -> Floats:
+    """The priority of images that have only a prediction."""
+    return 1 - (prediction @ vocabulary.is_usual.T.astype(np.float32)).max(axis=1)
+
+
+def suggest(prediction: Floats, vocabulary: Vocabulary) -> tuple[Indexes, Floats]:
+    """Each image's best labels, with their probabilities. The team's usual words come first."""
+    usual = prediction @ vocabulary.is_usual.T.astype(np.float32)
+    merit = np.maximum(usual, prediction * 0.99)
+    labels = np.argsort(-merit, axis=1, kind="stable")[:, :SUGGESTIONS]
+    return labels, np.minimum(np.take_along_axis(np.maximum(usual, prediction), labels, axis=1), 1)

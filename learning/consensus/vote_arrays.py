@@ -1,0 +1,125 @@
+"""Votes as arrays, for the numerical code. It needs no Django.
+
+A *label* is what a vote names: a position in the `TypeTree`, or the one after the last for
+"not a ship". An *outcome* is what an image really is. Outcomes are numbered like labels, but
+there a parent stands for its "other" child alone.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from learning.tree import TypeTree
+
+Floats = NDArray[np.floating]
+Indexes = NDArray[np.integer]
+Flags = NDArray[np.bool_]
+BLIND = -1
+# One use of a type shows that people know it as well as this many uses of its parent deny it.
+EXACT_USE = 20
+
+
+@dataclass(frozen=True)
+class VoteArrays:
+    image: Indexes  # Of each vote.
+    annotator: Indexes  # Of each vote.
+    named: sparse.csr_array  # Votes x labels.
+    suggested: Indexes  # The first label that each voter was shown, or BLIND.
+    is_ticked: Flags  # Of each vote: cast in a grid, where disagreeing leaves no vote.
+    is_source: Flags  # Of each annotator: an import source, not a person.
+    ruled: sparse.csr_array  # Images x labels: rulings and gold.
+
+    @classmethod
+    def of(
+        cls,
+        tree: TypeTree,
+        votes: Sequence[tuple[int, int, Sequence[int]]],
+        *,
+        suggested: ArrayLike | None = None,
+        ticked: Iterable[int] = (),
+        sources: Iterable[int] = (),
+        rulings: Mapping[int, Sequence[int]] | None = None,
+    ) -> "VoteArrays":
+        """From (image, annotator, labels) triples."""
+        rulings = rulings or {}
+        image, annotator = np.array([vote[:2] for vote in votes], dtype=int).reshape(-1, 2).T
+        images = max(image.max(initial=-1), max(rulings, default=-1)) + 1
+        return cls(
+            image=image,
+            annotator=annotator,
+            named=_rows([vote[2] for vote in votes], len(tree) + 1),
+            suggested=np.full(len(votes), BLIND) if suggested is None else np.asarray(suggested),
+            is_ticked=np.isin(np.arange(len(votes)), list(ticked)),
+            is_source=np.isin(np.arange(annotator.max(initial=-1) + 1), list(sources)),
+            ruled=_rows([rulings.get(row, ()) for row in range(images)], len(tree) + 1),
+        )
+
+    @property
+    def images(self) -> int:
+        return self.ruled.shape[0]
+
+    @property
+    def annotators(self) -> int:
+        return len(self.is_source)
+
+
+def marks(rows: ArrayLike, columns: ArrayLike, shape: tuple[int, int]) -> sparse.csr_array:
+    """A matrix with a one at each (row, column)."""
+    rows, columns = np.asarray(rows, dtype=int), np.asarray(columns, dtype=int)
+    matrix = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
+    matrix.data[:] = 1
+    return matrix
+
+
+def label_covers(tree: TypeTree) -> Flags:
+    """Labels x outcomes: true where the label is right for the outcome."""
+    covers = np.eye(len(tree) + 1, dtype=bool)
+    covers[:-1, :-1] = tree.covers
+    return covers
+
+
+def label_conditions(tree: TypeTree) -> Flags:
+    return np.append(tree.conditions, False)
+
+
+def ancestor_uses(uses: Floats, tree: TypeTree) -> Floats:
+    """For each label, how often those above it were named."""
+    return uses @ label_covers(tree) - uses
+
+
+def reach(labels: Indexes, passes: Floats, tree: TypeTree) -> Floats:
+    """Labels x outcomes: P(someone who climbs the tree from the outcome gets as far as the label).
+
+    `passes` is the chance of climbing past each type: one row, or one for each of the labels.
+    """
+    reaches = np.zeros((len(labels), len(tree) + 1), np.float32)
+    for _, node in tree.outline():
+        outcome = tree.position[node.slug]
+        if node.parent:
+            reaches[:, outcome] = reaches[:, tree.position[node.parent]] * passes[..., outcome]
+        reaches[labels == outcome, outcome] = 1
+    reaches[labels == len(tree), -1] = 1
+    return reaches
+
+
+def class_labels(named: sparse.csr_array, image: Indexes, tree: TypeTree) -> sparse.csr_array:
+    """What each vote says of the class.
+
+    A parent adds nothing beside its own child. A condition counts as the class only where nobody
+    names anything else, so that "shipwreck" never disagrees with "tanker".
+    """
+    above = sparse.csr_array(label_covers(tree).T & ~np.eye(len(tree) + 1, dtype=bool))
+    exact = (named - named.multiply(named @ above > 0)).tocsr()
+    exact.eliminate_zeros()
+    vote, label = exact.nonzero()
+    condition = label_conditions(tree)[label]
+    keep = ~condition | ~np.isin(image[vote], image[vote[~condition]])
+    return marks(vote[keep], label[keep], named.shape)
+
+
+def _rows(labels: Sequence[Sequence[int]], width: int) -> sparse.csr_array:
+    rows = [number for number, row in enumerate(labels) for _ in row]
+    return marks(rows, [label for row in labels for label in row], (len(labels), width))

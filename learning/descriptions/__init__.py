@@ -1,0 +1,1 @@
+"""Classify a description, and find the passages that explain it."""

@@ -1,0 +1,89 @@
+"""Words and hull numbers that point to a type without naming it."""
+
+import math
+import re
+import tomllib
+from collections import Counter
+from functools import cache
+from importlib import resources
+from typing import Any
+
+import numpy as np
+
+from learning.tree import TypeNode, TypeTree
+from lsa_engine import stem, words
+from lsa_engine.space import unit
+
+HULL_NUMBER = re.compile(r"\b(?:T-)?([A-Z]{1,4}c?)-\d{1,4}\b")
+
+
+class Cues:
+    def __init__(self, tree: TypeTree) -> None:
+        """Term matching against each type's own words, weighted by how few types share them."""
+        by_type = [set(_terms(f"{introduction(node)} {telling_words(node)}")) for node in tree]
+        self._column = {term: i for i, term in enumerate(sorted(set().union(*by_type)))}
+        uses = np.zeros((len(tree), len(self._column)), np.float32)
+        for position, terms in enumerate(by_type):
+            uses[position, [self._column[term] for term in terms]] = 1
+        self._rarity = np.log((1 + len(tree)) / uses.sum(axis=0))
+        self._uses = uses
+        self._nautical = set(_terms(_written()["nautical"]))
+        self._phrases = [
+            (position, frozenset(_terms(phrase)))
+            for position, node in enumerate(tree)
+            for phrase in telling_words(node).split(", ")
+            if phrase and phrase not in listed("everyday_names")
+        ]
+        self._symbols = {
+            symbol: tree.position[tree.by_key[key].slug]
+            for key, symbols in _written()["hull_symbols"].items()
+            for symbol in symbols.split()
+            if key in tree.by_key
+        }
+
+    def scores(self, text: str, besides: str = "") -> np.ndarray:
+        """For each type, the share of the text's weighted words that it uses, as a cosine."""
+        weights = np.zeros(len(self._column), np.float32)
+        left_out = set(_terms(besides))
+        for term, count in Counter(_terms(text)).items():
+            if term in self._column and term not in left_out:
+                weights[self._column[term]] = math.log1p(count)
+        return self._uses @ unit(weights * self._rarity) / np.sqrt(self._uses.sum(axis=1) + 20)
+
+    def told_by(self, text: str) -> set[int]:
+        """The types of which the text has a whole telling phrase."""
+        terms = set(_terms(text))
+        return {position for position, phrase in self._phrases if phrase <= terms}
+
+    def hull_number(self, text: str) -> int | None:
+        """The type of the first hull number."""
+        symbols = (match[1] for match in HULL_NUMBER.finditer(text))
+        return next((self._symbols[symbol] for symbol in symbols if symbol in self._symbols), None)
+
+    def nautical_words(self, text: str, besides: str = "") -> int:
+        return len(self._nautical.intersection(_terms(text)).difference(_terms(besides)))
+
+
+def introduction(node: TypeNode) -> str:
+    also = f" ({', '.join(node.synonyms)})" if node.synonyms else ""
+    return f"{node.label}{also}. {node.definition}".strip()
+
+
+def telling_words(node: TypeNode) -> str:
+    words_of = _written()["words"]
+    return ", ".join(words_of[key] for key in node.keys if key in words_of)
+
+
+@cache
+def listed(name: str) -> frozenset[str]:
+    """One of the lists of words in `cues.toml`, with their plurals."""
+    return frozenset(word + ending for word in _written()[name].split() for ending in ("", "s"))
+
+
+def _terms(text: str) -> list[str]:
+    return [stem(word) for word in words(text)]
+
+
+@cache
+def _written() -> dict[str, Any]:
+    return tomllib.loads(resources.files(__package__).joinpath("cues.toml").read_text("utf-8"))

@@ -1,0 +1,1 @@
+"""Nearest neighbours in several vector spaces at once."""

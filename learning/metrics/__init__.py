@@ -1,0 +1,1 @@
+"""Score a model, and compare it with another."""

@@ -1,0 +1,256 @@
+"""A model: all that a search needs besides the embeddings, and how it is trained."""
+
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+import lsa_engine
+from learning.classifier import calibration
+from learning.classifier import photo_classifier as classifier
+from learning.classifier.photo_classifier import Classifier
+from learning.classifier.zero_shot import EmbedTexts, ZeroShotPrior
+from learning.descriptions import passages
+from learning.descriptions.cues import introduction, telling_words
+from learning.descriptions.passages import Passage
+from learning.descriptions.reader import Reader
+from learning.index.exact import is_large
+from learning.index.sighting_vectors import SightingVectors, lsa_basis
+from learning.keywords.lexicon import Lexicon
+from learning.keywords.relations import LookUp
+from learning.probabilities import softmax
+from learning.recognition.ontology import OTHER, Ontology, default_ontology
+from learning.recognition.recognizer import Recognizer
+from learning.sparse_rows import RowSource, SparseRows, chunks
+from learning.tree import TypeNode, TypeTree
+
+FACTORS = 200
+MOST_TRAINING_CAPTIONS = 20_000
+LEAST_TAG_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class ArticleText:
+    title: str
+    url: str
+    text: str
+    slugs: list[str] = field(default_factory=list)  # The types that link to it.
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Embedded images by rising id, and people's word on those that have it."""
+
+    image_ids: np.ndarray
+    embeddings: RowSource
+    allowed: np.ndarray  # Images x outcomes: what each may be. All false without votes.
+    named: np.ndarray  # Images x types: the share of each type that people named.
+    trust: np.ndarray  # P(the label is right).
+    is_blind: np.ndarray
+    captions: Sequence[str] | None = None
+    terms: Mapping[int, Sequence[str]] = field(default_factory=dict)  # Of votes, by image id.
+
+    @classmethod
+    def none(cls, types: int, dimensions: int) -> "Examples":
+        return cls(
+            np.zeros(0, np.int64),
+            np.zeros((0, dimensions), np.float32),
+            np.zeros((0, types + 1), bool),
+            np.zeros((0, types), np.float32),
+            np.zeros(0, np.float32),
+            np.zeros(0, bool),
+        )
+
+    @cached_property
+    def marks(self) -> np.ndarray:
+        """A number for each image, which changes with its label, its tags or its caption."""
+        marks, voted = np.zeros(len(self.image_ids), np.int64), self.allowed.any(axis=1)
+        said = np.hstack([self.allowed[voted], (10 * self.named[voted]).round().astype(np.uint8)])
+        marks[voted] = said @ np.random.default_rng(0).integers(2**48, size=said.shape[1])
+        if self.captions:
+            marks += [zlib.crc32(caption.encode()) for caption in self.captions]
+        return marks
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    tree: TypeTree
+    classifier: Classifier
+    space: lsa_engine.Space
+    passages: list[Passage]
+    lexicon: Lexicon
+    recognizer: Recognizer
+    tags_in_use: np.ndarray  # The types that people name more often than they leave them open.
+    learnt: np.ndarray  # Each outcome's labels, and last the images, when it was fitted.
+    unlearnt: np.ndarray  # How many of those revisions have changed since.
+    # The images that it was trained on, by rising id:
+    image_ids: np.ndarray
+    allowed: np.ndarray
+    marks: np.ndarray
+    places: SightingVectors
+
+    @cached_property
+    def reader(self) -> Reader:
+        return Reader(self.tree, self.space, self.classifier.prior)
+
+    @property
+    def has_captions(self) -> bool:
+        return len(self._basis) > len(self.tree)
+
+    def place_examples(
+        self, examples: Examples, rows: np.ndarray, chances: np.ndarray
+    ) -> SightingVectors:
+        """Those rows of the examples, given what is predicted for them."""
+        allowed = examples.allowed[rows]
+        voted = allowed.any(axis=1, keepdims=True)
+        mixtures = np.where(voted, examples.named[rows], self.mixtures(chances))
+        captions = [examples.captions[row] for row in rows] if examples.captions else None
+        is_thinned = is_large(len(examples.image_ids))
+        return SightingVectors.of(
+            self.space, self._basis, chances, allowed, mixtures, captions, is_thinned
+        )
+
+    def place_photos(self, embeddings: np.ndarray, is_thinned: bool) -> SightingVectors:
+        """Images that are newer than the model."""
+        chances = self.classifier.predict(embeddings)
+        allowed, mixtures = np.zeros(chances.shape, bool), self.mixtures(chances)
+        return SightingVectors.of(
+            self.space, self._basis, chances, allowed, mixtures, None, is_thinned
+        )
+
+    def fold_in(self, probabilities: np.ndarray) -> np.ndarray:
+        """The LSA vectors of photos without votes, from their predicted outcomes."""
+        return self.space.fold_in_mixtures(self.mixtures(probabilities))
+
+    def mixtures(self, probabilities: np.ndarray) -> np.ndarray:
+        """Predicted tag mixtures. A photo without a vessel has none."""
+        return probabilities[:, :-1] @ self._as_tagged * (probabilities[:, -1:] < 0.99)
+
+    @cached_property
+    def usual_tags(self) -> np.ndarray:
+        """What people here call each outcome: the nearest ancestor that they name, or itself."""
+        tags = np.arange(len(self.tree) + 1)
+        for position, slug in enumerate(self.tree.slugs):
+            path = [self.tree.position[step] for step in self.tree.path(slug)]
+            tags[position] = next((p for p in reversed(path) if self.tags_in_use[p]), position)
+        return tags
+
+    @property
+    def _basis(self) -> np.ndarray:
+        assert self.places.semantics.basis is not None
+        return self.places.semantics.basis
+
+    @cached_property
+    def _as_tagged(self) -> np.ndarray:
+        """Half of a type's share goes to its usual tag, where the voted images lie."""
+        itself = np.eye(len(self.tree), dtype=np.float32)
+        return (itself + itself[self.usual_tags[:-1]]) / 2
+
+
+def train(
+    tree: TypeTree,
+    articles: Sequence[ArticleText],
+    examples: Examples,
+    embed_texts: EmbedTexts,
+    device: str = "cpu",
+    announce: Callable[[str], None] = lambda step: None,
+    ontology: Ontology | None = None,
+    look_up: LookUp | None = None,
+) -> Model:
+    """With no examples and no articles, this gives the model that a new installation has."""
+    announce("Reading the types")
+    prior = ZeroShotPrior.of(tree, embed_texts)
+    announce("Learning from the votes")
+    fitted, predictions = _classify(prior, examples)
+
+    announce("Training the LSA space")
+    quotes = [
+        Passage(article.title, article.url, text, article.slugs)
+        for article in articles
+        for text in passages.split(article.text)
+    ]
+    quotes += [Passage(node.label, "", introduction(node), [node.slug]) for node in tree]
+    linked = {slug: article.text for article in articles for slug in article.slugs}
+    space = lsa_engine.fit_tagged(
+        [_tag_text(node, linked.get(node.slug, "")) for node in tree],
+        examples.named,
+        _sample(examples.captions),
+        [quote.text for quote in quotes],
+        k=FACTORS,
+        device=device,
+    )
+    announce("Learning keywords and kinds")
+    recognizer = _recognizer(ontology or default_ontology(), examples, embed_texts)
+    lexicon = _lexicon(tree, examples, look_up, [k for k in recognizer.kinds if k != OTHER])
+    # One vote for "destroyer" does not take destroyers out of a thousand votes for "warship".
+    is_named = examples.named > 0.5
+    unnamed = (examples.allowed[:, :-1] & (examples.named == 0)).sum(axis=0)
+    tags_in_use = np.asarray(is_named.sum(axis=0) > unnamed)
+    learnt = np.append(examples.allowed.sum(axis=0), len(examples.image_ids))
+    nowhere, basis = SparseRows.of(np.zeros((0, 0))), lsa_basis(space, bool(examples.captions))
+    model = Model(
+        tree, fitted, space, quotes, lexicon, recognizer, tags_in_use,
+        learnt, np.zeros_like(learnt), examples.image_ids, examples.allowed, examples.marks,
+        SightingVectors(nowhere, nowhere, SparseRows(nowhere.weights, basis)),
+    )  # fmt: skip
+    rows = np.arange(len(predictions))
+    places = (model.place_examples(examples, rows[c], predictions[c]) for c in chunks(len(rows)))
+    return replace(model, places=SightingVectors.joined(places))
+
+
+def _classify(prior: ZeroShotPrior, examples: Examples) -> tuple[Classifier, np.ndarray]:
+    """The calibrated classifier, and each image's prediction made without its own votes."""
+    voted = examples.allowed.any(axis=1)
+    unvoted = np.flatnonzero(~voted)
+    # In a large catalogue, this would more than double the time that a fit takes.
+    if not is_large(len(examples.image_ids)):
+        prior = prior.in_company_of(examples.embeddings[unvoted])
+    embeddings, allowed = examples.embeddings[voted], examples.allowed[voted]
+    trust = examples.trust[voted]
+    fitted = classifier.fit(prior, embeddings, allowed, trust)
+    # An image keeps its fold for good, so that two models' scores differ by their votes alone.
+    folds = examples.image_ids[voted] % classifier.FOLDS
+    logits = np.zeros(examples.allowed.shape, np.float32)
+    logits[voted] = classifier.out_of_fold_logits(prior, embeddings, allowed, trust, folds)
+    for part in chunks(len(unvoted)):
+        logits[unvoted[part]] = fitted.logits(examples.embeddings[unvoted[part]])
+    temperature = calibration.fit_temperature(logits[voted], allowed, examples.is_blind[voted])
+    return replace(fitted, temperature=temperature), softmax(logits / temperature)
+
+
+def _recognizer(ontology: Ontology, examples: Examples, embed_texts: EmbedTexts) -> Recognizer:
+    """A term such as "buoy" teaches its kind, unless people agree that the image shows a ship."""
+    rows = np.flatnonzero(np.isin(examples.image_ids, [*examples.terms]))
+    named = {
+        row: kind
+        for row in rows[~examples.allowed[rows, :-1].any(axis=1)].tolist()
+        if (kind := ontology.kind_voted(examples.terms[examples.image_ids[row]]))
+    }
+    return Recognizer.fit(ontology, embed_texts, examples.embeddings[[*named]], [*named.values()])
+
+
+def _lexicon(
+    tree: TypeTree, examples: Examples, look_up: LookUp | None, kinds: Sequence[str]
+) -> Lexicon:
+    ids = examples.image_ids.tolist()
+    tags = {id: [*terms] for id, terms in examples.terms.items()}
+    # A type counts if it has at least half the share of the image's likeliest.
+    least = np.maximum(examples.named.max(axis=1, keepdims=True, initial=0) / 2, LEAST_TAG_SHARE)
+    for row, position in np.argwhere(examples.named >= least).tolist():
+        tags.setdefault(ids[row], []).append(tree.nodes[position].label)
+    captions = dict(zip(ids, examples.captions, strict=True)) if examples.captions else {}
+    return Lexicon.of(tree, captions, tags, look_up, kinds)
+
+
+def _tag_text(node: TypeNode, article: str) -> str:
+    return f"{introduction(node)} {telling_words(node)}\n{article}"
+
+
+def _sample(captions: Sequence[str] | None) -> Sequence[str] | None:
+    """Enough captions to learn their words from. All of them are folded in afterwards."""
+    if captions is None:
+        return None
+    step = 1 + sum(map(bool, captions)) // MOST_TRAINING_CAPTIONS
+    return [caption if row % step == 0 else "" for row, caption in enumerate(captions)]

@@ -1,0 +1,107 @@
+"""The tree of types as arrays, for numerical code. It needs no Django."""
+
+import tomllib
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import resources
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+# Marks count, since many scripts write their vowels with them. Stray accents do not.
+_NOT_OF_A_NAME = regex.compile(
+    r"[^\p{L}\p{M}\p{N}]|[\u0300-\u036f\p{Default_Ignorable_Code_Point}]"
+)
+
+
+@dataclass(frozen=True)
+class TypeNode:
+    slug: str
+    label: str
+    parent: str | None = None
+    synonyms: Sequence[str] = ()
+    definition: str = ""
+    wordnet_id: str = ""
+    wikipedia_title: str = ""
+    is_condition: bool = False
+    id: int = 0  # The database's key; 0 for a node that is not stored.
+    keys: Sequence[str] = ()  # As `ShipType.keys`. By default, the slug alone.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "keys", tuple(self.keys) or (self.slug,))
+
+    @property
+    def default(self) -> "TypeNode | None":
+        """The default type that this began as, or else the first that was merged into it."""
+        defaults = default_tree()
+        return next((defaults[key] for key in self.keys if key in defaults), None)
+
+
+class TypeTree:
+    """Types by position. As an outcome, a parent's position stands for its "other" child."""
+
+    def __init__(self, nodes: Iterable[TypeNode]) -> None:
+        self.nodes = tuple(nodes)
+        self.slugs = [node.slug for node in self.nodes]
+        self.position = {slug: position for position, slug in enumerate(self.slugs)}
+        self.position_of_id = {node.id: position for position, node in enumerate(self.nodes)}
+        self.by_key = {key: node for node in self.nodes for key in node.keys}
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def __iter__(self) -> Iterator[TypeNode]:
+        return iter(self.nodes)
+
+    def __contains__(self, slug: object) -> bool:
+        return slug in self.position
+
+    def __getitem__(self, slug: str) -> TypeNode:
+        return self.nodes[self.position[slug]]
+
+    def path(self, slug: str) -> list[str]:
+        """The type's ancestors from the top, then itself."""
+        parent = self[slug].parent
+        return [*self.path(parent), slug] if parent else [slug]
+
+    def children(self, slug: str | None) -> list[str]:
+        return [node.slug for node in self.nodes if node.parent == slug]
+
+    def subtree(self, slug: str) -> list[str]:
+        """The type and everything below it."""
+        return [self.slugs[below] for below in np.flatnonzero(self.covers[self.position[slug]])]
+
+    def outline(self, below: str | None = None, depth: int = 0) -> Iterator[tuple[int, TypeNode]]:
+        """Each type with its depth, parents before their children."""
+        for slug in self.children(below):
+            yield depth, self[slug]
+            yield from self.outline(slug, depth + 1)
+
+    @cached_property
+    def covers(self) -> NDArray[np.bool_]:
+        """`covers[i, j]` is true where type j is type i or lies below it."""
+        covers = np.zeros((len(self), len(self)), dtype=bool)
+        for position, slug in enumerate(self.slugs):
+            covers[[self.position[above] for above in self.path(slug)], position] = True
+        return covers
+
+    @cached_property
+    def conditions(self) -> NDArray[np.bool_]:
+        """Which types, such as shipwreck, go with any other type."""
+        return np.array([node.is_condition for node in self.nodes], dtype=bool)
+
+
+def name_key(name: str) -> str:
+    """What `Container ship`, `container_ship` and `ContainerShip` have in common."""
+    return _NOT_OF_A_NAME.sub("", unicodedata.normalize("NFKC", name).casefold())
+
+
+@cache
+def default_tree() -> TypeTree:
+    """The tagset that a new installation starts with."""
+    text = resources.files(__package__).joinpath("default_tagset.toml").read_text("utf-8")
+    tagset = tomllib.loads(text)
+    return TypeTree(TypeNode(slug=slug, **fields) for slug, fields in tagset.items())

@@ -1,0 +1,1 @@
+"""The ontology as admins edit it. Its mathematics is in `learning.recognition`."""

@@ -1,0 +1,1 @@
+"""Run the encoder, and store and load its embeddings."""

@@ -1,0 +1,175 @@
+"""Embeddings of the catalogue's images: rows in the database, and their table in each process."""
+
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from django.db.models import Exists, OuterRef, QuerySet
+from PIL.Image import Image as Picture
+
+from core.database import sql
+from core.database.locks import write_lock
+from core.jobs import Run
+from kb.models import Image
+from learning.index.exact import is_large
+from learning.sparse_rows import RowSource, chunks, positions
+from retrieval_api.embeddings import encoding
+from retrieval_api.models import Embedding
+from vision.decoding.decode import BadPicture
+
+STORED = np.dtype("<f2")
+TABLE = Embedding._meta.db_table
+TURN_SECONDS = 20  # Then other jobs get a turn.
+
+_no_numbers = partial(np.zeros, 0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class StoredVectors:
+    """Embeddings that are read from the database when indexed. A deleted one reads as zeros."""
+
+    keys: np.ndarray
+    dimensions: int
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.dimensions
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        if isinstance(rows, int | np.integer):
+            return self[[rows]][0]
+        keys, gone = self.keys[rows].tolist(), bytes(self.dimensions * STORED.itemsize)
+        vectors = np.empty((len(keys), self.dimensions), np.float32)
+        for part in chunks(len(keys)):
+            query = f"SELECT id, vector FROM {TABLE} WHERE id IN {sql.id_list(keys[part])}"
+            found = dict(sql.run(query))
+            joined = b"".join(found.get(key, gone) for key in keys[part])
+            vectors[part] = np.frombuffer(joined, STORED).reshape(vectors[part].shape)
+        return vectors
+
+
+@dataclass(frozen=True, eq=False)
+class Embeddings:
+    """One encoder's embeddings in the order of their making. It never changes once made.
+
+    Rows of images that were deleted after loading stay. A newer table of the same `lineage` starts
+    with the same rows. Only a small table holds its vectors in memory.
+    """
+
+    encoder_key: str
+    keys: np.ndarray = field(default_factory=_no_numbers)
+    stamps: np.ndarray = field(default_factory=_no_numbers)
+    image_ids: np.ndarray = field(default_factory=_no_numbers)
+    vectors: RowSource = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+    lineage: object = field(default_factory=object)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def newest(self) -> tuple[int, ...]:
+        """The last row's key and stamp."""
+        return (int(self.keys[-1]), int(self.stamps[-1])) if len(self) else (0, 0)
+
+    def rows_of(self, image_ids: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Each image's row, or -1 where it has none."""
+        order, rising = self._by_id
+        places = positions(rising, np.asarray(image_ids, np.int64))
+        return np.where(places < 0, -1, order[places]) if len(order) else places
+
+    @cached_property
+    def _by_id(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.image_ids, kind="stable")
+        return order, self.image_ids[order]
+
+    def vectors_of(self, rows: np.ndarray) -> RowSource:
+        """Those rows' vectors, which stay in the database if the table's do."""
+        if isinstance(self.vectors, StoredVectors):
+            return replace(self.vectors, keys=self.keys[rows])
+        return self.vectors[rows]
+
+    def caught_up(self) -> "Embeddings":
+        """This table if it is current, which takes one query; else one with the new rows."""
+        if newest_stored(self.encoder_key) == self.newest:
+            return self
+        key, stamp = self.newest
+        if len(self) and not Embedding.objects.filter(id=key, stamp=stamp).exists():
+            return Embeddings(self.encoder_key).caught_up()
+        new = sql.integers(
+            f"SELECT id, stamp, image_id FROM {TABLE} WHERE encoder_key = %s AND id > %s"
+            " ORDER BY id",
+            self.encoder_key,
+            key,
+            columns=3,
+        )
+        keys, stamps, image_ids = map(np.append, (self.keys, self.stamps, self.image_ids), new.T)
+        sizes = sql.run(
+            f"SELECT LENGTH(vector) FROM {TABLE} WHERE encoder_key = %s LIMIT 1", self.encoder_key
+        )
+        vectors: RowSource = StoredVectors(keys, sizes[0][0] // STORED.itemsize if sizes else 0)
+        if not is_large(len(keys)):
+            added = vectors[len(self) :]
+            vectors = np.vstack([self.vectors[:], added]) if len(self) else added
+        return Embeddings(self.encoder_key, keys, stamps, image_ids, vectors, self.lineage)
+
+
+def newest_stored(encoder_key: str) -> tuple[int, ...]:
+    query = f"SELECT id, stamp FROM {TABLE} WHERE encoder_key = %s ORDER BY id DESC LIMIT 1"
+    return next(iter(sql.run(query, encoder_key)), (0, 0))
+
+
+def unembedded() -> QuerySet[Image]:
+    made = Embedding.objects.filter(image=OuterRef("pk"), encoder_key=encoding.encoder_key())
+    return Image.objects.filter(~Exists(made)).order_by("id")
+
+
+def store(image_ids: Sequence[int], vectors: np.ndarray) -> None:
+    """Add embeddings, in a transaction, for those of the images that are still there."""
+    key = encoding.encoder_key()
+    lacking = set(unembedded().filter(id__in=image_ids).values_list("id", flat=True))
+    Embedding.objects.bulk_create(
+        Embedding(image_id=id, encoder_key=key, vector=vector.tobytes(), stamp=secrets.randbits(63))
+        for id, vector in zip(image_ids, vectors.astype(STORED), strict=True)
+        if id in lacking
+    )
+
+
+def embed_new_images(run: Run) -> dict[str, object]:
+    """Embed for one turn, and ask for another if images remain. A damaged file is passed over."""
+    done, after = run.args.get("done", 0), run.args.get("after", 0)
+    problems: list[str] = run.args.get("problems", [])
+    total = done + unembedded().filter(id__gt=after).count()
+    ends_at, batch_size = time.monotonic() + TURN_SECONDS, 8
+    while images := list(unembedded().filter(id__gt=after)[:batch_size]):
+        if (started := time.monotonic()) > ends_at:
+            run.again(done=done, after=after, problems=problems)
+            break
+        run.progress(done, max(total, done + len(images)), "Embedding images")
+        opened: list[int] = []
+        vectors = encoding.embed_pictures(_pictures(images, opened, problems))
+        with write_lock(), run.fenced():
+            store(opened, vectors)
+        done, after = done + len(opened), images[-1].id
+        # A batch should take about a second, on a GPU as on a slow CPU.
+        batch_size = min(2 * batch_size, 512) if time.monotonic() - started < 1 else batch_size
+        run.progress(done, max(total, done), "Embedding images")
+    return {"embedded": done, "problems": problems}
+
+
+def _pictures(images: list[Image], opened: list[int], problems: list[str]) -> Iterator[Picture]:
+    for image in images:
+        try:
+            picture = image.open_picture()
+        except (BadPicture, FileNotFoundError):
+            problems[100:] = []
+            problems.append(f"{image.name}: the stored file is missing or damaged.")
+        else:
+            opened.append(image.id)
+            yield picture

@@ -1,0 +1,29 @@
+"""A request that names one photo, by upload or by id. Light enough to load at start."""
+
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.request import Request
+
+from core import limits
+from retrieval_api.endpoints.search import parameters_of
+from retrieval_api.search.query import image_id_field
+
+
+class PhotoSerializer(serializers.Serializer[Any]):
+    image = serializers.FileField(required=False, help_text="A photo. It is not stored.")
+    image_id = image_id_field(required=False, allow_null=True, help_text="A catalogue image.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        upload, image_id = attrs.get("image"), attrs.get("image_id")
+        if (upload is None) == (image_id is None):
+            raise serializers.ValidationError("Give either an image or an image_id.")
+        if upload is not None:
+            limits.check_size("The photo", upload.size, limits.PHOTO_BYTES)
+        return attrs | {"image": upload and upload.read(), "image_id": image_id}
+
+    @classmethod
+    def read(cls, request: Request) -> dict[str, Any]:
+        sent = cls(data=parameters_of(request))
+        sent.is_valid(raise_exception=True)
+        return sent.validated_data

@@ -1,0 +1,39 @@
+"""`recognize/` in the REST API."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from core.models import Role
+from retrieval_api.endpoints.photo_query import PhotoSerializer
+
+
+class RecognitionSerializer(serializers.Serializer[Any]):
+    kind = serializers.CharField(help_text="`water` where there is no object.")
+    confidence = serializers.FloatField()
+    memberships = serializers.DictField(child=serializers.FloatField())
+    advice = serializers.CharField()
+    rule = serializers.CharField(help_text="The name of the rule that fired.")
+    condition = serializers.CharField(help_text="That rule's condition.")
+    kinds = serializers.DictField(child=serializers.FloatField(), help_text="Probabilities.")
+    model = serializers.IntegerField(allow_null=True)
+
+
+class Recognize(APIView):
+    role = Role.ANALYST
+
+    @extend_schema(request=PhotoSerializer, responses=RecognitionSerializer)
+    def post(self, request: Request) -> Response:
+        """What kind of thing a photo shows, how long, hard and dangerous it is, and advice."""
+        from retrieval_api.search.answering import picture_subject
+        from retrieval_api.search.photo_recognition import recognize
+        from retrieval_api.serving import catalogue
+
+        asked, now = PhotoSerializer.read(request), catalogue.current()
+        photo = picture_subject(now, asked["image"], asked["image_id"])
+        assert photo is not None
+        return Response(vars(recognize(now, photo)) | {"model": now.model_id})

@@ -1,0 +1,155 @@
+"""Classify many photos into a table, by command or as a job. The photos are not kept."""
+
+import io
+import json
+import posixpath
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import UploadedFile
+from django.urls import reverse
+
+from core.errors import InputError
+from core.jobs import Run, enqueue
+from core.models import Job, User
+from core.storage import stored_names
+from kb.importing import uploads
+from kb.importing.containers import Member
+from kb.importing.manifests import read_manifest
+from kb.importing.paths import PathIndex
+from kb.importing.sources import LOOSE_FILES, ImportEntry, Source, refused
+from kb.types.tagset import load_tree
+from retrieval_api.search.output import class_as_cells
+from retrieval_api.search.query import check_slugs
+
+HEADER = ("image", "class", "confidence", "runner_up", "runner_up_confidence", "reason")
+ROOT = "classifications"
+TURN_SECONDS = 20
+
+Row = Sequence[Any]
+
+
+def entries_of(sources: Sequence[Source]) -> list[ImportEntry]:
+    """Every photo under a name of its own, and a refused entry for each unrelated manifest."""
+    names = Counter(name for source in sources for name in {e.name for e in source.entries})
+    is_shared = any(count > 1 for count in names.values())
+    entries, seen = [], Counter[str]()
+    for source in sources:
+        prefix = f"{source.name}/" if is_shared and source.name != LOOSE_FILES else ""
+        for entry in source.entries:
+            seen[name := prefix + entry.name] += 1
+            stem, suffix = posixpath.splitext(name)
+            number = f" ({seen[name]})" if seen[name] > 1 else ""
+            entries.append(replace(entry, name=f"{stem}{number}{suffix}"))
+    if manifests := [manifest for source in sources for manifest in source.manifests]:
+        photos = PathIndex(entry.name for entry in entries)
+        entries += [
+            refused(manifest.name, "It is not a photo, nor a manifest of these photos.")
+            for manifest in manifests
+            if not _lists_any(manifest, photos)
+        ]
+    return entries
+
+
+def _lists_any(manifest: Member, photos: PathIndex) -> bool:
+    try:
+        listings, _ = read_manifest(io.BytesIO(manifest.read()), manifest.name)
+    except InputError:
+        return False
+    return any(photos.find(listing.path) for listing in listings)
+
+
+def classify(
+    entries: Sequence[ImportEntry],
+    among: Sequence[str] = (),
+    on_decoded: Callable[[], object] = lambda: None,
+) -> Iterator[Row]:
+    """One row a file. Where it has no class, the last cell says why."""
+    from retrieval_api.embeddings import photo_files as photos
+    from retrieval_api.search.answering import NO_VESSEL_IN_PICTURE
+    from retrieval_api.serving import catalogue
+
+    if not entries:
+        raise InputError("There are no photos to classify.")
+    now = catalogue.latest()
+    check_slugs(now.tree, "among", among)
+
+    def row(photo: photos.EmbeddedPhoto) -> Row:
+        if photo.embedding is None:
+            return (photo.entry.name, "", "", "", "", photo.problem)
+        decision = now.decide(now.classify(photo.embedding[None])[0], among)
+        best = decision.predicted
+        others = (each for each in decision.classes if best and each.slug != best.slug)
+        cells = (*class_as_cells(best), *class_as_cells(next(others, None)))
+        return (photo.entry.name, *cells, "" if best else NO_VESSEL_IN_PICTURE)
+
+    return map(row, photos.embedded(entries, on_decoded))
+
+
+def start(files: Sequence[UploadedFile], among: Sequence[str], user: User) -> Job:
+    """Classify uploaded photos and archives in the background."""
+    check_slugs(load_tree(), "among", among)
+    return enqueue("classify", {"archives": uploads.park(files), "among": list(among)}, user=user)
+
+
+def table(job: Job) -> Iterator[Row]:
+    """The rows of a finished job."""
+    for first in job.args["parts"]:
+        with default_storage.open(f"{ROOT}/{job.id}/{first}.json") as part:
+            yield from json.load(part)
+
+
+def classify_uploads(run: Run) -> dict[str, Any]:
+    """The job. Each turn stores one part of the table, so a crash loses one turn at most."""
+    if not run.args.get("is_classified"):
+        with uploads.removed_if_refused(run.args["archives"]):
+            _take_turn(run)
+    if run.args["is_classified"]:
+        uploads.remove(run.args["archives"])
+        _remove_expired_tables()
+    else:
+        run.again()
+    return run.args["counts"] | {"url": reverse("api-classification", args=[run.job.id])}
+
+
+def _take_turn(run: Run) -> None:
+    counts = {"classified": 0, "without_class": 0} | run.args.get("counts", {})
+    first, started = sum(counts.values()), time.monotonic()
+    rows: list[Row] = []
+    with ExitStack() as opened:
+        entries = entries_of(uploads.list_parked(run.args["archives"], opened))
+
+        def report() -> None:
+            run.report(dict(counts))
+            run.progress(first + len(rows), len(entries), "Classifying")
+
+        # Each turn lists the archives again, so it must last long enough to repay that.
+        ends_at = started + max(TURN_SECONDS, 10 * (time.monotonic() - started))
+        for row in classify(entries[first:], run.args["among"], report):
+            rows.append(row)
+            counts["classified" if row[1] else "without_class"] += 1
+            report()
+            if time.monotonic() > ends_at:
+                break
+    part = ContentFile(json.dumps(rows).encode())
+    default_storage.save(f"{ROOT}/{run.job.id}/{first}.json", part)
+    run.checkpoint(
+        counts=counts,
+        parts=[*run.args.get("parts", []), first],
+        is_classified=first + len(rows) == len(entries),
+    )
+
+
+def _remove_expired_tables() -> None:
+    """A table is kept for as long as its job is."""
+    names = list(stored_names(ROOT))
+    jobs = {str(id) for id in Job.objects.filter(name="classify").values_list("id", flat=True)}
+    for name in names:
+        if name.split("/")[1] not in jobs:
+            default_storage.delete(name)

@@ -1,0 +1,52 @@
+"""A text's reference classes, each as the narrower query that it stands for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from core import limits
+from learning.keywords.words import CaptionReader, singular, spelled
+from learning.reranking.expansion import MOST_TYPES
+from learning.reranking.pool import Pool
+from retrieval_api.search import ranking
+from retrieval_api.search.answering import Answer, pool_of
+
+FEWEST_IMAGES = 2
+
+
+@dataclass(frozen=True)
+class Chip:
+    keyword: str
+    slug: str | None
+    images: int  # Among the text's best results. A type's chip leads to just these.
+    # The narrower query:
+    text: str
+    narrow: str
+
+
+def chips_for(answer: Answer) -> list[Chip]:
+    """Types first, the commonest leading, then words. Empty for a query without a text."""
+    pool = pool_of(answer)
+    return [*_of_types(answer, pool), *_of_words(answer, pool)] if pool else []
+
+
+def _of_types(answer: Answer, pool: Pool) -> list[Chip]:
+    now, query = answer.catalogue, answer.query
+    is_result = ~ranking.left_out(now, query)
+    chips = [
+        Chip(now.tree[slug].label, slug, int(is_result[rows].sum()), query.text, slug)
+        for slug, rows in ranking.rows_by_type(now, pool).items()
+        if slug != query.narrow and len(rows) < len(pool.rows)
+    ]
+    chips.sort(key=lambda chip: (-chip.images, chip.keyword))
+    return [chip for chip in chips[:MOST_TYPES] if chip.images >= FEWEST_IMAGES]
+
+
+def _of_words(answer: Answer, pool: Pool) -> Iterator[Chip]:
+    now, query = answer.catalogue, answer.query
+    asked = {*spelled(query.text).split(), *CaptionReader(now.tree).read(query.text)}
+    asked |= {singular(word, now.model.lexicon.column) for word in asked}
+    for each in pool.space.expansions:
+        text = f"{query.text} {each.keyword}"
+        is_new_word = each.slug is None and each.keyword and each.keyword not in asked
+        if is_new_word and len(text) <= limits.TEXT_CHARACTERS:
+            yield Chip(each.keyword, None, int(each.members.sum()), text, query.narrow)

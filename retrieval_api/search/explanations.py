@@ -1,0 +1,86 @@
+"""Why an answer is what it is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from learning.descriptions.passages import Passage
+from learning.index.exact import SPACES
+from retrieval_api.search.answering import Answer, Result, Subject, results_for
+
+NEIGHBOURS = 5
+MOST_WORDS = 12
+
+
+@dataclass(frozen=True)
+class Explanation:
+    neighbours: list[Result]  # The voted images nearest to the picture; scores are cosines.
+    words: list[str]  # The query's words that name the class or occur in its text.
+    passage: Passage | None
+    shares: dict[str, float]  # Each space's share of the results' scores.
+
+
+def explain(answer: Answer) -> Explanation:
+    positions = _class_positions(answer)
+    slugs = [answer.catalogue.model.tree.slugs[position] for position in positions]
+    passage = _passage(answer, slugs)
+    return Explanation(
+        _neighbours(answer, answer.picture) if answer.picture else [],
+        _words(answer, passage),
+        passage,
+        shares_of(answer.results),
+    )
+
+
+def shares_of(results: list[Result]) -> dict[str, float]:
+    sizes = {space: sum(abs(result.parts[space]) for result in results) for space in SPACES}
+    return {space: size / (sum(sizes.values()) or 1) for space, size in sizes.items()}
+
+
+def _class_positions(answer: Answer) -> list[int]:
+    """The class and then its ancestors, as far as the model knows them."""
+    now = answer.catalogue
+    path = answer.predicted_class.path[::-1] if answer.predicted_class else []
+    known = now.model.tree.position_of_id
+    return [known[now.tree[slug].id] for slug in path if now.tree[slug].id in known]
+
+
+def _neighbours(answer: Answer, picture: Subject) -> list[Result]:
+    """The classifier's corrections fade with distance, so the nearest votes weigh most."""
+    now = answer.catalogue
+    probe = now.prober.photo(picture.embedding, picture.chances, "visual")
+    others = now.is_voted & (now.index.image_ids != answer.query.image_id)
+    neighbours = None
+    while neighbours is None:
+        rows, scores = now.index.rank(probe, NEIGHBOURS, others & now.present)
+        neighbours = results_for(now, rows, scores, now.index.parts(probe, rows))
+    return neighbours
+
+
+def _passage(answer: Answer, slugs: list[str]) -> Passage | None:
+    """From the class's article: the passage nearest to a text, or the opening for a picture."""
+    model = answer.catalogue.model
+    if not slugs:
+        return None
+    rows = [row for row, passage in enumerate(model.passages) if slugs[0] in passage.slugs]
+    # The type's own definition comes last, and serves where there is no article.
+    rows = rows[:-1] or rows
+    text = answer.text.reading.affirmed if answer.text and answer.text.reading else ""
+    if len(text.split()) > 2:  # A bare name is best answered by the opening too.
+        cosines = model.space.document_vectors[rows] @ model.space.fold_in(text)
+        return model.passages[rows[int(np.argmax(cosines))]]
+    return model.passages[rows[0]]
+
+
+def _words(answer: Answer, passage: Passage | None) -> list[str]:
+    if answer.text is None or answer.text.reading is None:
+        return []
+    model = answer.catalogue.model
+    names = [each.wording.lower() for each in answer.text.reading.mentions if not each.is_denied]
+    about = [passage.text] if passage else []
+    if answer.predicted_class:
+        about.append(answer.catalogue.tree[answer.predicted_class.slug].definition)
+    captions = [result.image.caption for result in answer.results]
+    shared = model.space.matching_words(answer.text.reading.affirmed, " ".join(about + captions))
+    in_names = set(" ".join(names).split())
+    return list(dict.fromkeys(names + [w for w in shared if w not in in_names]))[:MOST_WORDS]

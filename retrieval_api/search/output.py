@@ -1,0 +1,64 @@
+"""An answer as JSON or CSV. Plain dictionaries: serializers would take longer than the search."""
+
+from typing import TYPE_CHECKING, Any
+
+from django.http import StreamingHttpResponse
+
+from core.tables import csv_response
+
+if TYPE_CHECKING:
+    from learning.classifier.decision import ShipClass
+    from retrieval_api.search.answering import Answer, Result
+
+
+def as_json(answer: "Answer", next_url: str | None = None) -> dict[str, Any]:
+    from retrieval_api.search.explanations import explain, shares_of
+
+    body: dict[str, Any] = {
+        "predicted_class": class_as_json(answer.predicted_class),
+        "reason": answer.reason,
+        "classes": [class_as_json(each) for each in answer.classes],
+        "results": [_result(result) for result in answer.results],
+        "next": next_url,
+        "model": answer.model,
+    }
+    if answer.query.explain:
+        why = explain(answer)
+        for row, result in zip(body["results"], answer.results, strict=True):
+            row["shares"] = shares_of([result])
+        quoted = ("title", "url", "text")
+        body["explanation"] = {
+            "neighbours": [_result(neighbour) for neighbour in why.neighbours],
+            "words": why.words,
+            "passage": why.passage and {name: getattr(why.passage, name) for name in quoted},
+            "shares": why.shares,
+        }
+    return body
+
+
+def as_csv(answer: "Answer") -> StreamingHttpResponse:
+    header = ("rank", "id", "image", "score", "tags", "predicted", "confidence")
+    rows = [
+        (rank, r.image.id, r.image.name, r.score, ";".join(r.tags), *class_as_cells(r.predicted))
+        for rank, r in enumerate(answer.results, answer.query.offset + 1)
+    ]
+    return csv_response("search.csv", header, rows)
+
+
+def class_as_json(ship_class: "ShipClass | None") -> dict[str, Any] | None:
+    return vars(ship_class) if ship_class else None
+
+
+def class_as_cells(ship_class: "ShipClass | None") -> tuple[str, float | str]:
+    return (ship_class.slug, round(ship_class.confidence, 4)) if ship_class else ("", "")
+
+
+def _result(result: "Result") -> dict[str, Any]:
+    return {
+        "id": result.image.id,
+        "name": result.image.name,
+        "score": result.score,
+        "tags": result.tags,
+        "predicted": class_as_json(result.predicted),
+        "thumbnail_url": result.image.thumbnail_url,
+    }

@@ -1,0 +1,278 @@
+"""What this process searches: the published model, today's types and every embedded image."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from django.db import connection
+
+from core.database import sql
+from core.jobs import request_training
+from kb.types.tagset import load_tree
+from learning import model as learning
+from learning.classifier.decision import Decision
+from learning.index.exact import Index, is_large
+from learning.index.sighting_vectors import SightingVectors
+from learning.keyword_annotation import KeywordAnnotator
+from learning.metrics.comparison import carried_over
+from learning.model import Examples, Model
+from learning.query_vectors import QueryEncoder
+from learning.reranking.pool import Pools
+from learning.sparse_rows import SparseRows, chunks, positions
+from learning.tree import TypeTree
+from lsa_engine.threads import release_freed_memory
+from retrieval_api.embeddings import encoding
+from retrieval_api.embeddings.table import TABLE, Embeddings, newest_stored
+from retrieval_api.models import TrainedModel
+from retrieval_api.serving import publishing
+from retrieval_api.serving.image_types import ImageTypes
+
+if TYPE_CHECKING:
+    from retrieval_api.serving.index_files import Listed
+
+log = logging.getLogger(__name__)
+
+PATIENCE_SECONDS = 1.0
+MOST_LISTED = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """A consistent view for one request. Rows are those of `embeddings` and `index`.
+
+    The model keeps the types that it was trained with, and its arrays are over *their* outcomes.
+    `in_current_types` carries them over to `tree`, so that an edit never breaks a model.
+    """
+
+    record: TrainedModel | None  # None before the first training.
+    model: Model
+    published: str  # The published model's folder. If that has another format, another serves.
+    tree: TypeTree
+    embeddings: Embeddings
+    index: Index
+    places: SightingVectors
+    listed: "Listed | None"  # Only for a large catalogue.
+    model_rows: np.ndarray  # Each row's place in the model's arrays; -1 for a newer image.
+    present: np.ndarray = field(repr=False)  # False for images since found to be deleted.
+
+    @property
+    def model_id(self) -> int | None:
+        return self.record.id if self.record else None
+
+    @cached_property
+    def prober(self) -> QueryEncoder:
+        return QueryEncoder(self.model)
+
+    @cached_property
+    def annotator(self) -> KeywordAnnotator:
+        return KeywordAnnotator(self.model, self.index)
+
+    @cached_property
+    def pools(self) -> Pools:
+        return Pools(self.model, self.index)
+
+    @cached_property
+    def allowed(self) -> np.ndarray:
+        """Rows x the model's outcomes: people's word at the time of training."""
+        return _gathered(self.model.allowed, self.model_rows)
+
+    @cached_property
+    def is_voted(self) -> np.ndarray:
+        return _gathered(np.asarray(self.model.allowed.any(axis=1)), self.model_rows)
+
+    def in_current_types(self, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities @ self.moves
+
+    def classify(self, embeddings: np.ndarray) -> np.ndarray:
+        """Probabilities over the outcomes of `tree`, the last being "no vessel"."""
+        return self.in_current_types(self.model.classifier.predict(embeddings))
+
+    def decide(self, probabilities: np.ndarray, among: Sequence[str] = ()) -> Decision:
+        """The class for one row of probabilities over the outcomes of `tree`."""
+        return self.types.decider.decide(probabilities, among)
+
+    def forget_deleted(self, rows: np.ndarray | None = None) -> None:
+        """Find the images that are gone, among these rows or in a pass over all."""
+        rows = np.arange(len(self.present)) if rows is None else rows
+        keys = self.embeddings.keys[rows]
+        which = f"id IN {sql.id_list(keys.tolist())}" if len(rows) <= MOST_LISTED else "TRUE"
+        existing = sql.integers(f"SELECT id FROM {TABLE} WHERE {which}")
+        self.present[rows[~np.isin(keys, existing)]] = False
+
+    @cached_property
+    def moves(self) -> np.ndarray:
+        """The model's outcomes x those of `tree`."""
+        return carried_over(self.model.tree, self.tree)
+
+    @cached_property
+    def types(self) -> ImageTypes:
+        predictions = SparseRows(self.places.predictions.weights, self.moves)
+        return ImageTypes(self.tree, self.embeddings, predictions)
+
+
+class _State(NamedTuple):
+    """Changes whenever the catalogue would."""
+
+    encoder_key: str
+    newest: tuple[int, ...]
+    published: object
+    types: object
+
+
+class _Loaded(NamedTuple):
+    record: TrainedModel | None
+    model: Model
+    published: str
+
+
+_lock = threading.Lock()
+_catching_up = threading.Lock()
+_current: Catalogue | None = None
+_current_state: _State | None = None
+_embeddings: Embeddings | None = None
+_embeddings_lock = threading.Lock()
+
+
+def current_embeddings() -> Embeddings:
+    """Every stored embedding of the installation's encoder. A process reads each only once."""
+    global _embeddings
+    key = encoding.encoder_key()
+    with _embeddings_lock:
+        if _embeddings is None or _embeddings.encoder_key != key:
+            _embeddings = Embeddings(key)
+        _embeddings = _embeddings.caught_up()
+        return _embeddings
+
+
+def current() -> Catalogue:
+    """For requests: the catalogue as it stands, in three queries unless something has changed.
+
+    A large one catches up in the background. The request that finds it stale waits a moment for
+    that, and until it is done the others are answered from the old one.
+    """
+    if (old := _current) is None:
+        return latest()
+    if (state := _state()) == _current_state:
+        return _current or old
+    unseen = state.newest[0] - old.embeddings.newest[0]
+    if not is_large(len(old.embeddings) + max(0, unseen)):
+        return latest()
+    if _catching_up.acquire(blocking=False):
+        thread = threading.Thread(target=_catch_up, name="catch-up")
+        thread.start()
+        thread.join(PATIENCE_SECONDS)
+    return _current or old
+
+
+def latest() -> Catalogue:
+    """For jobs: the catalogue as it stands, however long that takes."""
+    global _current, _current_state
+    with _lock:
+        state = _state()  # First, so that a change meanwhile is noticed next time.
+        new = _caught_up(_current, publishing.published(), load_tree(), current_embeddings())
+        if _current and new is not _current:
+            new.types.reuse(_current.types, is_same_model=new.model is _current.model)
+        _current, _current_state = new, state
+        return new
+
+
+def _state() -> _State:
+    """In plain SQL: through the ORM, this would be a quarter of a search."""
+    key, models = encoding.encoder_key(), TrainedModel._meta.db_table
+    published = sql.run(f"SELECT folder FROM {models} WHERE status = 'published'")
+    types = sql.run("SELECT * FROM kb_shiptype ORDER BY id")
+    return _State(key, newest_stored(key), published, types)
+
+
+def _catch_up() -> None:
+    try:
+        latest()
+    except Exception:
+        log.exception("The catalogue could not catch up. Searches use the earlier one.")
+    finally:
+        connection.close()
+        release_freed_memory()
+        _catching_up.release()
+
+
+def _caught_up(
+    old: Catalogue | None, record: TrainedModel | None, tree: TypeTree, embeddings: Embeddings
+) -> Catalogue:
+    if old and old.embeddings.encoder_key != embeddings.encoder_key:
+        old = None
+    if old is None or not _has_model(old, record, tree):
+        return _assembled(_loaded(record, tree), tree, embeddings, old)
+    if old.embeddings is not embeddings:
+        return _assembled(_Loaded(old.record, old.model, old.published), tree, embeddings, old)
+    return old if old.tree.nodes == tree.nodes else replace(old, tree=tree)
+
+
+def _has_model(old: Catalogue, record: TrainedModel | None, tree: TypeTree) -> bool:
+    is_same_model = old.published == (record.folder if record else "")
+    return is_same_model and (old.record is not None or old.tree.nodes == tree.nodes)
+
+
+def _loaded(published: TrainedModel | None, tree: TypeTree) -> _Loaded:
+    """The published model. If it has another format, an earlier one until a new one is trained."""
+    if loaded := publishing.load_published():
+        return _Loaded(*loaded, loaded[0].folder)
+    if published:
+        request_training()
+        record, model = publishing.load_earlier() or (None, _untrained(tree))
+        return _Loaded(record, model, published.folder)
+    return _Loaded(None, _untrained(tree), "")
+
+
+def _untrained(tree: TypeTree) -> Model:
+    dimensions = encoding.embed_prompts(["a ship"]).shape[1]
+    return learning.train(tree, [], Examples.none(len(tree), dimensions), encoding.embed_prompts)
+
+
+def _assembled(
+    loaded: _Loaded, tree: TypeTree, table: Embeddings, old: Catalogue | None
+) -> Catalogue:
+    """Images that neither the model nor the old catalogue has placed are classified here."""
+    record, model, published = loaded
+    model_rows = positions(model.image_ids, table.image_ids)
+    present, known, rows = np.ones(len(table), bool), model.places, model_rows
+    if old and old.embeddings.lineage is table.lineage:
+        present[: len(old.present)] = old.present
+        if old.model is model:
+            known, rows = old.places, np.arange(len(table))
+            rows[len(old.present) :] = -1
+    newer, dimensions = np.flatnonzero(rows < 0), model.classifier.landmarks.shape[1]
+    placed = SightingVectors.joined(
+        model.place_photos(table.vectors[newer[part]].reshape(-1, dimensions), is_large(len(table)))
+        for part in chunks(len(newer))
+    )
+    places = known.filled(rows, placed)
+
+    listed = None
+    if is_large(len(table)):
+        from learning.index.approximate import ApproximateIndex
+        from retrieval_api.serving import index_files
+
+        listed = index_files.listed(table, old.listed if old else None)
+        index: Index
+        index = ApproximateIndex(
+            table.image_ids, table.vectors, places.semantics, places.beliefs,
+            listed.lists, listed.rows, model.has_captions,
+        )  # fmt: skip
+        index.prepare()
+    else:
+        vectors = table.vectors[:].reshape(-1, dimensions)
+        index = Index(table.image_ids, vectors, places.semantics[:], places.beliefs[:])
+    return Catalogue(
+        record, model, published, tree, table, index, places, listed, model_rows, present
+    )
+
+
+def _gathered(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Those rows of the array, with zeros for -1."""
+    gathered = np.zeros((len(rows), *array.shape[1:]), array.dtype)
+    gathered[rows >= 0] = array[rows[rows >= 0]]
+    return gathered

@@ -1,0 +1,80 @@
+"""The type that an image is shown as: today's consensus, or else the model's prediction.
+
+Results, filters, chips and the map all ask here, so they agree whichever model serves.
+"""
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from learning.classifier.decision import Decider
+from learning.sparse_rows import SparseRows, chunks
+from learning.tree import TypeTree
+from retrieval_api.embeddings.table import Embeddings
+from retrieval_api.serving.tags import TagTable, tags_of
+
+
+class ShownType(NamedTuple):
+    outcomes: list[int]  # Of the tree, likeliest first. A prediction is one outcome.
+    is_tagged: bool
+
+
+class ImageTypes:
+    """Rows are those of the embeddings. `predictions` is rows x the outcomes of the tree."""
+
+    def __init__(self, tree: TypeTree, embeddings: Embeddings, predictions: SparseRows) -> None:
+        self.tree, self.embeddings, self.predictions = tree, embeddings, predictions
+        self.decider = Decider(tree)
+        self._lock = threading.Lock()
+        self._predicted = np.zeros(0, np.int32)  # Of the first rows.
+        self._tags = TagTable()
+        self._tags_by_row: tuple[np.ndarray, np.ndarray] | None = None
+
+    def reuse(self, earlier: "ImageTypes", is_same_model: bool) -> None:
+        """Take over what still holds of the work done for an earlier state of the catalogue."""
+        is_same_catalogue = earlier.embeddings.lineage is self.embeddings.lineage
+        if is_same_catalogue and earlier.tree.nodes == self.tree.nodes:
+            self._tags = earlier._tags
+            if is_same_model:
+                self._predicted = earlier._predicted
+
+    def of_rows(self, rows: np.ndarray) -> list[ShownType]:
+        """In one query."""
+        ids = self.embeddings.image_ids[rows].tolist()
+        tags = tags_of(ids, self.tree)
+        return [
+            ShownType(tags.get(id, [predicted]), id in tags)
+            for id, predicted in zip(ids, self._predict(rows).tolist(), strict=True)
+        ]
+
+    def within(self, slugs: Sequence[str]) -> np.ndarray:
+        """A flag for each row: whether it is of these types or of any below them."""
+        below = self.tree.covers[[self.tree.position[slug] for slug in slugs]].any(axis=0)
+        is_wanted = np.append(below, False)
+        with self._lock:
+            flags = is_wanted[self._all_predicted()]
+            rows, outcomes = self._all_tags()
+        flags[rows] = False
+        flags[rows[is_wanted[outcomes]]] = True
+        return flags
+
+    def _predict(self, rows: np.ndarray) -> np.ndarray:
+        return self.decider.outcomes(self.predictions[rows])[0].astype(np.int32)
+
+    def _all_predicted(self) -> np.ndarray:
+        if len(rows := np.arange(len(self._predicted), len(self.embeddings))):
+            parts = (self._predict(rows[part]) for part in chunks(len(rows)))
+            self._predicted = np.concatenate([self._predicted, *parts])
+        return self._predicted
+
+    def _all_tags(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each tag's row and outcome."""
+        tags = self._tags.caught_up()
+        if tags is not self._tags or self._tags_by_row is None:
+            image_ids, outcomes = tags.in_tree(self.tree)
+            rows = self.embeddings.rows_of(image_ids)
+            known = (rows >= 0) & (outcomes >= 0)
+            self._tags, self._tags_by_row = tags, (rows[known], outcomes[known])
+        return self._tags_by_row

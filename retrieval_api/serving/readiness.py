@@ -1,0 +1,33 @@
+"""Load what a search needs before the first one comes."""
+
+import threading
+
+from django.db import connection
+
+_ready = threading.Event()
+
+
+def warm_up() -> None:
+    """Call it after forking: torch hangs in a child of a process that has used it."""
+    from PIL import Image
+    from threadpoolctl import threadpool_limits
+
+    import lsa_engine
+    from lsa_engine.threads import release_freed_memory
+    from retrieval_api.embeddings import encoding
+    from retrieval_api.serving import catalogue
+
+    # A search's products are small, and BLAS's idle threads would spin against the encoder's.
+    threadpool_limits(1, "blas")
+    encoding.embed_pictures([Image.new("RGB", (64, 64))])
+    embedding = encoding.embed_text("a ship")
+    lsa_engine.stem("ships")
+    release_freed_memory()
+    catalogue.current().model.reader.read("a ship", embedding)
+    if not connection.in_atomic_block:
+        connection.close()
+    _ready.set()
+
+
+def is_ready() -> bool:
+    return _ready.is_set()

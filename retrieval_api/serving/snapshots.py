@@ -1,0 +1,143 @@
+"""A model in the storage: a JSON manifest and one file of arrays, each under a checksum."""
+
+import hashlib
+import json
+import uuid
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from scipy.sparse import csr_array
+
+from learning.classifier.photo_classifier import Classifier
+from learning.classifier.zero_shot import ZeroShotPrior
+from learning.descriptions.passages import Passage
+from learning.index.sighting_vectors import SightingVectors, lsa_basis
+from learning.keywords.lexicon import Lexicon
+from learning.model import Model
+from learning.recognition.recognizer import Recognizer
+from learning.sparse_rows import SparseRows
+from learning.tree import TypeNode, TypeTree
+from lsa_engine import Space
+
+FORMAT = 3
+SPARSE_PARTS = ("data", "indices", "indptr")
+ROOT, MANIFEST, ARRAYS = "models", "manifest.json", "arrays.safetensors"
+
+
+class DamagedSnapshot(Exception):
+    """The snapshot is missing or altered."""
+
+
+class OtherFormat(Exception):
+    """The snapshot is sound, but was written by a version of Shipsight with another format."""
+
+
+def write(model: Model, **about: Any) -> tuple[str, str]:
+    """Store the model in a new folder. Returns the folder and the manifest's checksum."""
+    space_arrays, space = model.space.to_arrays()
+    lexicon_arrays, lexicon = model.lexicon.to_arrays()
+    recognizer_arrays, recognizer = model.recognizer.to_arrays()
+    parts = {
+        "model": _arrays_of(model),
+        "classifier": _arrays_of(model.classifier),
+        "prior": _arrays_of(model.classifier.prior),
+        "space": space_arrays,
+        "lexicon": lexicon_arrays,
+        "recognizer": recognizer_arrays,
+        **{
+            name: {part: getattr(rows.weights, part) for part in SPARSE_PARTS}
+            for name, rows in model.places._asdict().items()
+        },
+    }
+    arrays = safetensors.numpy.save(
+        {
+            f"{part}.{name}": np.ascontiguousarray(array)
+            for part, named in parts.items()
+            for name, array in named.items()
+        }
+    )
+    types = [asdict(node) for node in model.tree]
+    # Apart from the types, since readers of this format pass over an entry but not a field.
+    keys = {node["slug"]: node.pop("keys") for node in types}
+    contents = {
+        "format": FORMAT,
+        **about,
+        "arrays_sha256": _checksum(arrays),
+        "parameters": {"temperature": model.classifier.temperature, "factors": model.space.k},
+        "has_captions": model.has_captions,
+        "types": types,
+        "type_keys": keys,
+        "passages": [vars(passage) for passage in model.passages],
+        "space": space,
+        "lexicon": lexicon,
+        "recognizer": recognizer,
+    }
+    manifest = json.dumps(contents).encode()
+    folder = f"{ROOT}/{uuid.uuid4().hex}"
+    default_storage.save(f"{folder}/{ARRAYS}", ContentFile(arrays))
+    default_storage.save(f"{folder}/{MANIFEST}", ContentFile(manifest))
+    return folder, _checksum(manifest)
+
+
+def read(folder: str, checksum: str) -> Model:
+    """Read into memory, not mapped: a mapped file that is then truncated kills the process."""
+    manifest = json.loads(_verified(f"{folder}/{MANIFEST}", checksum))
+    if manifest["format"] != FORMAT:
+        raise OtherFormat(f"It has format {manifest['format']}, and this version reads {FORMAT}.")
+    arrays = safetensors.numpy.load(_verified(f"{folder}/{ARRAYS}", manifest["arrays_sha256"]))
+    parts: dict[str, dict[str, Any]] = {}
+    for key, array in arrays.items():
+        part, _, name = key.partition(".")
+        parts.setdefault(part, {})[name] = array
+    space = Space.from_arrays(parts["space"], manifest["space"])
+    images, outcomes = parts["model"]["allowed"].shape
+
+    def rows(name: str, basis: np.ndarray | None = None) -> SparseRows:
+        shape = images, outcomes if basis is None else len(basis)
+        return SparseRows(csr_array(tuple(map(parts[name].get, SPARSE_PARTS)), shape), basis)
+
+    semantics = rows("semantics", lsa_basis(space, manifest["has_captions"]))
+    keys = manifest.get("type_keys", {})
+    return Model(
+        tree=TypeTree(TypeNode(**n, keys=keys.get(n["slug"], ())) for n in manifest["types"]),
+        classifier=Classifier(
+            prior=ZeroShotPrior(**parts["prior"]),
+            temperature=manifest["parameters"]["temperature"],
+            **parts["classifier"],
+        ),
+        space=space,
+        places=SightingVectors(rows("predictions"), rows("beliefs"), semantics),
+        passages=[Passage(**passage) for passage in manifest["passages"]],
+        lexicon=Lexicon.from_arrays(parts["lexicon"], manifest["lexicon"]),
+        recognizer=Recognizer.from_arrays(parts["recognizer"], manifest["recognizer"]),
+        **parts["model"],
+    )
+
+
+def delete(folder: str) -> None:
+    for name in (f"{folder}/{MANIFEST}", f"{folder}/{ARRAYS}", folder):
+        default_storage.delete(name)
+
+
+def _arrays_of(holder: Any) -> dict[str, np.ndarray]:
+    values = ((name, getattr(holder, name)) for name in holder.__dataclass_fields__)
+    return {name: value for name, value in values if isinstance(value, np.ndarray)}
+
+
+def _checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _verified(name: str, checksum: str) -> bytes:
+    try:
+        with default_storage.open(name) as file:
+            data = file.read()
+    except FileNotFoundError:
+        raise DamagedSnapshot(f"{name} is missing.") from None
+    if _checksum(data) != checksum:
+        raise DamagedSnapshot(f"{name} does not match its checksum.")
+    return data

@@ -1,0 +1,1 @@
+"""Train and evaluate models, and pass their suggestions to the tagging queue."""

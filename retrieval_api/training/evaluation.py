@@ -1,0 +1,110 @@
+"""Score the published model on class folders that it has not seen."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from core.errors import InputError
+from core.progress import Progress
+from kb.importing.sources import ImportEntry, open_path
+from kb.models import Image
+from learning.consensus import aggregation
+from learning.consensus.vote_arrays import VoteArrays
+from learning.index.exact import EXACT_UP_TO
+from learning.metrics import scoring
+from learning.tree import TypeTree
+from retrieval_api.embeddings import encoding, photo_files
+from retrieval_api.serving import catalogue
+from retrieval_api.serving.catalogue import Catalogue
+from tagging.exchange.image_import import tagged_entries
+
+IDS_AT_ONCE = 500
+
+
+def evaluate(path: Path, k: int, progress: Progress) -> dict[str, Any]:
+    """The scores of `scoring.score`, with the model's id and the files that were left out."""
+    with ExitStack() as opened:
+        entries, slugs = _labelled(path, opened)
+        progress(0, 0, "Loading the model")
+        now = catalogue.latest()
+        known = {tag: _as_the_model_knows(now, slug) for tag, slug in slugs.items()}
+        usable, problems = [], []
+        if unlabelled := sum(not entry.tags for entry in entries):
+            problems.append(f"Left out {unlabelled:,} of the photos: they are in no class folder.")
+        entries = [entry for entry in entries if entry.tags]
+        for done, photo in enumerate(photo_files.embedded(entries), 1):
+            progress(done, len(entries), "Embedding photos")
+            if photo.problem:
+                problems.append(f"{photo.entry.name}: {photo.problem}")
+            else:
+                usable.append(photo)
+
+    image_ids = _catalogue_ids([photo.sha256 for photo in usable])
+    unseen = ~np.isin(image_ids, now.index.image_ids[now.is_voted])
+    if not unseen.any():
+        cause = "the model was trained on them" if usable else "none can be read"
+        raise InputError(f"No photo in {path} can be scored: {cause}.")
+    if seen := int((~unseen).sum()):
+        problems.append(f"Left out {seen:,} of the photos: the model was trained on their votes.")
+
+    progress(0, 0, "Scoring")
+    listed, truth = np.unique([known[p.entry.tags[0]] for p in usable], return_inverse=True)
+    embeddings = np.array([photo.embedding for photo in usable])[unseen]
+    probabilities = now.model.classifier.predict(embeddings)
+    allowed = _allowed(now.model.tree, [[known[tag] for tag in p.entry.tags] for p in usable])
+    trial = scoring.Trial(
+        listed.tolist(), truth[unseen], embeddings, probabilities, image_ids[unseen],
+        allowed[unseen],
+    )  # fmt: skip
+    now.forget_deleted()
+    rows = np.flatnonzero(now.present)
+    if len(rows) > EXACT_UP_TO:  # Recall needs each photo's whole ranking.
+        rows = rows[np.linspace(0, len(rows) - 1, EXACT_UP_TO, dtype=int)]
+        problems.append(f"Searched an even sample of {len(rows):,} of the catalogue's images.")
+    labels = scoring.labels_among(now.model, now.allowed[rows], trial.slugs)
+    index = now.index.subset(rows)
+    scores = scoring.score(now.model, trial, index, labels, encoding.embed_prompts, k)
+    today = {known[tag]: slug for tag, slug in slugs.items()}
+    for row in scores["types"]:  # A type may have been renamed since the model was trained.
+        row.update(slug=today[row["slug"]], label=now.tree[today[row["slug"]]].label)
+    return {"model": now.model_id, **scores, "problems": problems}
+
+
+def _labelled(path: Path, opened: ExitStack) -> tuple[list[ImportEntry], dict[str, str]]:
+    """The entries, and each tag's slug."""
+    try:
+        entries, types = tagged_entries(open_path(path, opened), True, create_types=False)
+    except InputError as error:
+        # Importing can create types, and says so. Scoring cannot.
+        raise InputError(str(error).partition(" Correct the names")[0]) from error
+    return list(entries), {tag: each.slug for tag, each in types.items()}
+
+
+def _allowed(tree: TypeTree, slugs_by_photo: list[list[str]]) -> np.ndarray:
+    """Photos x outcomes: what each may be, reading the folders as one annotator's votes.
+
+    A few photos in `destroyer/` do not show that `warship/` has none. Many in `tanker/` do show
+    that `cargo-ship/` means the other cargo ships.
+    """
+    votes = [
+        (photo, 0, [tree.position[slug] for slug in slugs])
+        for photo, slugs in enumerate(slugs_by_photo)
+    ]
+    return aggregation.infer(VoteArrays.of(tree, votes), tree).allowed
+
+
+def _as_the_model_knows(now: Catalogue, slug: str) -> str:
+    position = now.model.tree.position_of_id.get(now.tree[slug].id)
+    if position is None:
+        raise InputError(f"The type {slug} is newer than the published model. Train first.")
+    return now.model.tree.slugs[position]
+
+
+def _catalogue_ids(hashes: list[str]) -> np.ndarray:
+    ids: dict[str, int] = {}
+    for start in range(0, len(hashes), IDS_AT_ONCE):
+        same = Image.objects.filter(sha256__in=hashes[start : start + IDS_AT_ONCE])
+        ids.update(same.values_list("sha256", "id"))
+    return np.array([ids.get(sha256, scoring.UNKNOWN) for sha256 in hashes], np.int64)

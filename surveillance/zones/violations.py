@@ -1,0 +1,52 @@
+"""Which zones a place lies in, and which of their rules a ship breaks."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+import numpy as np
+import shapely
+from django.db.models import Prefetch, Q
+from shapely.geometry import shape
+
+from kb.types.tagset import load_tree
+from surveillance.models import Rule, Zone
+
+
+class Watch:
+    def __init__(self, zones: Iterable[tuple[Zone, Sequence[Rule]]]) -> None:
+        pairs = list(zones)
+        self.zones = [zone for zone, _ in pairs]
+        self.rules = [rules for _, rules in pairs]
+        self.outlines = np.array([shape(zone.geometry) for zone in self.zones], dtype=object)
+        shapely.prepare(self.outlines)
+        self.tree = load_tree()
+
+    @classmethod
+    def of_stored(cls, which: Q) -> "Watch":
+        rules = Prefetch("rules", Rule.objects.select_related("type"))
+        zones = Zone.objects.filter(which).order_by("id").prefetch_related(rules)
+        return cls((zone, list(zone.rules.all())) for zone in zones)
+
+    @classmethod
+    def of_restricted(cls) -> "Watch":
+        return cls.of_stored(Q(id__in=Rule.objects.values("zone")))
+
+    def zones_at(self, places: Sequence[tuple[float | None, float | None]]) -> list[list[int]]:
+        """For each (longitude, latitude), the positions of its zones. The border is inside."""
+        found: list[list[int]] = [[] for _ in places]
+        points = shapely.points(np.array(places, float).reshape(-1, 2))
+        for zone, place in shapely.STRtree(points).query(self.outlines, "intersects").T.tolist():
+            found[place].append(zone)
+        return found
+
+    def in_force(self, zone: int, day: date | None) -> list[Rule]:
+        """On an unknown day, only the rules without dates."""
+        if day is None:
+            return [rule for rule in self.rules[zone] if not (rule.starts_on or rule.ends_on)]
+        return [r for r in self.rules[zone] if (r.starts_on or day) <= day <= (r.ends_on or day)]
+
+    def broken_rule(self, zone: int, slug: str | None, day: date | None) -> Rule | None:
+        """A "cargo ship" is not known to be a tanker, so it does not break "no tankers"."""
+        path = self.tree.path(slug) if slug and slug in self.tree else []
+        broken = (r for r in self.in_force(zone, day) if r.type is None or r.type.slug in path)
+        return next(broken, None)

@@ -1,0 +1,1 @@
+"""Load the votes, compute their consensus with `learning.consensus`, and store it."""

@@ -1,0 +1,79 @@
+"""Votes in bulk: those of an import source, and those that people cast elsewhere."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from core.batching import batches
+from core.database import sql
+from core.database.locks import write_lock
+from core.progress import Progress
+from kb.models import Image, ShipType
+from tagging.annotators import NAME_CHARACTERS, annotator_ids
+from tagging.models import SOURCE_PREFIX, Verdict, Via
+from tagging.queue import entries
+from tagging.review.merging import current_types
+from tagging.votes import casting
+from tagging.votes.casting import Key, StoredVote
+
+
+def cast_source_votes(source: str, tags: Mapping[int, Sequence[ShipType]]) -> int:
+    """Add types to what a named source says of images, given by id. Returns the votes changed."""
+    if not any(tags.values()):
+        return 0
+    name = (SOURCE_PREFIX + source)[:NAME_CHARACTERS]
+    annotator = annotator_ids([name])[name]
+    answers = {
+        (image, annotator): StoredVote(Verdict.TAGS, frozenset(t.id for t in types), Via.SOURCE)
+        for image, types in tags.items()
+        if types
+    }
+    counts = store_imported(answers, set(chain.from_iterable(tags.values())), adds=True)
+    return counts["added"] + counts["changed"]
+
+
+def store_imported(
+    answers: dict[Key, StoredVote],
+    types: Collection[ShipType] = (),
+    adds: bool = False,
+    progress: Progress | None = None,
+) -> Counter[str]:
+    """Counts the votes added, changed, unchanged, kept as cast here, and on deleted images.
+
+    `types` are those that the answers name, so that one that is merged meanwhile can be followed.
+    """
+    counts: Counter[str] = Counter(added=0, changed=0, unchanged=0, kept=0, deleted=0)
+    for keys in batches(sorted(answers)):
+        with write_lock():
+            before, changes = casting.stored(keys), {}
+            images = sql.existing(Image, {image for image, _ in keys})
+            moved = {
+                t.id: now.id for t, now in zip(types, current_types(types), strict=True) if now != t
+            }
+            for key in keys:
+                answer, old = answers[key], before.get(key)
+                if moved:
+                    answer = replace(
+                        answer, types=frozenset(moved.get(id, id) for id in answer.types)
+                    )
+                if key[0] not in images:
+                    outcome = "deleted"
+                elif old is None:
+                    outcome = "added"
+                else:
+                    named = answer.types | old.types if adds else answer.types
+                    answer = replace(answer, types=named, id=old.id)
+                    if (old.verdict, old.types) == (answer.verdict, answer.types):
+                        outcome = "unchanged"
+                    else:
+                        outcome = "changed" if old.via in (Via.TABLE, Via.SOURCE) else "kept"
+                counts[outcome] += 1
+                if outcome in ("added", "changed"):
+                    changes[key] = answer
+            if changes:
+                casting.write(changes, ())
+                entries.votes_changed()
+        if progress:
+            progress(counts.total(), len(answers), "Storing votes")
+    return counts

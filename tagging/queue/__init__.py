@@ -1,0 +1,1 @@
+"""Decide who tags what next."""

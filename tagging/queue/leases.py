@@ -1,0 +1,247 @@
+"""Lease images to annotators, in the order that the jobs have worked out."""
+
+import json
+import random
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+from typing import Any
+
+from core.database import sql
+from core.database.locks import write_lock
+from core.models import User
+from kb.models import file_url
+from tagging.annotators import Voter, voter_for
+from tagging.models import Via
+from tagging.queue import entries
+
+LEASE = timedelta(minutes=10)
+MOST_HELD = 100
+BLIND_SHARE = 0.1
+GOLD_SHARE, NEWCOMER_GOLD_SHARE = 0.04, 0.2
+NEWCOMER_CHECKS = 10
+
+IMAGES = (
+    "SELECT e.image_id, i.name, i.sha256, {} FROM tagging_queueentry e"
+    " JOIN kb_image i ON i.id = e.image_id"
+)
+CANDIDATES = IMAGES.format("e.suggestions, e.asks_blind, e.terms")
+MOST_COUNTED = 50
+UNANSWERED = (
+    "NOT EXISTS (SELECT 1 FROM tagging_vote v WHERE v.image_id = e.image_id"
+    " AND v.annotator_id = %s AND v.verdict <> 'withdrawn')"
+)
+NO_LEASE = (
+    "NOT EXISTS (SELECT 1 FROM tagging_lease l WHERE l.image_id = e.image_id"
+    " AND l.annotator_id = %s AND {})"
+)
+NOT_HELD = NO_LEASE.format("l.expires_at IS NOT NULL")
+# A grid brings back nothing that its user left unticked, withdrew, or was meant to see blind.
+FOR_GRID = (
+    "NOT e.asks_blind"
+    " AND NOT EXISTS (SELECT 1 FROM tagging_vote v WHERE v.image_id = e.image_id"
+    " AND v.annotator_id = %s)"
+    " AND " + NO_LEASE.format("(l.expires_at IS NOT NULL OR l.via <> 'queue')")
+)
+IN_SHEET = "annotator_id = %s AND via = 'grid' AND expires_at IS NOT NULL"
+
+
+class State(StrEnum):
+    READY = "ready"
+    LEASED = "leased"  # What the caller could tag is in someone's hands, and may come back.
+    WAITING = "waiting"  # The latest votes are being weighed, and may call for more.
+    ANSWERED = "answered"  # Votes are still needed, but from other people.
+    FINISHED = "finished"
+    EMPTY = "empty"  # There are no images.
+
+
+@dataclass(frozen=True)
+class Offer:
+    image_id: int
+    name: str
+    sha256: str
+    shown: list[tuple[int, float]]
+    via: str
+    terms: str | None = None  # As JSON.
+
+
+def lease_next(user: User, count: int = 1, resume: bool = False) -> dict[str, Any]:
+    """Images that the user has not had. With `resume`, those still in their hands come first."""
+    voter = voter_for(user)
+    with write_lock():
+        _prepare(voter, count)
+        offers = []
+        if resume:
+            _leave_sheet(voter)
+            offers = _held(voter, count)
+        fresh = sql.run(
+            f"{CANDIDATES} WHERE e.taken < e.wanted AND {UNANSWERED} AND {NOT_HELD}"
+            " ORDER BY e.priority DESC, e.image_id LIMIT %s",
+            *(voter.id, voter.id, count - len(offers)),
+        )
+        for id, name, sha256, suggestions, asks_blind, terms in _with_gold(fresh, voter):
+            shown = json.loads(suggestions or "[]")
+            if shown and (asks_blind or random.random() < BLIND_SHARE):
+                offers.append(Offer(id, name, sha256, [], Via.BLIND))
+            else:
+                offers.append(Offer(id, name, sha256, shown, Via.QUEUE, terms))
+        return _hand_over(voter, offers)
+
+
+def lease_grid(user: User, type_id: int, count: int) -> dict[str, Any]:
+    """Images that the model takes for one type and that look alike, to confirm together."""
+    voter = voter_for(user)
+    with write_lock():
+        _prepare(voter, count)
+        _leave_sheet(voter)
+        rows = sql.run(
+            f"{CANDIDATES} WHERE e.taken < e.wanted AND e.predicted_id = %s AND {FOR_GRID}"
+            " ORDER BY e.look LIMIT %s",
+            *(type_id, voter.id, voter.id, count),
+        )
+        offers = [
+            Offer(id, name, sha256, json.loads(suggestions)[:1], Via.GRID)
+            for id, name, sha256, suggestions, *_ in rows
+        ]
+        return _hand_over(voter, offers)
+
+
+def grid_sizes(user: User) -> dict[int, int]:
+    """How many images the user could confirm, by the id of their predicted type.
+
+    Counting stops at one past `MOST_COUNTED`.
+    """
+    voter = voter_for(user)
+    sizes = sql.run(
+        "SELECT t.id, (SELECT COUNT(*) FROM (SELECT 1 FROM tagging_queueentry e"
+        f" WHERE e.predicted_id = t.id AND e.taken < e.wanted AND {FOR_GRID}"
+        f" UNION ALL SELECT 1 FROM tagging_lease WHERE {IN_SHEET} AND t.id = (SELECT predicted_id"
+        " FROM tagging_queueentry e WHERE e.image_id = tagging_lease.image_id)"
+        " LIMIT %s) AS free) FROM kb_shiptype t",
+        *(voter.id, voter.id, voter.id, MOST_COUNTED + 1),
+    )
+    return {type_id: size for type_id, size in sizes if size}
+
+
+def release(user: User, image_ids: Iterable[int]) -> None:
+    voter = voter_for(user)
+    with write_lock():
+        _end_leases(f"annotator_id = %s AND image_id IN {sql.id_list(image_ids)}", voter.id)
+
+
+def _prepare(voter: Voter, count: int) -> None:
+    """One look for the three rare things that need a write."""
+    now = sql.moment()
+    [(has_expired, held, has_new)] = sql.run(
+        "SELECT EXISTS (SELECT 1 FROM tagging_lease WHERE expires_at < %s),"
+        " (SELECT COUNT(*) FROM tagging_lease WHERE annotator_id = %s AND expires_at >= %s),"
+        " (SELECT MAX(id) FROM kb_image) >"
+        " (SELECT COALESCE(MAX(image_id), 0) FROM tagging_queueentry)",
+        *(now, voter.id, now),
+    )
+    if has_expired:
+        _end_leases("expires_at < %s", now)
+    if held + count > MOST_HELD:
+        _end_leases(
+            "id IN (SELECT id FROM tagging_lease WHERE annotator_id = %s"
+            " AND expires_at IS NOT NULL ORDER BY expires_at LIMIT %s)",
+            *(voter.id, held + count - MOST_HELD),
+        )
+    if has_new:
+        entries.admit_latest_images()
+
+
+def _end_leases(which: str, *parameters: Any) -> None:
+    ended = sql.run(
+        f"UPDATE tagging_lease SET expires_at = NULL WHERE {which} RETURNING image_id", *parameters
+    )
+    entries.recount(id for (id,) in ended)
+
+
+def _leave_sheet(voter: Voter) -> None:
+    """Give back a grid that was left unconfirmed. Its images do not count as unticked."""
+    left = sql.run(
+        f"UPDATE tagging_lease SET expires_at = NULL, via = 'queue' WHERE {IN_SHEET}"
+        " RETURNING image_id",
+        voter.id,
+    )
+    entries.recount(id for (id,) in left)
+
+
+def _held(voter: Voter, count: int) -> list[Offer]:
+    rows = sql.run(
+        IMAGES.format("l.shown, l.via, e.terms")
+        + " JOIN tagging_lease l ON l.image_id = e.image_id"
+        " WHERE l.annotator_id = %s AND l.expires_at IS NOT NULL ORDER BY l.id LIMIT %s",
+        *(voter.id, count),
+    )
+    return [
+        Offer(id, name, sha256, json.loads(shown), via, None if via == Via.BLIND else terms)
+        for id, name, sha256, shown, via, terms in rows
+    ]
+
+
+def _with_gold(rows: list[tuple[Any, ...]], voter: Voter) -> list[tuple[Any, ...]]:
+    """Swap some images for gold ones. Gold never comes alone, or the queue would not end."""
+    share = NEWCOMER_GOLD_SHARE if voter.checked < NEWCOMER_CHECKS else GOLD_SHARE
+    if places := [place for place in range(len(rows)) if random.random() < share]:
+        gold = sql.run(
+            f"{CANDIDATES} JOIN tagging_ruling r ON r.image_id = e.image_id WHERE r.is_gold = TRUE"
+            f" AND e.image_id NOT IN {sql.id_list(row[0] for row in rows)}"
+            f" AND {UNANSWERED} AND {NOT_HELD} ORDER BY RANDOM() LIMIT %s",
+            *(voter.id, voter.id, len(places)),
+        )
+        for place, row in zip(places, gold, strict=False):
+            rows[place] = row
+    return rows
+
+
+def _hand_over(voter: Voter, offers: list[Offer]) -> dict[str, Any]:
+    if not offers:
+        return {"results": [], "next": None, "state": _why_nothing(voter)}
+    expiry = sql.moment(LEASE)
+    sql.insert(
+        "tagging_lease (image_id, annotator_id, via, shown, expires_at)",
+        [(o.image_id, voter.id, str(o.via), json.dumps(o.shown), expiry) for o in offers],
+        "ON CONFLICT (image_id, annotator_id) DO UPDATE"
+        " SET via = excluded.via, shown = excluded.shown, expires_at = excluded.expires_at",
+    )
+    entries.recount(offer.image_id for offer in offers)
+    types = {}
+    if shown := {id for offer in offers for id, _ in offer.shown}:
+        rows = sql.run(f"SELECT id, slug, label FROM kb_shiptype WHERE id IN {sql.id_list(shown)}")
+        types = {id: {"slug": slug, "label": label} for id, slug, label in rows}
+    results = [
+        {
+            "id": offer.image_id,
+            "name": offer.name,
+            "image_url": file_url(offer.sha256, "picture"),
+            "thumbnail_url": file_url(offer.sha256, "thumbnail"),
+            "suggestions": [types[id] | {"confidence": p} for id, p in offer.shown if id in types],
+            "terms": json.loads(offer.terms or "[]"),
+            "blind": offer.via == Via.BLIND,
+        }
+        for offer in offers
+    ]
+    return {"results": results, "next": None, "state": State.READY}
+
+
+def _why_nothing(voter: Voter) -> State:
+    # A lease on gold, or on what has been settled since, keeps nobody waiting.
+    leases = (
+        "SELECT 1 FROM tagging_lease l JOIN tagging_queueentry e ON e.image_id = l.image_id"
+        " WHERE l.expires_at IS NOT NULL AND e.wanted > 0"
+    )
+    [found] = sql.run(
+        "SELECT NOT EXISTS (SELECT 1 FROM kb_image),"
+        f" EXISTS ({leases} AND {UNANSWERED}),"
+        " EXISTS (SELECT 1 FROM core_job WHERE name = 'consensus'"
+        "  AND status IN ('waiting', 'running')),"
+        f" EXISTS (SELECT 1 FROM tagging_queueentry WHERE taken < wanted) OR EXISTS ({leases})",
+        voter.id,
+    )
+    states = (State.EMPTY, State.LEASED, State.WAITING, State.ANSWERED)
+    return next(
+        (state for state, holds in zip(states, found, strict=True) if holds), State.FINISHED
+    )

@@ -1,0 +1,1 @@
+"""The lead's work: rulings, proposed terms, merges and near-duplicates."""

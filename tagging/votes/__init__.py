@@ -1,0 +1,1 @@
+"""Cast and read votes."""

@@ -1,0 +1,186 @@
+"""Cast, replace and withdraw votes. Every vote is written here."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from django.http import Http404
+
+from core.database import sql
+from core.database.locks import write_lock
+from core.errors import InputError
+from core.jobs import enqueue, request_training
+from core.models import User
+from kb.types.tagset import TypeNames
+from learning.tree import name_key
+from tagging.annotators import voter_for
+from tagging.models import Term, Verdict, Via, Vote
+from tagging.queue import entries
+
+Key = tuple[int, int]  # Image and annotator.
+NO_SHIP_WORDS = ("notaship", "notship", "noship")
+
+
+@dataclass(frozen=True)
+class StoredVote:
+    """A vote as it is stored."""
+
+    verdict: str
+    types: frozenset[int] = frozenset()
+    via: str = Via.DIRECT
+    sequence: int = 0
+    shown: tuple[int, ...] = ()
+    id: int = field(default=0, compare=False)
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The vote that stands, which is not the one sent if that was older."""
+
+    image: int
+    verdict: str
+    tags: list[str]
+    sequence: int
+    accepted: bool
+
+
+def cast(
+    user: User,
+    image_id: int,
+    tags: Sequence[str] = (),
+    verdict: str = Verdict.TAGS,
+    terms: Sequence[str] = (),
+    sequence: int | None = None,
+) -> Receipt:
+    """Replace the user's vote on the image, unless the stored one has a later sequence."""
+    key = (image_id, voter_for(user).id)
+    # People type it into the search box, and exports give it as a tag.
+    if {name_key(name) in NO_SHIP_WORDS for name in (*tags, *terms)} == {True}:
+        tags, terms, verdict = (), (), Verdict.NOT_A_SHIP
+    with write_lock():
+        if image_id >= 2**63 or not sql.run("SELECT 1 FROM kb_image WHERE id = %s", image_id):
+            raise Http404(f"No image has the id {image_id}.")
+        slugs = dict(sql.run("SELECT id, slug FROM kb_shiptype"))
+        types, new_terms = _read_names(tags, terms, slugs)
+        if verdict == Verdict.NOT_A_SHIP:  # Its terms say what the thing is instead.
+            types, new_terms = frozenset(), [*terms]
+        if verdict == Verdict.TAGS and not types:
+            verdict = Verdict.PROPOSAL
+        old = stored([key]).get(key)
+        if old and sequence is not None and sequence < old.sequence:
+            return _receipt(image_id, old, slugs, accepted=False)
+
+        answer = replace(old or StoredVote(verdict), verdict=verdict, types=types)
+        if sequence is not None:
+            answer = replace(answer, sequence=sequence)
+        if answer.via == Via.TABLE:
+            answer = replace(answer, via=Via.DIRECT)
+        for via, shown in sql.run(
+            "DELETE FROM tagging_lease WHERE image_id = %s AND annotator_id = %s"
+            " RETURNING via, shown",
+            *key,
+        ):
+            suggested = tuple(id for id, _ in json.loads(shown) if id in slugs)
+            answer = replace(answer, via=via, shown=suggested)
+        vote_id = write({key: answer}, slugs)[key]
+        if old or new_terms:
+            _set_terms(vote_id, new_terms)
+        if not old or (old.verdict, old.types) != (answer.verdict, answer.types):
+            entries.votes_changed()
+        elif new_terms:
+            request_training()
+    return _receipt(image_id, answer, slugs, accepted=True)
+
+
+def withdraw(user: User, image_id: int, sequence: int | None = None) -> Receipt:
+    return cast(user, image_id, verdict=Verdict.WITHDRAWN, sequence=sequence)
+
+
+def stored(keys: Sequence[Key]) -> dict[Key, StoredVote]:
+    """The votes that exist for these keys, and perhaps others on the same images."""
+    found: dict[Key, StoredVote] = {}
+    for image, annotator, verdict, via, sequence, shown, id, type_id in sql.run(
+        "SELECT image_id, annotator_id, verdict, via, sequence, shown, v.id, type_id"
+        " FROM tagging_vote v LEFT JOIN tagging_votetag t ON t.vote_id = v.id"
+        f" WHERE image_id IN {sql.id_list({image for image, _ in keys})}"
+        # The sum keeps the planner on the image's few votes, off the annotator's many.
+        f" AND annotator_id + 0 IN {sql.id_list({annotator for _, annotator in keys})}"
+    ):
+        types = frozenset([type_id] if type_id else [])
+        if earlier := found.get((image, annotator)):
+            types |= earlier.types
+        found[image, annotator] = StoredVote(
+            verdict, types, via, sequence, tuple(json.loads(shown)), id
+        )
+    return found
+
+
+def write(answers: dict[Key, StoredVote], type_ids: Iterable[int]) -> dict[Key, int]:
+    """Store votes and return their ids. The caller holds the write lock."""
+    now, existing = sql.moment(), set(type_ids)
+    rows = [
+        (
+            *key,
+            str(a.verdict),
+            str(a.via),
+            a.sequence,
+            json.dumps(a.shown),
+            a.shown[0] if a.shown and a.shown[0] in existing else None,
+            now,
+        )
+        for key, a in answers.items()
+    ]
+    columns = ("verdict", "via", "sequence", "shown", "suggested_id", "cast_at")
+    returned = sql.insert(
+        f"tagging_vote (image_id, annotator_id, {', '.join(columns)})",
+        rows,
+        "ON CONFLICT (image_id, annotator_id) DO UPDATE SET "
+        + ", ".join(f"{column} = excluded.{column}" for column in columns)
+        + " RETURNING image_id, annotator_id, id",
+    )
+    ids = {(image, annotator): id for image, annotator, id in returned}
+    if replaced := [answer.id for answer in answers.values() if answer.id]:
+        sql.run(f"DELETE FROM tagging_votetag WHERE vote_id IN {sql.id_list(replaced)}")
+    tags = [(ids[key], type_id) for key, answer in answers.items() for type_id in answer.types]
+    sql.insert("tagging_votetag (vote_id, type_id)", tags)
+    entries.admit_latest_images()
+    entries.recount({image for image, _ in answers})
+    return ids
+
+
+def _read_names(
+    tags: Sequence[str], terms: Sequence[str], slugs: dict[int, str]
+) -> tuple[frozenset[int], list[str]]:
+    """The ids of the types named, and the terms that name none."""
+    id_of = {slug: id for id, slug in slugs.items()}
+    types = {id_of[tag] for tag in tags if tag in id_of}
+    new_terms = []
+    # A vote that waited in a browser may use the old name of a type that has since been merged.
+    if others := [name for name in (*tags, *terms) if name not in id_of or name in terms]:
+        names = TypeNames()
+        for name in others:
+            if ship_type := names.find(name):
+                types.add(ship_type.id)
+            elif name in tags:
+                raise InputError(f"No type is called '{name}'.")
+            elif not name_key(name):
+                raise InputError(f"The term '{name}' has no letters.")
+            else:
+                new_terms.append(name)
+    return frozenset(types), new_terms
+
+
+def _set_terms(vote_id: int, texts: Sequence[str]) -> None:
+    terms = []
+    for text in texts:
+        defaults = {"text": " ".join(text.split())}
+        term, is_new = Term.objects.get_or_create(key=name_key(text), defaults=defaults)
+        terms.append(term)
+        if is_new:
+            enqueue("match_terms")
+    Vote.objects.get(id=vote_id).terms.set(terms)
+
+
+def _receipt(image_id: int, answer: StoredVote, slugs: dict[int, str], accepted: bool) -> Receipt:
+    tags = sorted(slugs[id] for id in answer.types)
+    return Receipt(image_id, str(answer.verdict), tags, answer.sequence, accepted)

@@ -1,0 +1,1 @@
+"""For developers. None of it is in the wheel."""

@@ -1,0 +1,1 @@
+"""Train the detector's weights: `python -m tools.train_detector --help`."""

@@ -1,0 +1,1 @@
+"""Embed pictures and texts with a SigLIP or CLIP model."""

@@ -1,0 +1,51 @@
+"""Run the CNN on many small crops, one batch a core.
+
+PyTorch would split each convolution among the cores, which gains little on a small crop and
+leaves them idle while Python reads the answer.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from vision.satellite.network import ShipNetwork
+from vision.satellite.scored_hulls import ScoredHull, read_hulls
+
+PIXELS_A_CALL = 130_000
+MOST_THREADS = 6  # Each holds the features of a region in memory.
+
+
+def hulls_in(network: ShipNetwork, crops: Sequence[np.ndarray]) -> list[list[ScoredHull]]:
+    """For each crop, in its own pixels. Crops of one shape share calls."""
+    by_shape = defaultdict(list)
+    for index, crop in enumerate(crops):
+        by_shape[crop.shape[:2]].append(index)
+    batches = []
+    # The largest go first, so that no core is left alone with one at the end.
+    for height, width in sorted(by_shape, key=lambda shape: -shape[0] * shape[1]):
+        alike, count = by_shape[height, width], max(PIXELS_A_CALL // (height * width), 1)
+        batches += [alike[start : start + count] for start in range(0, len(alike), count)]
+
+    def run(batch: list[int]) -> list[list[ScoredHull]]:
+        return list(map(read_hulls, network.look_at([crops[i] for i in batch]).numpy()))
+
+    found: dict[int, list[ScoredHull]] = {}
+    for batch, answers in zip(batches, _pool().map(run, batches), strict=True):
+        found.update(zip(batch, answers, strict=True))
+    return [found[index] for index in range(len(crops))]
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(min(torch.get_num_threads(), MOST_THREADS), "ships", _use_one_core)
+
+
+def _use_one_core() -> None:
+    """OpenMP's limit is this thread's own, unlike `torch.set_num_threads`."""
+    torch.get_num_threads()  # PyTorch sets a new thread's limit on first use.
+    threadpool_limits(1, "openmp")

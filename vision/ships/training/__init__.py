@@ -1,1 +1,0 @@
-"""Train the detector's weights: `python -m vision.ships.training --help`."""
