@@ -1,8 +1,10 @@
 from typing import Any
 
 from django.apps import AppConfig
+from django.db import connection
 from django.db.models.signals import post_migrate
 
+from core.database import sequences
 from core.web.navigation import MenuEntry
 
 
@@ -15,9 +17,19 @@ class KbConfig(AppConfig):
 
     def ready(self) -> None:
         post_migrate.connect(_install_tagset, sender=self)
+        post_migrate.connect(_reserve_image_ids, sender=self)
 
 
 def _install_tagset(**_: Any) -> None:
     from kb.types.tagset import install_default_tagset
 
     install_default_tagset()
+
+
+def _reserve_image_ids(**_: Any) -> None:
+    """After every migration, because SQLite forgets the counter when it rebuilds a table."""
+    from kb.models import BOX_IDS_AFTER, Sighting
+
+    is_there = Sighting._meta.db_table in connection.introspection.table_names()
+    if is_there and (sequences.last_id(Sighting) or 0) < BOX_IDS_AFTER:
+        sequences.set_last_id(Sighting, BOX_IDS_AFTER)

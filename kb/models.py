@@ -4,6 +4,7 @@ from django.core.exceptions import ValidationError
 from django.core.files.storage import default_storage
 from django.core.validators import RegexValidator
 from django.db import models
+from django.db.models import F, Q
 from django.utils import timezone
 
 from core import limits
@@ -169,6 +170,74 @@ class ImageAlias(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Vessel(models.Model):
+    """One real ship. Its id is its own, because its name and MMSI can change.
+
+    The fields hold what AIS has said of it, each from the newest file that states it.
+    """
+
+    mmsi = models.PositiveIntegerField("MMSI", null=True, unique=True)
+    name = models.CharField(max_length=100, blank=True)
+    type = models.CharField(max_length=80, blank=True)  # A type's key.
+    length_m = models.FloatField(default=0)
+
+    def __str__(self) -> str:
+        return self.name or (f"MMSI {self.mmsi}" if self.mmsi else f"Vessel {self.id}")
+
+
+# A whole-photo sighting has its image's id, so a call that names an image needs no look-up.
+# Boxes are numbered from above this, which no image reaches.
+BOX_IDS_AFTER = 10**9
+BOX_FIELDS = ("x0", "y0", "x1", "y1")
+
+
+class Sighting(models.Model):
+    """A vessel as seen in one photo: the whole photo, which every image has, or a box in it."""
+
+    image = models.ForeignKey(Image, models.CASCADE, related_name="sightings")
+    vessel = models.ForeignKey(Vessel, models.SET_NULL, null=True, related_name="sightings")
+    # Pixels of the upright original, from its top left corner.
+    x0 = models.PositiveIntegerField(null=True)
+    y0 = models.PositiveIntegerField(null=True)
+    x1 = models.PositiveIntegerField(null=True)
+    y1 = models.PositiveIntegerField(null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                name="whole_photo_or_box",
+                condition=Q(id=F("image"), **{f"{side}__isnull": True for side in BOX_FIELDS})
+                | Q(
+                    id__gt=BOX_IDS_AFTER,
+                    x0__lt=F("x1"),
+                    y0__lt=F("y1"),
+                    **{f"{side}__isnull": False for side in BOX_FIELDS},
+                ),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{'Box' if self.box else 'Whole photo'} of image {self.image_id}"
+
+    @classmethod
+    def whole_photo(cls, image_id: int) -> "Sighting":
+        return cls(id=image_id, image_id=image_id)
+
+    @property
+    def box(self) -> tuple[int, ...] | None:
+        """x0, y0, x1, y1; None for the whole photo."""
+        return None if self.x0 is None else tuple(getattr(self, side) for side in BOX_FIELDS)
+
+    def open_picture(self) -> "Picture":
+        """The image's picture, or the box cut from the original's own pixels."""
+        if self.box is None:
+            return self.image.open_picture()
+        from vision.decoding.decode import decode
+
+        with default_storage.open(self.image.stored_name("original")) as file:
+            return decode(file.read()).crop(self.box)  # type: ignore[arg-type]
 
 
 def file_url(sha256: str, kind: str) -> str:

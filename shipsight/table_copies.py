@@ -13,9 +13,10 @@ from django.conf import settings
 from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.db.models import AutoField, Model
+from django.db.models import Model
 
 from core.batching import batches
+from core.database import sequences
 from core.database.timeouts import timeouts
 from core.progress import Progress
 
@@ -59,7 +60,11 @@ def write_tables(archive: zipfile.ZipFile, progress: Progress) -> dict[str, Any]
             for rows in batches(model._base_manager.values_list(*fields).iterator(), ROWS_A_READ):
                 file.write("".join(json.dumps(row, default=_text) + "\n" for row in rows).encode())
                 count += len(rows)
-        tables[model._meta.db_table] = {"fields": fields, "rows": count, "last_id": _last_id(model)}
+        tables[model._meta.db_table] = {
+            "fields": fields,
+            "rows": count,
+            "last_id": sequences.last_id(model),
+        }
         progress(done, len(models), "Copying tables")
     return tables
 
@@ -80,8 +85,8 @@ def load_tables(
             table = tables[model._meta.db_table]
             with archive.open(f"tables/{model._meta.db_table}.jsonl") as lines:
                 _insert(model, table["fields"], map(json.loads, lines))
-            if table["last_id"]:
-                _set_last_id(model, table["last_id"])
+            if table["last_id"]:  # Were an id reused, its old vector would pass as new.
+                sequences.set_last_id(model, table["last_id"])
             progress(done, len(models), "Restoring tables")
 
 
@@ -110,26 +115,3 @@ def _insert(model: type[Model], names: list[str], rows: Iterable[list[Any]]) -> 
                 for field, value in zip(fields, row, strict=True)
             ]
             cursor.execute(f"INSERT INTO {into} VALUES {', '.join([slots] * len(batch))}", values)
-
-
-def _last_id(model: type[Model]) -> int | None:
-    """The last id given out. Were a deleted image's reused, its old vector would pass as new."""
-    if not isinstance(model._meta.pk, AutoField):
-        return None
-    query = {
-        "sqlite": "SELECT MAX(seq) FROM sqlite_sequence WHERE name = %s",
-        "postgresql": "SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, 'id'))",
-    }
-    with connection.cursor() as cursor:
-        cursor.execute(query[connection.vendor], [model._meta.db_table])
-        return cursor.fetchone()[0] or None
-
-
-def _set_last_id(model: type[Model], last_id: int) -> None:
-    table = model._meta.db_table
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, last_id])
-        else:
-            cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
-            cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, last_id])

@@ -153,6 +153,20 @@ def make_image(db):
 
 
 @pytest.fixture
+def make_box(db):
+    """`make_box(image, (x0, y0, x1, y1))` adds a sighting; without a box, of the left half."""
+    from kb.models import BOX_FIELDS, Sighting
+
+    def make(image, box=None, **fields):
+        box = box or (0, 0, image.width // 2, image.height)
+        return Sighting.objects.create(
+            image=image, **dict(zip(BOX_FIELDS, box, strict=True)), **fields
+        )
+
+    return make
+
+
+@pytest.fixture
 def run_jobs(db):
     """`run_jobs("train", ...)` runs the waiting jobs of those names now, and expects success."""
     from django.utils import timezone

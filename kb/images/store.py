@@ -19,7 +19,7 @@ from core.database.locks import reload, write_lock
 from core.errors import InputError
 from core.jobs import enqueue, request_training
 from kb.images.names import clean_name, file_key
-from kb.models import Image, ImageAlias
+from kb.models import Image, ImageAlias, Sighting
 
 if TYPE_CHECKING:
     from PIL.Image import Image as Picture
@@ -138,6 +138,7 @@ def record(arrivals: Sequence[Arrival]) -> tuple[dict[str, Image], int]:
     Image.objects.bulk_create(new.values())
     images = Image.objects.in_bulk(hashes, field_name="sha256")
     pairs = [(a, images[a.sha256]) for a in arrivals if a.sha256 in images]
+    Sighting.objects.bulk_create(Sighting.whole_photo(images[sha256].id) for sha256 in new)
     ImageAlias.objects.bulk_create(
         (ImageAlias(image=image, name=a.name, file_name=file_key(a.name)) for a, image in pairs),
         ignore_conflicts=True,
