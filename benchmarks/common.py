@@ -1,13 +1,8 @@
-"""What every benchmark needs: the data folder, a timer and a table."""
+"""What every benchmark needs: a timer and a table."""
 
-import os
 import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
-
-ROOT = Path(__file__).resolve().parent.parent
-DATA = Path(os.environ.get("SHIPSIGHT_TEST_DATA", ROOT.parent / "shared" / "data"))
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:

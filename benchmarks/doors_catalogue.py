@@ -13,7 +13,7 @@ from itertools import repeat
 
 import numpy as np
 
-from benchmarks.common import DATA
+from tools.harness.folders import DATA
 from tools.harness.installation import Installation, wait_for
 
 PHOTOS = DATA / "photos" / "av_ships5"

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from benchmarks.common import DATA
 from benchmarks.doors_catalogue import PHOTOS, inside, real_images, settle
 from benchmarks.doors_requests import SURVEILLANCE, start, web_megabytes
+from tools.harness.folders import DATA
 from tools.harness.installation import MANAGE, Installation
 
 VOTES = 100

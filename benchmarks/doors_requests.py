@@ -9,8 +9,8 @@ from pathlib import Path
 import httpx
 import psutil
 
-from benchmarks.common import DATA
 from benchmarks.doors_catalogue import PASSWORD, PHOTOS, inside, settle
+from tools.harness.folders import DATA
 
 REPEATS, MOST_SECONDS = 15, 1.5
 PHOTO = PHOTOS / "test" / "tanker"
@@ -42,7 +42,7 @@ SURVEILLANCE = {
 def paths():
     """Runs inside the installation. Routes that have nothing to show here answer 4xx."""
     from retrieval_api.serving.publishing import published
-    from tests.system.test_routes import guarded
+    from tools.harness.routes import guarded
 
     return [
         path.replace("no-such-type", "tanker").replace(

@@ -23,7 +23,7 @@ IMPORTED = 200
 
 class Baseline:
     def __init__(self):
-        from benchmarks.retrieval_encoder import Plain
+        from tools.harness.encoders import Plain
         from vision.encoder.embedder import Encoder
 
         self.encoder = Plain(Encoder().folder, "cpu")

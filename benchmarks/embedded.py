@@ -10,11 +10,11 @@ import numpy as np
 from platformdirs import user_cache_path
 from tqdm import tqdm
 
-from benchmarks.common import DATA
 from learning import model as learning
 from learning.index.exact import Index
 from learning.keywords.relations import LookUp
 from learning.tree import TypeTree, default_tree
+from tools.harness.folders import DATA
 from vision.decoding.decode import decode
 from vision.encoder.embedder import Encoder
 

@@ -7,7 +7,7 @@ import csv
 
 import numpy as np
 
-from benchmarks.common import DATA, median_seconds, print_table
+from benchmarks.common import median_seconds, print_table
 from benchmarks.embedded import TREE, embed_texts, embedded_photos, trained
 from learning.keyword_annotation import KeywordAnnotator
 from learning.keywords import ranking
@@ -16,6 +16,7 @@ from learning.recognition.ontology import default_ontology
 from learning.recognition.reasoning import Reasoner
 from learning.reranking.pool import Pools
 from lsa_engine.space import unit
+from tools.harness.folders import DATA
 
 COPIES = (1, 20)  # Larger catalogues have an approximate index.
 

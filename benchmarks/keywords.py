@@ -11,10 +11,11 @@ from collections import Counter
 import django
 import numpy as np
 
-from benchmarks.common import DATA, print_table
+from benchmarks.common import print_table
 from benchmarks.embedded import TREE, embedded_photos, trained
 from learning.keyword_annotation import KeywordAnnotator
 from learning.keywords import ranking, relations
+from tools.harness.folders import DATA
 
 WORDS = 5
 VOTERS = 5  # The best of 3, 5 and 10 on the same folds.

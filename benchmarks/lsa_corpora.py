@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from benchmarks.common import DATA
+from tools.harness.folders import DATA
 
 TAGS = 43
 SYLLABLES = [consonant + vowel for consonant in "bdklmnrt" for vowel in "aeiou"]

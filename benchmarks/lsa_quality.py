@@ -14,12 +14,13 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
 import lsa_engine
-from benchmarks.common import DATA, median_seconds, print_table
+from benchmarks.common import median_seconds, print_table
 from benchmarks.lsa_corpora import articles, passages, read_rows
 from benchmarks.lsa_speed import terms
 from lsa_engine import weighting
 from lsa_engine.cpu import Cpu
 from lsa_engine.svd import Product, truncated_svd
+from tools.harness.folders import DATA
 
 K = 100
 

@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegressionCV
 from sklearn.svm import SVC
 
 import lsa_engine
-from benchmarks.common import DATA, print_table
+from benchmarks.common import print_table
 from benchmarks.embedded import TREE, embed_texts, embedded_photos, trained
 from kb.articles.cleaning import clean_article
 from learning import model as learning
@@ -25,6 +25,7 @@ from learning.classifier.decision import Decider, nearest_listed, shows_no_vesse
 from learning.descriptions.negation import for_encoder
 from learning.index.exact import Index
 from learning.metrics import scoring
+from tools.harness.folders import DATA
 
 DRAWS = 10
 HELD_OUT = slice(1, None, 2)

@@ -13,7 +13,8 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from benchmarks.common import DATA, print_table
+from benchmarks.common import print_table
+from tools.harness.folders import DATA
 from tools.train_detector.datasets import read_chips
 from vision.satellite.detection import Detection
 from vision.satellite.detector import find_ships

@@ -21,7 +21,8 @@ from rasterio.windows import Window
 from scipy import ndimage
 from sklearn.cluster import KMeans
 
-from benchmarks.common import DATA, ROOT, median_seconds, print_table
+from benchmarks.common import median_seconds, print_table
+from tools.harness.folders import DATA, ROOT
 from vision.satellite.detector import find_ships
 from vision.satellite.network import chip_logits, load_network
 from vision.satellite.scene import open_scene

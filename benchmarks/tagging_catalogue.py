@@ -2,7 +2,7 @@
 
 import json
 
-from benchmarks.common import DATA
+from tools.harness.folders import DATA
 from tools.harness.installation import Installation
 
 PHOTOS = sorted((DATA / "photos" / "av_ships5").rglob("*.jpg"))[:2000]
@@ -30,7 +30,7 @@ def fill(images, people):
     from core.accounts.tokens import create_token
     from core.commands import migrate
     from core.models import Job, User
-    from kb.images.store import Details, add_image
+    from kb.images.store import Details, add_image, create_images
     from kb.models import Image
     from kb.types.tagset import load_tree
     from tagging.annotators import annotator_ids
@@ -41,7 +41,7 @@ def fill(images, people):
     migrate()
     for path in PHOTOS[:images]:
         add_image(f"{path.parent.name}/{path.name}", path.read_bytes(), Details())
-    Image.objects.bulk_create(
+    create_images(
         Image(sha256=f"{n:064x}", name=f"{n}.jpg", width=1, height=1)
         for n in range(Image.objects.count(), images)
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import DATA, print_table
+from benchmarks.common import print_table
 from learning.classifier import calibration, photo_classifier
 from learning.classifier.zero_shot import ZeroShotPrior
 from learning.consensus import priority
@@ -18,6 +18,7 @@ from learning.consensus.aggregation import infer
 from learning.consensus.vote_arrays import BLIND, VoteArrays
 from learning.probabilities import softmax
 from learning.tree import default_tree
+from tools.harness.folders import DATA
 from vision.decoding.decode import decode
 from vision.encoder.embedder import Encoder
 

@@ -11,9 +11,9 @@ import pytest
 from django.core.signals import request_started
 from rest_framework.test import APIClient
 
-from benchmarks.common import DATA
 from tests import servers
 from tests.pictures import picture_bytes
+from tools.harness.folders import DATA
 
 PASSWORD = "a long test password"
 

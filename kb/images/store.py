@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime
@@ -135,10 +135,9 @@ def record(arrivals: Sequence[Arrival]) -> tuple[dict[str, Image], int]:
             arrival.image.name = arrival.name
             arrival.details.apply_to(arrival.image)
             new[arrival.sha256] = arrival.image
-    Image.objects.bulk_create(new.values())
+    create_images(new.values())
     images = Image.objects.in_bulk(hashes, field_name="sha256")
     pairs = [(a, images[a.sha256]) for a in arrivals if a.sha256 in images]
-    Sighting.objects.bulk_create(Sighting.whole_photo(images[sha256].id) for sha256 in new)
     ImageAlias.objects.bulk_create(
         (ImageAlias(image=image, name=a.name, file_name=file_key(a.name)) for a, image in pairs),
         ignore_conflicts=True,
@@ -152,6 +151,13 @@ def record(arrivals: Sequence[Arrival]) -> tuple[dict[str, Image], int]:
     if any(image.latitude is not None for image in new.values()):
         enqueue("check_photos")
     return images, len(new)
+
+
+def create_images(images: Iterable[Image]) -> list[Image]:
+    """Save new images, each with its whole-photo sighting."""
+    created = Image.objects.bulk_create(images)
+    Sighting.objects.bulk_create(Sighting.whole_photo(image.id) for image in created)
+    return created
 
 
 @write_lock()

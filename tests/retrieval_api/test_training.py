@@ -7,13 +7,13 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 
-from benchmarks.retrieval_encoder import write_random_encoder
 from core.storage import stored_names
 from retrieval_api.models import Embedding, TrainedModel
 from retrieval_api.search.answering import search
 from retrieval_api.search.query import Query
 from retrieval_api.serving import catalogue, publishing, snapshots
 from tagging.models import QueueEntry, Vote
+from tools.harness.encoders import write_random_encoder
 
 
 def statuses():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from core.jobs import request_training
+from kb.images.store import create_images
 from kb.models import Image, ShipType
 from kb.types.tagset import install_default_tagset
 from learning.index import approximate, exact
@@ -62,7 +63,7 @@ def add_images(db):
     centres = WordEncoder().embed_texts([f"a photo of a {slug}" for slug in SLUGS])
 
     def add(count, **details):
-        made = Image.objects.bulk_create(
+        made = create_images(
             Image(sha256=f"{n:064x}", name=f"{n}.jpg", width=1, height=1, **details)
             for n in itertools.islice(numbers, count)
         )

@@ -12,7 +12,7 @@ from learning.index import approximate
 from retrieval_api.serving import catalogue
 from surveillance.models import AisFile, Alert, Rule, Scene, Ship, Zone
 from tagging.models import NearDuplicate, QueueEntry, Ruling, Term
-from tests.system.test_routes import guarded
+from tools.harness.routes import guarded
 
 MOST_QUERIES = 30
 SQUARE = {"type": "MultiPolygon", "coordinates": [[[[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]]]}

@@ -42,7 +42,7 @@ def finds_tankers(api, mode="hybrid"):
 
 def tiny_encoder(folder):
     """Random weights, for tests in which nothing need be recognised."""
-    from benchmarks.retrieval_encoder import write_random_encoder
+    from tools.harness.encoders import write_random_encoder
 
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
     return str(write_random_encoder(folder, num_hidden_layers=1, **sizes))

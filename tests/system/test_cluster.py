@@ -16,7 +16,8 @@ from redis import Redis
 
 from tests.pictures import picture_bytes
 from tests.system.steps import finds_tankers, finished, running_job, upload
-from tools.harness.installation import ROOT, Installation, free_port, wait_for
+from tools.harness.folders import ROOT
+from tools.harness.installation import Installation, free_port, wait_for
 
 
 def compose_arguments(service, **variables):

@@ -11,7 +11,8 @@ import yaml
 from django.core.management import call_command
 
 from shipsight import environment
-from tools.harness.installation import ROOT, free_port
+from tools.harness.folders import ROOT
+from tools.harness.installation import free_port
 
 
 def services(**variables):

@@ -14,7 +14,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tools.harness.installation import ROOT, Installation
+from tools.harness.folders import ROOT
+from tools.harness.installation import Installation
 
 PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
 

@@ -7,7 +7,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 
-from tools.harness.installation import ROOT
+from tools.harness.folders import ROOT
 
 PUBLIC = "https://ships.example"
 INNER = {"Host": "127.0.0.1:8000"}

@@ -5,25 +5,12 @@ import re
 import pytest
 from django.core.management import call_command
 from django.test import Client
-from django.urls import URLPattern, get_resolver
-from django.utils.regex_helper import normalize
 
 from core.accounts.access import role_for
+from tools.harness.routes import guarded, routes
 
-OPEN = {"login", "join", "healthz"}
 ANY_ACCOUNT = {"logout", "password"}
 METHODS = ("GET", "POST", "PATCH", "DELETE")
-SAMPLES = {"sha256": "0" * 64, "kind": "picture", "slug": "no-such-type"}
-
-
-def routes(patterns=None, prefix=""):
-    for pattern in get_resolver().url_patterns if patterns is None else patterns:
-        regex = prefix + pattern.pattern.regex.pattern.removeprefix("^")
-        if isinstance(pattern, URLPattern):
-            template, names = normalize(regex)[0]
-            yield pattern, "/" + template % {name: SAMPLES.get(name, "987") for name in names}
-        else:
-            yield from routes(pattern.url_patterns, regex)
 
 
 def needed_role(pattern, method):
@@ -34,10 +21,6 @@ def needed_role(pattern, method):
         return view.role
     assert hasattr(view, "cls"), f"{pattern} states no role"
     return role_for(view.cls(**view.initkwargs), method)
-
-
-def guarded():
-    return [(pattern, path) for pattern, path in routes() if pattern.name not in OPEN]
 
 
 def test_a_stranger_gets_nothing_but_the_login(db, client):

@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 
 from core.models import User
+from kb.images.store import create_images
 from kb.models import Image
 from tagging.consensus.recompute import recompute_consensus
 from tagging.models import QueueEntry, Vote, VoteTag
@@ -26,7 +27,7 @@ def in_threads(work, items):
 
 @pytest.fixture
 def crowd(transactional_db):
-    Image.objects.bulk_create(
+    create_images(
         Image(sha256=f"{n:064x}", name=f"{n}.jpg", width=1, height=1) for n in range(IMAGES)
     )
     return [User.objects.create(username=f"person-{n}") for n in range(PEOPLE)]

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks import tagging_crowd
 from learning.consensus.aggregation import infer
 from learning.consensus.agreement import krippendorff_alpha
 from learning.consensus.vote_arrays import BLIND, VoteArrays
 from learning.tree import default_tree
+from tools.harness import crowds
 
 TREE = default_tree()
 SLUGS = [*TREE.slugs, "not-a-ship"]
@@ -117,13 +117,13 @@ def test_gold_shows_whom_to_believe():
 
 
 def test_twenty_votes_a_person_find_those_who_answer_at_random():
-    leaves = tagging_crowd.leaves(TREE)
-    item, worker, label, truth = tagging_crowd.simulated(800, 3, 120, len(leaves), seed=9)
-    consensus = infer(tagging_crowd.ballots_of(item, worker, leaves[label], TREE), TREE)
+    leaves = crowds.leaves(TREE)
+    item, worker, label, truth = crowds.simulated(800, 3, 120, len(leaves), seed=9)
+    consensus = infer(crowds.ballots_of(item, worker, leaves[label], TREE), TREE)
     reliability, at_random = consensus.fit.reliability, np.arange(120) % 10 == 0
     assert reliability[at_random].mean() < 0.4 < 0.7 < reliability[~at_random].mean()
     accuracy = (consensus.label == leaves[truth]).mean()
-    assert accuracy > tagging_crowd.majority_accuracy(item, label, truth, len(leaves)) + 0.01
+    assert accuracy > crowds.majority_accuracy(item, label, truth, len(leaves)) + 0.01
     assert abs(consensus.confidence.mean() - accuracy) < 0.05
 
 
@@ -147,7 +147,7 @@ def test_agreeing_with_a_good_model_is_not_copying():
 
 @pytest.mark.parametrize("name", ["bluebird", "dog", "rte"])
 def test_real_crowds_come_within_a_point_of_the_better_baseline(shared, name):
-    majority, dawid_skene, ours = tagging_crowd.compare(*tagging_crowd.read(name), TREE)
+    majority, dawid_skene, ours = crowds.compare(*crowds.read(name), TREE)
     assert ours > max(majority, dawid_skene) - 0.01
 
 

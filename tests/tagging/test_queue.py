@@ -6,6 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from kb.images.store import create_images
 from kb.models import Image
 from tagging.exchange.bulk_votes import cast_source_votes
 from tagging.models import Lease, QueueEntry, Vote
@@ -187,7 +188,7 @@ def test_next_and_vote_make_as_many_queries_for_any_catalogue(api, annotator):
 
     def queries(images):
         first = Image.objects.count()
-        Image.objects.bulk_create(
+        create_images(
             Image(sha256=f"{n:064x}", name=f"{n}.jpg", width=1, height=1)
             for n in range(first, images)
         )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.retrieval_encoder import TEXT, Plain, pictures, write_random_encoder
+from tools.harness.encoders import TEXT, Plain, pictures, write_random_encoder
 from vision.encoder import cpu_layers, weight_files
 from vision.encoder.embedder import Encoder
 from vision.encoder.weight_files import EncoderError

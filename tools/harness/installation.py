@@ -13,7 +13,8 @@ from pathlib import Path
 
 import httpx
 
-ROOT = Path(__file__).resolve().parent.parent
+from tools.harness.folders import ROOT
+
 MANAGE = (sys.executable, str(ROOT / "manage.py"))
 
 
