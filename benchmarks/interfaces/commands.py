@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from benchmarks.doors_catalogue import PHOTOS, inside, real_images, settle
-from benchmarks.doors_requests import SURVEILLANCE, start, web_megabytes
+from benchmarks.interfaces.installations import PHOTOS, inside, settle
+from benchmarks.interfaces.pages import SURVEILLANCE, start, web_megabytes
 from tools.harness.folders import DATA
 from tools.harness.installation import MANAGE, Installation
 
 VOTES = 100
-# Runs a command, and then says how much memory it took and whether it imported torch.
+# Runs a command, and then prints how much memory it took and whether it imported torch.
 WATCHED = f"""
 import atexit, runpy, sys
 sys.path.insert(0, {MANAGE[1].removesuffix("manage.py")!r})
@@ -30,10 +30,10 @@ def watched(home, *arguments):
     shipsight = Installation(home, program, SHIPSIGHT_RETRAIN_DELAY_SECONDS="86400")
     started = time.perf_counter()
     # The doctor rightly fails where synthetic images have no files.
-    said = shipsight.run(*arguments, check=arguments[0] != "doctor").stderr
+    printed = shipsight.run(*arguments, check=arguments[0] != "doctor").stderr
     seconds = time.perf_counter() - started
-    megabytes = int(re.search(r"VmHWM:\s+(\d+)", said)[1]) * 1024 / 1e6
-    return seconds, f"{seconds:.1f} s, {megabytes:,.0f} MB{', torch' * ('torch: True' in said)}"
+    megabytes = int(re.search(r"VmHWM:\s+(\d+)", printed)[1]) * 1024 / 1e6
+    return seconds, f"{seconds:.1f} s, {megabytes:,.0f} MB{', torch' * ('torch: True' in printed)}"
 
 
 def measure(shipsight):
@@ -79,11 +79,11 @@ def measure_backup(shipsight):
 
 def measure_training(shipsight):
     """`train` as a command, so with its start, the consensus and the suggestions."""
-    inside(shipsight, forget_training)
+    inside(shipsight, "database.forget_training")
     shutil.rmtree(shipsight.home / "index", ignore_errors=True)
     first, cell = watched(shipsight.home, "train")
     yield "first `train`, embedding left out", cell
-    inside(shipsight, cast_votes)
+    inside(shipsight, "database.cast_votes", VOTES)
     again, cell = watched(shipsight.home, "train")
     yield f"`train` after {VOTES} new votes", cell
     yield "times as fast", first / again
@@ -99,7 +99,7 @@ def measure_swap(shipsight):
         times.append(1000 * (time.perf_counter() - started))
         return answer.raise_for_status().json()["model"]
 
-    inside(shipsight, cast_votes)
+    inside(shipsight, "database.cast_votes", VOTES)
     settle(shipsight)
     old = search()
     with ThreadPoolExecutor() as pool:
@@ -112,29 +112,3 @@ def measure_swap(shipsight):
             float(np.percentile(times, share)),
         )
     yield "web process, peak MB", web_megabytes(shipsight)
-
-
-def forget_training():
-    """Runs inside the installation, and leaves it as if it had never been trained."""
-    from core.models import Job
-    from retrieval_api.models import TrainedModel
-    from retrieval_api.serving import snapshots
-    from tagging.models import QueueEntry
-
-    for record in TrainedModel.objects.all():
-        snapshots.delete(record.folder)
-    TrainedModel.objects.all().delete()
-    Job.objects.filter(name="suggest").delete()
-    QueueEntry.objects.update(prediction=None, suggestions=None, predicted=None, look=0)
-
-
-def cast_votes():
-    """Runs inside the installation. Each goes to an image with the fewest, for its nearest type."""
-    from benchmarks.doors_catalogue import vote
-    from retrieval_api.serving import catalogue
-    from tagging.models import QueueEntry
-
-    entries = QueueEntry.objects.order_by("taken", "-priority")[:VOTES]
-    ids = np.array(entries.values_list("image_id", flat=True))
-    table, (vectors, types) = catalogue.current_embeddings(), real_images()
-    vote(ids, types[(table.vectors[table.rows_of(ids)] @ vectors.T).argmax(axis=1)])

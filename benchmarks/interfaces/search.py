@@ -12,8 +12,8 @@ from itertools import cycle
 import numpy as np
 from PIL import Image
 
-from benchmarks.doors_catalogue import PHOTOS, REAL, inside, queries, settle
-from benchmarks.doors_requests import milliseconds, start, web_megabytes
+from benchmarks.interfaces.installations import REAL, queries, settle
+from benchmarks.interfaces.pages import milliseconds, start, web_megabytes
 from tools.harness.installation import Installation
 
 TOP = 10
@@ -23,6 +23,7 @@ IMPORTED = 200
 
 class Baseline:
     def __init__(self):
+        # Both load torch, which the other groups should not share the memory with.
         from tools.harness.encoders import Plain
         from vision.encoder.embedder import Encoder
 
@@ -66,7 +67,7 @@ def measure(shipsight):
     photos, texts, ids = queries(baseline.index.ntotal)
     naming = [f"an oil tanker of {length} metres" for length in range(100, 200)]
     plain = [f"a red hull of {length} metres in ice" for length in range(100, 200)]
-    for name, asked in {
+    for name, searches in {
         "photo": [{"image": path.read_bytes()} for path in photos],
         "text": [{"text": text} for text in texts],
         "`image_id`": [{"image_id": id} for id in ids],
@@ -75,7 +76,7 @@ def measure(shipsight):
         "text that names none, `mode=lsa`": [{"text": text, "mode": "lsa"} for text in plain],
     }.items():
         # They take turns, so that both meet the same noise. No query is sent twice.
-        sides = [(search, cycle(asked)) for search in (ours, baseline.search)]
+        sides = [(search, cycle(searches)) for search in (ours, baseline.search)]
         times = [
             [milliseconds(lambda s=search, q=todo: s(**next(q)), 25, 0.8) for search, todo in sides]
             for _ in range(ROUNDS)
@@ -122,26 +123,3 @@ def measure_import(shipsight):
     yield "photos a second, stored and embedded", ours
     yield "photos a second, baseline, embedded only", theirs
     yield "times as fast", ours / theirs
-
-
-def measure_accuracy(shipsight):
-    yield from inside(shipsight, accuracies).items()
-
-
-def accuracies():
-    """Runs inside the installation: one model, on test photos as each encoder embeds them."""
-    from retrieval_api.embeddings import encoding
-    from retrieval_api.serving import catalogue
-
-    now, paths = catalogue.latest(), sorted((PHOTOS / "test").glob("*/*"))[::3]
-    files, truth = [path.read_bytes() for path in paths], [path.parent.name for path in paths]
-    figures, both = {"photos": len(files)}, []
-    for name, embeddings in (
-        ("accuracy", encoding.embed_pictures(map(encoding.read_picture, files))),
-        ("accuracy, float32", Baseline().embed_photos(files)),
-    ):
-        among = sorted({*truth})
-        said = [now.decide(row, among).predicted.slug for row in now.classify(embeddings)]
-        figures[name] = f"{np.mean(np.array(said) == truth):.3f}"
-        both.append(embeddings)
-    return figures | {"least cosine between the two": f"{np.vecdot(*both).min():.4f}"}

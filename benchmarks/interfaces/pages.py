@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from benchmarks.doors_catalogue import PASSWORD, PHOTOS, inside, settle
+from benchmarks.interfaces.installations import PASSWORD, PHOTOS, inside, settle
 from tools.harness.folders import DATA
 
 REPEATS, MOST_SECONDS = 15, 1.5
@@ -39,21 +39,8 @@ SURVEILLANCE = {
 }
 
 
-def paths():
-    """Runs inside the installation. Routes that have nothing to show here answer 4xx."""
-    from retrieval_api.serving.publishing import published
-    from tools.harness.routes import guarded
-
-    return [
-        path.replace("no-such-type", "tanker").replace(
-            "987", str(published().id) if "/models/" in path else "1"
-        )
-        for _, path in guarded()
-    ]
-
-
 def start(shipsight):
-    """Serve, and wait for the jobs that starting asks for. Returns a signed-in admin's client."""
+    """Serve, and wait for the jobs that it starts. Returns a signed-in admin's client."""
     started = time.perf_counter()
     shipsight.server = shipsight.serve()
     shipsight.seconds_to_ready = time.perf_counter() - started
@@ -85,7 +72,7 @@ def milliseconds(work, repeats=REPEATS, most_seconds=MOST_SECONDS):
 
 
 def measure(shipsight):
-    routes = inside(shipsight, paths)
+    routes = inside(shipsight, "database.paths")
     client = start(shipsight)
     for name, path in SURVEILLANCE.items():
         if not client.get(f"/api/v1/{name}/").json()["results"]:

@@ -1,8 +1,8 @@
 """Time every page, endpoint and command of a real installation, at several sizes.
 
-    python -m benchmarks.doors [--sizes 1261 100000 1000000] [--groups pages search ...]
+    python -m benchmarks.interfaces [--sizes 1261 100000 1000000] [--groups pages search ...]
 
-Catalogues above 1,261 images are synthetic; see `doors_catalogue`. They are built at first use and
+Catalogues above 1,261 images are synthetic; see `installations`. They are built at first use and
 kept in --folder, where a million images take 5 GB.
 """
 
@@ -10,21 +10,21 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import doors_commands, doors_recall, doors_requests, doors_search
 from benchmarks.common import print_table
-from benchmarks.doors_catalogue import REAL, installation
+from benchmarks.interfaces import commands, pages, search
+from benchmarks.interfaces.installations import REAL, inside, installation
 
 # Each takes an installation, and yields (measure, figure).
 GROUPS = {
-    "pages": doors_requests.measure,
-    "search": doors_search.measure,
-    "recall": doors_recall.measure,
-    "training": doors_commands.measure_training,
-    "swap": doors_commands.measure_swap,
-    "commands": doors_commands.measure,
-    "backup": doors_commands.measure_backup,
-    "import": doors_search.measure_import,
-    "accuracy": doors_search.measure_accuracy,
+    "pages": pages.measure,
+    "search": search.measure,
+    "recall": lambda shipsight: inside(shipsight, "quality.recalls").items(),
+    "training": commands.measure_training,
+    "swap": commands.measure_swap,
+    "commands": commands.measure,
+    "backup": commands.measure_backup,
+    "import": search.measure_import,
+    "accuracy": lambda shipsight: inside(shipsight, "quality.accuracies").items(),
 }
 OF_ANY_SIZE = ("import", "accuracy")
 
@@ -33,7 +33,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[REAL, 100_000, 1_000_000])
     parser.add_argument("--groups", nargs="*", choices=GROUPS, default=list(GROUPS))
-    parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "doors")
+    parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "interfaces")
     options = parser.parse_args()
     installations = {
         size: installation(options.folder.resolve(), size) for size in (REAL, *options.sizes)

@@ -1,0 +1,1 @@
+"""Time every page, endpoint and command of a real installation, at several sizes."""
