@@ -6,14 +6,27 @@ import django
 from celery import signals
 from django.apps import apps
 from django.conf import settings
-from django.db import connections
+from django.db import close_old_connections, connections
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shipsight.settings")
 if not apps.ready:
     django.setup()
 
 from core.errors import InputError
-from core.jobs.broker import app, sweep
+from core.jobs import queue, runner
+from core.jobs.broker import app
+
+
+@app.task(name="run_job")
+def run_job(job_id: int) -> None:
+    close_old_connections()
+    runner.run_job(job_id)
+
+
+@app.task(name="sweep")
+def sweep() -> None:
+    close_old_connections()
+    queue.sweep()
 
 
 @signals.setup_logging.connect

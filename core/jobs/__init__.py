@@ -3,6 +3,6 @@
 from core.jobs.commands import run_to_end
 from core.jobs.queue import enqueue, request_training
 from core.jobs.registry import handler
-from core.jobs.runner import LeaseLost, Run
+from core.jobs.run import LeaseLost, Run
 
 __all__ = ["LeaseLost", "Run", "enqueue", "handler", "request_training", "run_to_end"]

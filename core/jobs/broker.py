@@ -5,11 +5,9 @@ from datetime import timedelta
 
 from celery import Celery
 from django.conf import settings
-from django.db import close_old_connections
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
-from core.jobs import queue, runner
 from core.jobs.registry import handlers
 from core.models import Job
 
@@ -36,28 +34,18 @@ app.conf.update(
 )
 
 
-@app.task(name="run_job")
-def run_job(job_id: int) -> None:
-    close_old_connections()
-    runner.run_job(job_id)
-
-
-@app.task(name="sweep")
-def sweep() -> None:
-    close_old_connections()
-    queue.sweep()
-
-
 def send(job: Job) -> bool:
     """Say whether Redis took the message. If it did not, the sweep sends another."""
     starts_at = max(job.run_after, timezone.now())
     try:
         # A vote must not wait for a broker that is down.
         with app.connection_for_write(transport_options={"max_retries": 0}) as broker:
-            run_job.apply_async(
+            app.send_task(
+                "run_job",
                 [job.id],
                 connection=broker,
                 retry=False,
+                ignore_result=True,
                 queue=handlers()[job.name].queue if job.name in handlers() else "cpu",
                 eta=job.run_after if job.run_after > timezone.now() else None,
                 # By then the sweep has sent a fresh one, so a backlog does not pile up copies.

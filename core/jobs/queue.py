@@ -55,7 +55,7 @@ def announce(job: Job) -> None:
     """Send Celery the job's id. The embedded worker needs no message: it watches the table."""
     if not settings.REDIS_URL:
         return
-    from core.jobs.broker import send
+    from core.jobs.broker import send  # Loads Celery.
 
     if send(job):
         sent_at = max(job.run_after, timezone.now())

@@ -3,20 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from django.utils.module_loading import autodiscover_modules
 
-if TYPE_CHECKING:
-    from core.jobs.runner import Run
+from core.jobs.run import Run
 
 Queue = Literal["fetch", "cpu", "gpu"]
-Work = TypeVar("Work", bound=Callable[["Run"], Any])
+Work = TypeVar("Work", bound=Callable[[Run], Any])
 
 
 @dataclass(frozen=True)
 class Handler:
-    work: Callable[["Run"], dict[str, Any] | None]
+    work: Callable[[Run], dict[str, Any] | None]
     queue: Queue
     parallel: bool
 

@@ -6,88 +6,34 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import Error as DatabaseFailure
 from django.db import IntegrityError, InterfaceError, OperationalError, connection, transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.utils import timezone
 
 from core.errors import Gone, InputError, RetryLater
 from core.jobs.queue import MAX_ATTEMPTS, announce, due
 from core.jobs.registry import handlers
+from core.jobs.run import LeaseLost, Run, lease_end
 from core.models import Job, JobStatus
 from core.storage import is_store_failure
 
 log = logging.getLogger(__name__)
 
 LONGEST_WAIT_SECONDS = 600
-PROGRESS_EVERY_SECONDS = 0.5
 # Failures that pass by themselves: an outage, a full disk, a database restart.
-PASSING = (RetryLater, OSError, OperationalError, InterfaceError)
-
-
-class LeaseLost(Exception):
-    """The job was cancelled or given to another worker, so this run must stop."""
-
-
-class Run:
-    """One attempt at a job, as its handler sees it."""
-
-    def __init__(self, job: Job, watcher: Callable[[Job], None] | None = None) -> None:
-        self.job = job
-        self.args: dict[str, Any] = job.args
-        self.next_args: dict[str, Any] | None = None
-        self._watcher = watcher
-        self._reported_at = 0.0
-
-    @property
-    def held(self) -> QuerySet[Job]:
-        """The job's row, until the job is cancelled or given to another worker."""
-        return Job.objects.filter(id=self.job.id, lease=self.job.lease, status=JobStatus.RUNNING)
-
-    def report(self, result: dict[str, Any]) -> None:
-        """Note what has been done so far, which is the job's result if it goes no further."""
-        self.job.result = result
-
-    def progress(self, done: int, total: int, note: str = "") -> None:
-        is_new_step = note != self.job.note
-        self.job.done, self.job.total, self.job.note = done, total, note
-        if self._watcher:
-            self._watcher(self.job)
-        if is_new_step or time.monotonic() - self._reported_at > PROGRESS_EVERY_SECONDS:
-            self._reported_at = time.monotonic()
-            self._renew(done=done, total=total, note=note, result=self.job.result)
-
-    @contextmanager
-    def fenced(self) -> Iterator[None]:
-        """A transaction that only the lease's holder can commit."""
-        with transaction.atomic():
-            yield
-            self._renew()
-
-    def checkpoint(self, **args: Any) -> None:
-        """Change the arguments for good, so that a crash or an outage resumes from here."""
-        self.args = self.args | args
-        self._renew(args=self.args, attempts=1, result=self.job.result)
-        self.job.attempts = 1
-
-    def again(self, **args: Any) -> None:
-        """Go on later with these arguments changed, once waiting jobs have had a turn."""
-        self.next_args = self.args | args
-
-    def _renew(self, **fields: Any) -> None:
-        if not self.held.update(lease_ends_at=_lease_end(), **fields):
-            raise LeaseLost
+TRANSIENT = (RetryLater, OSError, OperationalError, InterfaceError)
 
 
 def run_job(job_id: int, watcher: Callable[[Job], None] | None = None) -> bool:
     """Run the job if it is due and nobody else has it; say whether it ran."""
     if (job := _claim(job_id)) is None:
         return False
-    run, started = Run(job, watcher), time.monotonic()
+    run = Run(job, watcher)
     try:
         with _heartbeat(run):
             if job.name not in handlers():
@@ -102,7 +48,7 @@ def run_job(job_id: int, watcher: Callable[[Job], None] | None = None) -> bool:
         raise
     else:
         _succeed(run)
-        seconds = round(time.monotonic() - started, 3)
+        seconds = round(time.monotonic() - run.started, 3)
         facts = {"job": job.id, "job_name": job.name, "seconds": seconds}
         log.info("Job %(job)s (%(job_name)s) ran for %(seconds)s s", facts, extra=facts)
     finally:
@@ -115,10 +61,6 @@ def run_job(job_id: int, watcher: Callable[[Job], None] | None = None) -> bool:
     return True
 
 
-def _lease_end() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.JOB_LEASE_SECONDS)
-
-
 def _claim(job_id: int) -> Job | None:
     lease = uuid.uuid4()
     # Two workers may pass the check for a busy lane together; its unique index stops one.
@@ -129,7 +71,7 @@ def _claim(job_id: int) -> Job | None:
             status=JobStatus.RUNNING,
             key=None,
             lease=lease,
-            lease_ends_at=_lease_end(),
+            lease_ends_at=lease_end(),
             attempts=F("attempts") + 1,
         )
     return Job.objects.filter(id=job_id, lease=lease).first()
@@ -143,7 +85,7 @@ def _heartbeat(run: Run) -> Iterator[None]:
     def beat() -> None:
         while not finished.wait(settings.JOB_LEASE_SECONDS / 4):
             with suppress(DatabaseFailure):
-                run.held.update(lease_ends_at=_lease_end())
+                run.held.update(lease_ends_at=lease_end())
             connection.close()
 
     threading.Thread(target=beat, name="heartbeat", daemon=True).start()
@@ -154,10 +96,10 @@ def _heartbeat(run: Run) -> Iterator[None]:
 
 
 def _succeed(run: Run) -> None:
-    if run.next_args is None:
-        _finish(run, JobStatus.DONE, error="", done=run.job.total)
+    if run.goes_on:
+        _wait(run, 0, args=run.args, attempts=0, error="")
     else:
-        _wait(run, 0, args=run.next_args, attempts=0, error="")
+        _finish(run, JobStatus.DONE, error="", done=run.job.total)
 
 
 def _acknowledge_cancellation(job: Job) -> None:
@@ -177,9 +119,9 @@ def _fail(run: Run, error: Exception) -> None:
     message = message.encode(errors="replace").decode().replace("\0", "")
     if not is_expected:
         log.error("Job %s (%s) failed", job.id, job.name, exc_info=error)
-    if (isinstance(error, PASSING) or is_store_failure(error)) and job.attempts < MAX_ATTEMPTS:
-        asked = error.seconds if isinstance(error, RetryLater) else 0
-        _wait(run, min(max(2**job.attempts, asked), LONGEST_WAIT_SECONDS), error=message)
+    if (isinstance(error, TRANSIENT) or is_store_failure(error)) and job.attempts < MAX_ATTEMPTS:
+        least = error.seconds if isinstance(error, RetryLater) else 0
+        _wait(run, min(max(2**job.attempts, least), LONGEST_WAIT_SECONDS), error=message)
     else:
         _finish(run, JobStatus.FAILED, error=message, is_input_gone=isinstance(error, Gone))
 

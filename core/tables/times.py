@@ -14,6 +14,7 @@ EXIF_DATE = re.compile(r"^(\d{4}):(\d\d):(\d\d)")
 CLOCK = re.compile(r"\d{1,2}:\d\d")
 MIDNIGHT = re.compile(r"[T ]0?0:00(:00)?$")  # How a workbook may give a bare date.
 OFFSET_WITHOUT_SIGN = re.compile(r":\d\d(\.\d+)? \d\d:\d\d$")  # A URL turns + into a space.
+TIME_OF_DAY = re.compile(r"\d:\d|\dT\d|^\d{8}[_ ]\d|^\d{10}")  # The last is Unix time.
 # A time that leaves out part of its date would take that part from the parser's default.
 DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
 ORDER_CHECKED_CELLS = 100_000
@@ -29,6 +30,14 @@ def parse_time(text: str, day_first: bool | None = None) -> datetime:
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (OverflowError, ValueError):
         raise InputError(f"'{text}' is not a date and time.") from None
+
+
+def parse_moment(text: str, day_first: bool | None = None) -> datetime:
+    """`parse_time` for where midnight would be a wrong guess: a bare date is refused."""
+    moment = parse_time(text, day_first)
+    if not TIME_OF_DAY.search(text):
+        raise InputError(f"'{text}' has no time of day.")
+    return moment
 
 
 def parse_date(text: str, day_first: bool | None = None) -> date:

@@ -17,8 +17,8 @@ from core.endpoints import JobSerializer
 from core.errors import InputError
 from core.models import Role
 from core.tables import parse_latitude, parse_longitude
+from core.web.fields import ApiCoordinateField, ApiTimeField
 from kb.images import store
-from kb.images.fields import ApiCoordinateField, ApiTimeField
 from kb.images.hints import without_hints
 from kb.images.names import images_called
 from kb.images.store import Details

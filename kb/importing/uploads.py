@@ -2,9 +2,8 @@
 
 import tarfile
 import tempfile
-import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import IO, Any
 
@@ -12,13 +11,11 @@ from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
-from django.utils import timezone
 
+from core import uploads
 from core.errors import Gone, InputError
-from core.jobs import enqueue
-from core.jobs.queue import KEEP_FINISHED
+from core.jobs import Run, enqueue
 from core.models import Job, User
-from core.storage import stored_names
 from kb.importing.containers import Member, archive_stem
 from kb.importing.sources import LOOSE_FILES, Source, list_archive, refused
 from kb.types.tagset import UnknownTypes
@@ -32,19 +29,31 @@ def park(files: Sequence[UploadedFile]) -> list[dict[str, Any]]:
     """Each archive is parked as it is, and the loose files together as one more."""
     archives = [file for file in files if archive_stem(file.name or "") is not None]
     loose = [file for file in files if file not in archives]
-    parked = [{"name": file.name, "path": _save(file)} for file in archives]
+    parked = [{"name": file.name, "path": uploads.store(file)} for file in archives]
     if loose:
         with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as bundle:
             _bundle(loose, bundle)
-            parked.append({"name": f"{LOOSE_FILES}.tar", "path": _save(File(bundle))})
-    _remove_abandoned()
+            parked.append({"name": f"{LOOSE_FILES}.tar", "path": uploads.store(File(bundle))})
     return parked
 
 
-def store(file: File[bytes]) -> str:
-    """The path of the stored file. Uploads that no job can use any more are removed first."""
-    _remove_abandoned()
-    return _save(file)
+def work_through(run: Run, turn: Callable[[Run, list[Source]], bool], done_key: str) -> None:
+    """Give `turn` the job's parked archives. It says whether it has finished with them all.
+
+    That is checkpointed as `done_key` before the archives are deleted, so a crash loses nothing.
+    """
+    paths = [parked["path"] for parked in run.args["archives"]]
+    if run.args.get(done_key):
+        uploads.remove(paths)
+        return
+    missing = "The uploaded files are no longer kept. Upload them again."
+    # The same files will do once the tagset knows the names.
+    with uploads.consumed(run, paths, missing, keep_on=(UnknownTypes,)), ExitStack() as opened:
+        run.goes_on = not turn(run, list_parked(run.args["archives"], opened))
+        run.checkpoint(**{done_key: not run.goes_on})
+
+
+store = uploads.store
 
 
 def list_parked(archives: Sequence[dict[str, str]], opened: ExitStack) -> list[Source]:
@@ -78,18 +87,6 @@ def removed_if_refused(archives: Sequence[dict[str, str]]) -> Iterator[None]:
 def remove(archives: Sequence[dict[str, str]]) -> None:
     for parked in archives:
         default_storage.delete(parked["path"])
-
-
-def _remove_abandoned() -> None:
-    """A cancelled job's files stay for as long as the job may be tried again."""
-    for name in stored_names("uploads"):
-        with suppress(FileNotFoundError):  # Its job has just finished.
-            if default_storage.get_modified_time(name) < timezone.now() - KEEP_FINISHED:
-                default_storage.delete(name)
-
-
-def _save(file: File[bytes]) -> str:
-    return default_storage.save(f"uploads/{uuid.uuid4().hex}", file)
 
 
 def _bundle(files: Sequence[UploadedFile], bundle: IO[bytes]) -> None:

@@ -14,9 +14,9 @@ from core.database.locks import write_lock
 from core.errors import InputError
 from core.models import Role
 from core.tables import parse_latitude, parse_longitude
+from core.web.fields import CoordinateField, TimeField
 from core.web.paging import page_of
 from core.web.stale_views import VersionedForm
-from kb.images.fields import CoordinateField, TimeField
 from kb.images.filtering import images_mentioning
 from kb.images.store import delete_image, edit_image
 from kb.models import Image

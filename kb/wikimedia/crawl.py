@@ -34,7 +34,7 @@ def crawl(run: Run, per_type: int) -> dict[str, Any]:
             else:
                 result = _search_on(run, http, ship_type, search, result, per_type)
             run.report(result)
-    if run.next_args is None and not (result["added"] or run.args.get("has_photos")):
+    if not run.goes_on and not (result["added"] or run.args.get("has_photos")):
         _fail(run, result)
     return result
 

@@ -223,3 +223,19 @@ def test_a_job_whose_input_is_gone_offers_no_retry(handle, admin, client):
     assert "Retry" not in client.get(f"/jobs/{job.id}/").text
     with pytest.raises(InputError, match="Upload it again"):
         queue.retry(fresh(job))
+
+
+@pytest.mark.parametrize(("seconds", "turns"), [(-1, [[0], [1], [2], []]), (60, [[0, 1, 2]])])
+def test_a_turn_takes_one_step_at_least_and_the_next_resumes(handle, seconds, turns):
+    taken = []
+
+    def work(run):
+        taken.append([])
+        for step in run.take_turn(range(run.args.get("next", 0), 3), seconds):
+            taken[-1].append(step)
+            run.args |= {"next": step + 1}
+
+    job = handle(work)
+    while run_next():
+        pass
+    assert taken == turns and fresh(job).status == "done"

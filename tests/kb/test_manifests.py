@@ -123,7 +123,7 @@ def test_a_cancelled_import_stops_and_counts_what_is_in(upload, monkeypatch):
     monkeypatch.setattr(photo_batches, "THREADS", 2)
     monkeypatch.setattr(photo_batches, "_store", slow_store)
     monkeypatch.setattr(Run, "progress", cancel_after_one)
-    monkeypatch.setattr("core.jobs.runner.PROGRESS_EVERY_SECONDS", -1)
+    monkeypatch.setattr("core.jobs.run.PROGRESS_EVERY_SECONDS", -1)
     job = upload(photos)
     assert job.status == "cancelled"
     assert 0 < job.result["added"] == job.done == Image.objects.count() < 30

@@ -97,7 +97,7 @@ def test_an_analyst_cancels_their_own_batch_which_counts_what_it_had_done(
         progress(run, done, *rest)
 
     monkeypatch.setattr(Run, "progress", cancel_after_one)
-    monkeypatch.setattr("core.jobs.runner.PROGRESS_EVERY_SECONDS", -1)
+    monkeypatch.setattr("core.jobs.run.PROGRESS_EVERY_SECONDS", -1)
     run_job(job.id)
     job = Job.objects.get(id=job.id)
     assert (job.status, job.counts) == ("cancelled", {"classified": 1, "without class": 0})

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from core import uploads
 from core.storage import stored_names
-from kb.importing import uploads
 from surveillance.ais import files
 from tagging.exchange import transfer
 

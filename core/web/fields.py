@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from rest_framework import serializers
 
 from core.errors import InputError
-from core.tables import parse_time
+from core.tables import parse_moment, parse_time
 
 Value = TypeVar("Value")
 
@@ -29,7 +29,13 @@ class CoordinateField(forms.Field):
 
 
 class ApiTimeField(serializers.DateTimeField):
+    def __init__(self, needs_time_of_day: bool = False, **options: Any) -> None:
+        super().__init__(**options)
+        self.needs_time_of_day = needs_time_of_day
+
     def to_internal_value(self, value: Any) -> Any:
+        if self.needs_time_of_day:
+            return _parsed(parse_moment, str(value)[:100], allow_blank=False)
         return _parsed(parse_time, str(value))
 
 
@@ -42,8 +48,8 @@ class ApiCoordinateField(serializers.FloatField):
         return _parsed(self.parse, str(data))
 
 
-def _parsed(parse: Callable[[str], Value], text: str) -> Value | None:
+def _parsed(parse: Callable[[str], Value], text: str, allow_blank: bool = True) -> Value | None:
     try:
-        return parse(text) if text.strip() else None
+        return None if allow_blank and not text.strip() else parse(text)
     except InputError as error:
         raise ValidationError(str(error)) from None
