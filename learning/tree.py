@@ -1,20 +1,15 @@
 """The tree of types as arrays, for numerical code. It needs no Django."""
 
 import tomllib
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import resources
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
-# Marks count, since many scripts write their vowels with them. Stray accents do not.
-_NOT_OF_A_NAME = regex.compile(
-    r"[^\p{L}\p{M}\p{N}]|[\u0300-\u036f\p{Default_Ignorable_Code_Point}]"
-)
+from learning.names import name_key  # noqa: F401
 
 
 @dataclass(frozen=True)
@@ -92,11 +87,6 @@ class TypeTree:
     def conditions(self) -> NDArray[np.bool_]:
         """Which types, such as shipwreck, go with any other type."""
         return np.array([node.is_condition for node in self.nodes], dtype=bool)
-
-
-def name_key(name: str) -> str:
-    """What `Container ship`, `container_ship` and `ContainerShip` have in common."""
-    return _NOT_OF_A_NAME.sub("", unicodedata.normalize("NFKC", name).casefold())
 
 
 @cache

@@ -7,9 +7,11 @@ from functools import lru_cache
 from typing import Any
 
 from core.database.locks import write_lock
+from core.errors import InputError
 from core.jobs import request_training
 from core.models import User
 from kb.types.tagset import load_tree
+from learning.recognition.fuzzy import OntologyError
 from learning.recognition.ontology import Ontology, default_ontology
 from recognition.models import OntologyRevision
 from recognition.type_keys import with_keys, with_slugs
@@ -41,7 +43,10 @@ def revising(user: User, note: str) -> Iterator[dict[str, Any]]:
         document = asdict(before)
         yield document
         after = Ontology.of(document)
-        after.check(tree.slugs)
+        try:
+            after.check(tree.slugs)
+        except OntologyError as error:
+            raise InputError(str(error)) from None
         stored = asdict(with_keys(after, tree))
         OntologyRevision.objects.create(document=stored, note=note, user=user)
         if after.lessons != before.lessons:

@@ -10,8 +10,7 @@ from rest_framework.response import Response
 from core.database.locks import reload, write_lock
 from core.models import Role
 from kb.models import Article, ShipType
-from kb.types import wordnet
-from kb.types.tagset import delete_type, save_type
+from kb.types.tagset import add_subtree, delete_type, save_type
 
 
 def _parent_field() -> Any:
@@ -78,7 +77,7 @@ class Synsets(viewsets.ViewSet):
         """Add a WordNet synset with its subtree. The answer lists the types that are new."""
         sent = SynsetSerializer(data=request.data)
         sent.is_valid(raise_exception=True)
-        added = wordnet.add_subtree(sent.validated_data["synset"], sent.validated_data.get("below"))
+        added = add_subtree(sent.validated_data["synset"], sent.validated_data.get("below"))
         return Response(TypeSerializer(added, many=True).data, 201)
 
 

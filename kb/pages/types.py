@@ -17,8 +17,8 @@ from core.models import Role
 from core.web.stale_views import VersionedForm, refuse_if_changed
 from kb.importing.manifests import split_tags
 from kb.models import ShipType
-from kb.types import wordnet
-from kb.types.tagset import delete_type, load_tree, save_type
+from kb.types.tagset import add_subtree, delete_type, load_tree, save_type
+from learning import wordnet
 
 
 class SynonymsField(forms.CharField):
@@ -107,7 +107,7 @@ def delete(request: HttpRequest, slug: str) -> HttpResponse:
 @role_required(Role.ADMIN)
 def from_wordnet(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
-        added = wordnet.add_subtree(request.POST.get("synset", ""))
+        added = add_subtree(request.POST.get("synset", ""))
         labels = ", ".join(map(str, added))
         messages.success(request, f"Added {labels}." if added else "These types exist already.")
         return redirect("types")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import asdict
 from itertools import count
+from typing import Any
 
 from anyascii import anyascii
 from django.conf import settings
@@ -17,9 +18,10 @@ from core.database.locks import reload, write_lock
 from core.errors import Conflict, InputError
 from core.jobs import enqueue, request_training
 from kb.models import VERDICTS, Article, ShipType
-from learning.tree import TypeNode, TypeTree, default_tree, name_key
-
-IMAGENET_ID = re.compile(r"n\d{8}")
+from kb.types import synsets
+from learning import wordnet
+from learning.names import NameIndex, name_key, type_names
+from learning.tree import TypeNode, TypeTree, default_tree
 
 
 def load_tree() -> TypeTree:
@@ -41,11 +43,6 @@ def install_default_tagset() -> None:
         stored[node.slug] = ShipType.objects.create(**fields)
 
 
-def _singulars(key: str) -> list[str]:
-    endings = (("s", ""), ("es", ""), ("ies", "y"))
-    return [key.removesuffix(plural) + single for plural, single in endings if key.endswith(plural)]
-
-
 class UnknownTypes(InputError):
     """The same input will do once the tagset knows these names."""
 
@@ -57,21 +54,13 @@ class TypeNames:
         self._load()
 
     def _load(self) -> None:
-        self._types: dict[str, ShipType] = {}
         stored = list(ShipType.objects.order_by("-id"))
         self._by_key = {key: t for t in stored for key in t.keys}
-        # Later names win, so that no synonym hides another type's label or slug.
-        self._learn(self._by_key.items())
-        self._learn((synonym, t) for t in stored for synonym in t.synonyms)
-        self._learn((name, t) for t in stored for name in (t.wordnet_id, t.label))
-        self._learn((t.slug, t) for t in stored)
-
-    def _learn(self, names: Iterable[tuple[str, ShipType]]) -> None:
-        self._types.update((name_key(name), t) for name, t in names if name_key(name))
+        ids, slugs = ((t.wordnet_id, t) for t in stored), ((t.slug, t) for t in stored)
+        self._names = NameIndex(self._by_key.items(), type_names(stored), ids, slugs)
 
     def find(self, name: str) -> ShipType | None:
-        key = name_key(name)
-        return next((self._types[k] for k in (key, *_singulars(key)) if k in self._types), None)
+        return self._names.find(name)
 
     def by_key(self, key: str) -> ShipType | None:
         """The type with this permanent key, whatever its slug is now, or else with this name."""
@@ -88,9 +77,7 @@ class TypeNames:
                 f"No type is called {listed}{more}. Correct the names, add them as synonyms, "
                 "or have an admin's import create the types."
             )
-        if any(map(IMAGENET_ID.fullmatch, unknown)):
-            from kb.types import wordnet
-
+        if any(map(wordnet.IMAGENET_ID.fullmatch, unknown)):
             wordnet.is_installed()  # Loading it takes longer than the lock may be held.
         with write_lock() if unknown else nullcontext():
             if unknown:
@@ -98,14 +85,13 @@ class TypeNames:
             return {name: self.find(name) or self._create(name) for name in names}
 
     def _with_suggestion(self, name: str) -> str:
-        near = difflib.get_close_matches(name_key(name), self._types, n=1, cutoff=0.75)
-        return f"'{name}' (did you mean {self._types[near[0]].slug}?)" if near else f"'{name}'"
+        known = self._names.by_key
+        near = difflib.get_close_matches(name_key(name), known, n=1, cutoff=0.75)
+        return f"'{name}' (did you mean {known[near[0]].slug}?)" if near else f"'{name}'"
 
     def _create(self, name: str) -> ShipType:
-        if IMAGENET_ID.fullmatch(name):
-            from kb.types import wordnet
-
-            ship_type = wordnet.type_for_id(name)
+        if wordnet.IMAGENET_ID.fullmatch(name):
+            ship_type = synsets.type_for_id(name)
         else:
             label = " ".join(re.sub(r"[_-]", " ", name).split())
             if not name_key(label) or len(label) > 80:
@@ -113,7 +99,7 @@ class TypeNames:
             label = capfirst(label)
             ship_type = ShipType(label=label, wikipedia_title=label)
         save_type(ship_type)
-        self._learn([(name, ship_type)])
+        self._names.by_key[name_key(name)] = ship_type
         return ship_type
 
 
@@ -125,7 +111,7 @@ def _numbered(stem: str) -> Iterator[str]:
 def _free_slug(label: str, others: list[ShipType]) -> str:
     """An ASCII slug for a label in any script, which hides no name of another type."""
     stem = slugify(anyascii(label))[:70].strip("-_") or "type"
-    names = {name_key(name) for other in others for name in (other.label, *other.synonyms)}
+    names = {name_key(name) for name, _ in type_names(others)}
     names.discard(name_key(label))
     names.update(map(name_key, (*VERDICTS, *(other.slug for other in others))))
     return next(s for s in _numbered(stem) if name_key(s) not in names)
@@ -177,6 +163,35 @@ def delete_type(ship_type: ShipType, heir: ShipType | None = None) -> None:
             f"{ship_type} is still in use ({', '.join(users)}). Merge it into another type instead."
         ) from None
     request_training()
+
+
+def add_subtree(term: str, parent: ShipType | None = None) -> list[ShipType]:
+    """Add a WordNet synset and all below it, and return the types that are new."""
+    with wordnet.lock:
+        if not wordnet.reader():
+            raise InputError(f"WordNet is not installed. Fetch it with: {wordnet.INSTALL}")
+        found = wordnet.synsets_of(term)
+        if len(found) != 1:
+            names = ", ".join(synset.name() for synset in found)
+            raise InputError(
+                f"'{term}' could be {names}." if names else f"WordNet has no '{term}'."
+            )
+        if wordnet.sense_of(found[0]).below >= (most := wordnet.LARGEST_SUBTREE):
+            raise InputError(f"'{term}' has more than {most} kinds. Choose a part.")
+    with write_lock(), wordnet.lock:  # In the order in which an import takes them.
+        return list(_add_synset(found[0], parent or synsets.nearest_type(found[0]), TypeNames()))
+
+
+def _add_synset(synset: Any, parent: ShipType | None, names: TypeNames) -> Iterator[ShipType]:
+    ship_type = ShipType.objects.filter(wordnet_id=wordnet.imagenet_id(synset)).first()
+    # `speedboat` is a synonym of Motorboat here: a second type would split its votes.
+    ship_type = ship_type or names.find(wordnet.lemmas_of(synset)[0])
+    if ship_type is None:
+        ship_type = synsets.type_for_synset(synset, parent)
+        save_type(ship_type)
+        yield ship_type
+    for below in sorted(synset.hyponyms()):
+        yield from _add_synset(below, ship_type, names)
 
 
 class ArticleTitles:

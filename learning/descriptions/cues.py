@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from learning.names import plural
 from learning.tree import TypeNode, TypeTree
 from lsa_engine import stem, words
 from lsa_engine.space import unit
@@ -77,7 +78,7 @@ def telling_words(node: TypeNode) -> str:
 @cache
 def listed(name: str) -> frozenset[str]:
     """One of the lists of words in `cues.toml`, with their plurals."""
-    return frozenset(word + ending for word in _written()[name].split() for ending in ("", "s"))
+    return frozenset(form for word in _written()[name].split() for form in (word, plural(word)))
 
 
 def _terms(text: str) -> list[str]:

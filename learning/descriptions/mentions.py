@@ -10,6 +10,7 @@ from rapidfuzz.distance import OSA
 from learning.descriptions.clauses import WORD, Phrases
 from learning.descriptions.cues import listed
 from learning.descriptions.negation import ARTICLES, denials
+from learning.names import plural, type_names
 from learning.tree import TypeTree
 from lsa_engine.tokens import STOP_WORDS
 
@@ -54,11 +55,9 @@ class TypeFinder:
     def __init__(self, tree: TypeTree, vocabulary: Container[str] = ()) -> None:
         """A word of the `vocabulary` is meant as it stands, and never taken for a typo."""
         self._vocabulary = vocabulary
-        # Later names win, so that no synonym hides another type's label.
-        names = [(node.default.label, p) for p, node in enumerate(tree) if node.default]
-        names += [(name, p) for p, node in enumerate(tree) for name in node.synonyms]
-        names += [(node.label, p) for p, node in enumerate(tree)]
-        spelt = [(WORD.findall(name.casefold()), position) for name, position in names]
+        names = [(node.default.label, node) for node in tree if node.default]
+        names += type_names(tree.nodes)
+        spelt = [(WORD.findall(name.casefold()), tree.position[node.slug]) for name, node in names]
         self._phrases = Phrases(name for name, _ in names)
         self._openings = {words[0] for words, _ in spelt if len(words) > 1}
         self._longest = 1 + max((len(words) for words, _ in spelt), default=0)
@@ -145,11 +144,4 @@ class TypeFinder:
 def _plural(words: list[str]) -> str:
     """Run together. The noun is the word before "of", or else the last."""
     noun = words.index("of", 1) - 1 if "of" in words[1:] else len(words) - 1
-    word = words[noun]
-    if re.search(r"[^aeiou]y$", word):
-        word = word[:-1] + "ies"
-    elif word.endswith("man"):
-        word = word[:-3] + "men"
-    else:
-        word += "es" if word.endswith(("s", "x", "ch", "sh")) else "s"
-    return "".join([*words[:noun], word, *words[noun + 1 :]])
+    return "".join([*words[:noun], plural(words[noun]), *words[noun + 1 :]])

@@ -10,7 +10,8 @@ import numpy as np
 
 from learning.keywords import relations
 from learning.keywords.rows import Rows
-from learning.keywords.words import CaptionReader, singular, spelled
+from learning.keywords.words import CaptionReader, spelled
+from learning.names import singular
 from learning.tree import TypeTree
 
 MOST_WORDS = 20_000

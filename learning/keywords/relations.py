@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
+from learning import wordnet
 from learning.keywords.words import ANY_TYPE, spelled
 from learning.tree import TypeTree
 
@@ -35,8 +36,6 @@ def from_tree(tree: TypeTree) -> dict[str, dict[str, float]]:
 
 def from_wordnet(tree: TypeTree) -> LookUp | None:
     """None if the corpus is absent. A type's label has the type's sense: a cruiser is no car."""
-    from kb.types import wordnet
-
     if not wordnet.is_installed():
         return None
     senses = {spelled(node.label): node.wordnet_id for node in tree}
@@ -50,8 +49,6 @@ def from_wordnet(tree: TypeTree) -> LookUp | None:
 
 @lru_cache(maxsize=50_000)
 def _in_wordnet(term: str) -> Related:
-    from kb.types import wordnet
-
     senses = wordnet.synsets_of(term)[:SENSES]
     # Senses come commonest first, and each counts half as much as the one before.
     found = (

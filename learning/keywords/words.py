@@ -1,13 +1,14 @@
 """The keywords in a caption. They keep their spelling, because people read them."""
 
 import unicodedata
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import regex
 
 from learning.descriptions import negation
 from learning.descriptions.clauses import Phrases
 from learning.keywords.proper_names import proper_names
+from learning.names import singular, type_names
 from learning.tree import TypeTree
 from lsa_engine.tokens import STOP_WORDS
 
@@ -23,21 +24,13 @@ def spelled(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).lower().replace("_", " ").split())
 
 
-def singular(word: str, known: Container[str]) -> str:
-    """The word's singular if that is known too, or else the word."""
-    endings = (("s", ""), ("ies", "y"), ("ches", "ch"), ("shes", "sh"), ("xes", "x"))
-    forms = (word.removesuffix(plural) + end for plural, end in endings if word.endswith(plural))
-    return next((form for form in forms if len(form) > 2 and form in known), word)
-
-
 class CaptionReader:
     """Reads "cruise ships" and "cruise liner" as the one keyword "cruise ship"."""
 
     def __init__(self, tree: TypeTree, captions: Iterable[str] = ()) -> None:
         """The catalogue's `captions` show which words need no capital."""
-        names = [(synonym, node.label) for node in tree for synonym in node.synonyms]
-        names += [(node.label, node.label) for node in tree]
-        phrases = ((" ".join(_WORD.findall(spelled(name))), label) for name, label in names)
+        names = type_names(tree.nodes)
+        phrases = ((" ".join(_WORD.findall(spelled(name))), node.label) for name, node in names)
         labels = {phrase: spelled(label) for phrase, label in phrases}
         self._labels = {phrase: label for phrase, label in labels.items() if " " in phrase}
         self._openings = {phrase.split()[0] for phrase in self._labels}

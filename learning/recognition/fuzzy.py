@@ -10,12 +10,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from core.errors import InputError
-
 HEDGES = ("not", "very")
 KEYWORDS = (*HEDGES, "and", "or", "from", "to")
 _NUMBER = r"(\d{1,9}(?:\.\d+)?)"
 _TERM = re.compile(rf"((?:(?:not|very) )*)((?:\w+\.)?[\w-]+)(?: from {_NUMBER} to {_NUMBER})?")
+
+
+class OntologyError(ValueError):
+    """A mistake in an expression or an ontology. The message is for the admin who made it."""
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,13 @@ def renamed(text: str, new_name: Callable[[str], str]) -> str:
 def _term(text: str) -> FuzzyTerm:
     match = _TERM.fullmatch(text)
     if not match or match[2] in KEYWORDS:
-        raise InputError(
+        raise OntologyError(
             f"'{text}' is not understood. Write a name, or a range such as 'length from 10 to 80', "
             "and join them with 'and', 'or', 'not' and 'very'."
         )
     ramp = (float(match[3]), float(match[4])) if match[3] else None
     if ramp and ramp[0] == ramp[1]:
-        raise InputError(f"The two ends of '{text}' must differ.")
+        raise OntologyError(f"The two ends of '{text}' must differ.")
     return FuzzyTerm(tuple(match[1].split()), match[2], ramp)
 
 

@@ -8,9 +8,9 @@ from functools import cache, cached_property
 from importlib import resources
 from typing import Any
 
-from core.errors import InputError
+from learning.names import NameIndex
 from learning.recognition import fuzzy
-from learning.tree import name_key
+from learning.recognition.fuzzy import OntologyError
 
 VESSEL, WATER, OTHER = "vessel", "water", "other"
 PROPERTIES = ("length", "hardness")
@@ -63,8 +63,7 @@ class Ontology:
 
     def kind_named(self, term: str) -> str | None:
         """The kind that a vote's term or a type's label stands for."""
-        key = name_key(term)
-        return self._named.get(key) or self._named.get(key.removesuffix("s"))
+        return self._names.find(term)
 
     def kind_voted(self, terms: Sequence[str]) -> str | None:
         """The kind, other than vessel, that most of an image's terms name; None in a tie."""
@@ -73,9 +72,9 @@ class Ontology:
         return leaders[0] if len(leaders) == 1 else None
 
     @cached_property
-    def _named(self) -> dict[str, str]:
-        synonyms = {name_key(name): kind.name for kind in self.kinds for name in kind.synonyms}
-        return synonyms | {name_key(kind.name): kind.name for kind in self.kinds}
+    def _names(self) -> NameIndex[str]:
+        synonyms = ((name, kind.name) for kind in self.kinds for name in kind.synonyms)
+        return NameIndex(synonyms, ((name, name) for name in self.kind))
 
     @cached_property
     def own_names(self) -> set[str]:
@@ -88,19 +87,21 @@ class Ontology:
         return bare | {TYPE + slug.lower(): slug for slug in slugs}
 
     def check(self, slugs: Collection[str]) -> None:
-        """Raise InputError unless it can be reasoned with, given the slugs of the types."""
+        """Raise OntologyError unless it can be reasoned with, given the slugs of the types."""
         named = [*self.kind_names, *(each.name for each in self.classes)]
         for names in (named, [rule.name for rule in self.rules]):
             if twice := [name for name, count in Counter(names).items() if count > 1]:
-                raise InputError(f"The name '{twice[0]}' is taken.")
+                raise OntologyError(f"The name '{twice[0]}' is taken.")
         if reserved := {*named} & {*PROPERTIES, *fuzzy.KEYWORDS}:
-            raise InputError(f"'{min(reserved)}' has a meaning in definitions. Use another name.")
+            raise OntologyError(
+                f"'{min(reserved)}' has a meaning in definitions. Use another name."
+            )
         if missing := {VESSEL, WATER, OTHER} - {*self.kind}:
-            raise InputError(f"The kind '{min(missing)}' must stay.")
+            raise OntologyError(f"The kind '{min(missing)}' must stay.")
         if blank := [kind.name for kind in self.kinds if not kind.looks and kind.name != VESSEL]:
-            raise InputError(f"Say what the kind '{blank[0]}' looks like.")
+            raise OntologyError(f"Say what the kind '{blank[0]}' looks like.")
         if unknown := {*self.types} - {*slugs}:
-            raise InputError(f"types: no type has the slug {min(unknown)}.")
+            raise OntologyError(f"types: no type has the slug {min(unknown)}.")
         known = {*self.type_names(slugs), *self.kind}
         for each in self.classes:
             _check_names(f"The class '{each.name}'", each.definition, known)
@@ -127,11 +128,11 @@ def default_ontology() -> Ontology:
 def _check_names(owner: str, expression: str, known: Collection[str]) -> None:
     for term in (term for terms in fuzzy.parse(expression) for term in terms):
         if bool(term.ramp) != (term.name in PROPERTIES):
-            raise InputError(
+            raise OntologyError(
                 f"{owner} uses '{term.name}' wrongly: {' and '.join(PROPERTIES)}, and nothing "
                 "else, take a range, as in 'length from 10 to 80'."
             )
         if not term.ramp and term.name not in known and not term.name.startswith(MISSING):
-            raise InputError(
+            raise OntologyError(
                 f"{owner} uses '{term.name}', which is no kind, type or earlier class."
             )

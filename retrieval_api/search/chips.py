@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from core import limits
-from learning.keywords.words import CaptionReader, singular, spelled
+from learning.keywords.words import CaptionReader, spelled
+from learning.names import singular
 from learning.reranking.expansion import MOST_TYPES
 from learning.reranking.pool import Pool
 from retrieval_api.search import ranking

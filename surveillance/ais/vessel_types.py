@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from core.tables import is_missing
-from learning.tree import TypeNode, default_tree, name_key
+from learning.names import NameIndex, singular_forms, type_names
+from learning.tree import TypeNode, default_tree
 
 # By the key of a default type: ITU-R M.1371's codes, and the names that providers give the classes.
 # Codes above 1000 are the US Coast Guard's, in NOAA's older files.
@@ -45,19 +46,16 @@ class VesselTypes:
     """Knows AIS's codes and classes, the default tagset's names, and those of `own_types`."""
 
     def __init__(self, own_types: Iterable[TypeNode] = ()) -> None:
-        self._classes = {
-            _key(_words(name)): key for key, (_, names) in CLASSES.items() for name in names
-        }
+        classes = [(_singular(name), key) for key, (_, names) in CLASSES.items() for name in names]
         names = [
-            (_words(name), node.keys[0])
-            for node in (*default_tree(), *own_types)
+            (_singular(name), node.keys[0])
+            for nodes in (default_tree().nodes, tuple(own_types))
+            for name, node in type_names(nodes)
             if not node.is_condition
-            for name in (*node.synonyms, node.label)
         ]
-        self._names = {_key(words): key for words, key in names if words}
+        self._classes, self._names = NameIndex(classes), NameIndex(names)
         # One word is too little to end a longer name: a river cruiser is no cruiser.
-        self._endings = {_key(words): key for words, key in names if len(words) > 1}
-        self._endings |= self._classes
+        self._endings = NameIndex((each for each in names if " " in each[0]), classes)
         self.find = lru_cache(2**12)(self._find)
 
     def _find(self, text: str) -> str | None:
@@ -67,27 +65,23 @@ class VesselTypes:
         if (code := CODE.search(text)) and (key := BY_CODE.get(int(code[1] or code[2]))):
             return key
         text = text[:LONGEST_NAME]
-        readings = (*self._readings(text), *self._readings(REMARK.split(text)[0]))
-        return next(filter(None, readings), None)
+        matches = (*self._matches(text), *self._matches(REMARK.split(text)[0]))
+        return next(filter(None, matches), None)
 
-    def _readings(self, text: str) -> Iterator[str | None]:
+    def _matches(self, text: str) -> Iterator[str | None]:
         """Best first: the whole name, its ending (crude oil tanker), its start (military ops)."""
-        words = _words(text)
-        yield self._names.get(_key(words))
-        if words and not REMARK.search(text):
-            yield self._classes.get(_key(words))
-            yield self._names.get(_key([*words, "ship"]))
+        name = _singular(text)
+        yield self._names.find(name)
+        if (words := name.split()) and not REMARK.search(text):
+            yield self._classes.find(name)
+            yield self._names.find(f"{name} ship")
             for ending in (words, words[:-1]) if words[-1] in ("ship", "boat") else (words,):
-                yield from (self._endings.get(_key(ending[n:])) for n in range(len(ending)))
-            yield from (self._classes.get(_key(words[:n])) for n in range(len(words), 0, -1))
+                yield from (self._endings.find("".join(ending[n:])) for n in range(len(ending)))
+            yield from (self._classes.find("".join(words[:n])) for n in range(len(words), 0, -1))
 
 
-def _words(name: str) -> list[str]:
-    """In lower case and the singular, with "ship" for "vessel"."""
+def _singular(name: str) -> str:
+    """Each word in lower case and the singular, with "ship" for "vessel"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-    words = [re.sub(r"ies$", "y", word).removesuffix("s") for word in re.split(r"[\W_]+", spaced)]
-    return ["ship" if word == "vessel" else word for word in words if word]
-
-
-def _key(words: list[str]) -> str:
-    return name_key("".join(words))
+    words = [(*singular_forms(word), word)[0] for word in re.split(r"[\W_]+", spaced)]
+    return " ".join("ship" if word == "vessel" else word for word in words if word)

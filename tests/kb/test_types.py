@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 from core.errors import InputError
 from kb.models import ShipType
 from kb.types.tagset import TypeNames, load_tree
-from learning.tree import default_tree, name_key
+from learning.names import name_key
+from learning.tree import default_tree
 
 
 def test_no_name_of_the_default_tagset_means_two_types():

@@ -2,8 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from core import commands
-from kb.types import wordnet
-from kb.types.tagset import TypeNames
+from kb.types.tagset import TypeNames, add_subtree
 
 
 class Command(commands.Command):
@@ -15,5 +14,5 @@ class Command(commands.Command):
 
     def handle(self, synset: str, parent: str | None, **_: Any) -> str:
         above = TypeNames().resolve([parent])[parent] if parent else None
-        added = wordnet.add_subtree(synset, above)
+        added = add_subtree(synset, above)
         return "\n".join(ship_type.slug for ship_type in added) or "These types exist already."

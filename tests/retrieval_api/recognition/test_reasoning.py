@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rdflib import OWL, RDFS, Graph
 
-from core.errors import InputError
 from learning.classifier.decision import shows_no_vessel
 from learning.recognition import fuzzy
+from learning.recognition.fuzzy import OntologyError
 from learning.recognition.ontology import FuzzyClass, default_ontology
 from learning.recognition.reasoning import Reasoner
 from learning.tree import TypeNode, TypeTree, default_tree
@@ -45,7 +45,7 @@ def test_expressions_follow_zadehs_logic(text, degree):
 @given(st.lists(st.sampled_from("and or not very hard ice length from to 1 2.5 ( é".split())))  # noqa: SIM905
 def test_any_definition_is_refused_with_a_message_or_gives_degrees(words):
     ontology = replace(ONTOLOGY, classes=[*ONTOLOGY.classes, FuzzyClass("new", " ".join(words))])
-    with contextlib.suppress(InputError):
+    with contextlib.suppress(OntologyError):
         ontology.check(TREE.slugs)
         assert 0 <= Reasoner(ontology, TREE).of_concept(0).memberships["new"] <= 1
 
