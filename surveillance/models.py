@@ -188,18 +188,6 @@ class AisBlock(Boxed):
         return f"Hour {self.hour} of file {self.file_id}"
 
 
-class Vessel(models.Model):
-    """What a transponder has said of itself: each field from the newest record that states it."""
-
-    mmsi = models.PositiveIntegerField(primary_key=True)
-    name = models.CharField(max_length=100, blank=True)
-    type = models.CharField(max_length=80, blank=True)  # A type's key.
-    length_m = models.FloatField(default=0)
-
-    def __str__(self) -> str:
-        return self.name or f"MMSI {self.mmsi}"
-
-
 class VesselRecord(models.Model):
     """What one file says of one vessel, kept so that deleting a file can take it back."""
 

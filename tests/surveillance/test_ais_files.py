@@ -7,17 +7,18 @@ from types import SimpleNamespace
 import pytest
 from django.apps import apps
 from django.core.files import File
+from django.core.management import call_command
 from django.db import connection
 from playwright.sync_api import expect
 
 from core.jobs import Run, queue
 from core.jobs.runner import run_job
 from core.models import Job
-from kb.models import ShipType
+from kb.models import ShipType, Sighting, Vessel
 from kb.types.tagset import save_type
 from surveillance.ais import coverage, store
 from surveillance.ais.files import start_import
-from surveillance.models import AisBlock, AisFile, Alert, Ship, Vessel, VesselRecord
+from surveillance.models import AisBlock, AisFile, Alert, Ship
 from tests.surveillance.samples import (
     FIRST,
     NOAA_HEADER,
@@ -208,13 +209,52 @@ def test_a_ship_without_coverage_says_why(scene, send, delete):
         delete(0)
 
 
-def test_vessels_from_before_the_records_last_as_long_as_a_file_that_holds_them(send, delete):
+@pytest.fixture
+def migrate_back_and_forth(transactional_db):
+    def migrate(name):
+        try:
+            call_command("migrate", "surveillance", name, verbosity=0)
+        finally:
+            call_command("migrate", verbosity=0)
+
+    return migrate
+
+
+def test_a_vessel_keeps_its_id_and_outlasts_its_files_while_a_sighting_points_at_it(
+    send, delete, make_image
+):
+    send(noaa(TANKER, track(MMSI + 1, WEST)))
+    vessel = Vessel.objects.get(mmsi=MMSI)
+    send(noaa(track(MMSI, WEST, [LATER], name="OTHER")))
+    assert Vessel.objects.get(name="OTHER") == vessel
+    Sighting.objects.filter(image=make_image()).update(vessel=vessel)
+    delete(1)
+    assert Vessel.objects.get(name="OCEAN STAR") == vessel
+    delete(0)
+    assert vessels() == [("", "", 0)] and Sighting.objects.get().vessel == vessel
+    send(noaa(TANKER))
+    assert Vessel.objects.get(name="OCEAN STAR") == vessel
+
+
+def test_the_move_of_vessels_to_kb_can_be_undone_and_done_again(
+    migrate_back_and_forth, send, make_image
+):
+    send(noaa(TANKER, track(MMSI + 1, WEST, name="OTHER", type=70, length=90)))
+    Vessel.objects.create(name="Without an MMSI")
+    Sighting.objects.filter(image=make_image()).update(vessel=Vessel.objects.get(mmsi=MMSI))
+    before = vessels()
+    migrate_back_and_forth("0006")
+    assert len(before) == 3 and vessels() == before
+    assert Sighting.objects.get().vessel.mmsi == MMSI
+
+
+def test_vessels_from_before_the_records_last_as_long_as_a_file_that_holds_them(
+    migrate_back_and_forth, send, delete
+):
     unplaced = f"{MMSI + 1},{NOON + timedelta(1)},91,181,0,0,511,UNPLACED,30,20"
     send(noaa(TANKER))
     send(noaa(track(MMSI, WEST, [LATER]), [unplaced]))
-    VesselRecord.objects.all().delete()
-    migration = import_module("surveillance.migrations.0005_past_vessel_records")
-    migration.record_known_vessels(apps, SimpleNamespace(connection=connection))
+    migrate_back_and_forth("0004")
     delete(0)
     assert vessels() == [("OCEAN STAR", "tanker", 210), ("UNPLACED", "fishing-vessel", 20)]
     delete(0)
