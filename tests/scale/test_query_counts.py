@@ -1,94 +1,193 @@
-"""Every page and endpoint that can be read makes as many queries for much data as for little."""
+"""Every page and endpoint that can be read makes as many queries for much data as for little.
 
-import itertools
+A new route fails here until `Site` has a row for it, or it answers that it takes only writes.
+"""
 
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
+from django.test.utils import CaptureQueriesContext, override_settings
 
+from core.accounts.people import invite
 from core.accounts.tokens import create_token
 from core.jobs import enqueue
-from kb.models import Article, ImageAlias, ShipType
+from kb.models import Article, Image, ImageAlias, ShipType
 from learning.index import approximate
-from retrieval_api.serving import catalogue
-from surveillance.models import AisFile, Alert, Rule, Scene, Ship, Zone
-from tagging.models import NearDuplicate, QueueEntry, Ruling, Term
-from tools.harness.routes import guarded
+from learning.recognition.ontology import default_ontology
+from recognition.revisions import revising
+from retrieval_api.embeddings import encoding
+from retrieval_api.serving import catalogue, readiness
+from surveillance.models import AisFile, Alert, AlertEvent, Rule, Scene, Ship, Zone
+from tagging.models import NearDuplicate, QueueEntry, Term
+from tests.pictures import picture_bytes
+from tests.surveillance import samples
+from tools.harness.routes import route_templates
 
 MOST_QUERIES = 30
 SQUARE = {"type": "MultiPolygon", "coordinates": [[[[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]]]}
-SEARCHES = [
-    f"{door}?{query}"
-    for door in ("/search/", "/api/v1/search/")
-    for query in ("text=tanker&k=50", "image_id={image}&explain=true", "text=ship&image_id={image}")
-]
+SEARCHES = ("text=tanker&k=50", "image_id={images}&explain=true", "text=ship&image_id={images}")
+# Each of these query strings is tried, in place of none.
+QUERY_STRINGS = {
+    "/search/": ("", *SEARCHES),
+    "/search/csv/": SEARCHES,
+    "/api/v1/search/": SEARCHES,
+    "/api/v1/search/csv/": SEARCHES,
+    "/api/v1/reference-classes/": ("text=tanker",),
+}
+REDIRECTS = ("/", "/tagging/terms/{term_id}/")  # Counted with the page that they lead to.
+ONLINE_ONLY = "/tagset/fetch-articles/"  # Reading it fetches nothing.
+# A path's parameter is looked up by its name here, or else by the segment before it.
+FIXED = {"slug": "tanker", "kind": "picture", "level": 0, "column": 0, "row": 0}
 
 
-def test_query_counts_do_not_grow_with_the_data(
-    client, admin, api, make_user, add_images, tag, train, monkeypatch
-):
-    monkeypatch.setattr(approximate, "FEW_ELIGIBLE", 0)
-    client.force_login(admin)
-    tanker, numbers, first = ShipType.objects.get(slug="tanker"), itertools.count(), {}
+class Site:
+    """An installation that grows. `values` are what paths name: rows that grow with it."""
 
-    def add_one_of_everything():
-        number, ids = next(numbers), add_images(60)
-        name, person = f"name-{number}", make_user(f"person-{number}")
-        tag(ids[:12])
-        for voter, slug in ((admin, "ferry"), (person, "kayak")):
-            for id in (ids[0], first.get("image", ids[1])):
-                vote = {"image": id, "tags": [slug], "terms": [name]}
-                assert (
-                    api(voter).post("/api/v1/tagging/votes/", vote, format="json").data["accepted"]
-                )
-        create_token(person)
-        Ruling.objects.create(image_id=ids[2], user=admin).types.add(tanker)
-        NearDuplicate.objects.create(image_id=ids[4], original_id=ids[0], distance=1)
-        ImageAlias.objects.create(image_id=first.get("image", ids[0]), name=name, file_name=name)
-        job = enqueue("match_terms", {"number": number}, user=person)
-        scene = Scene.objects.create(
-            sha256=name, name=name, width=9, height=9, resolution_m=3, ship_count=1, job=job
-        )
-        zone = Zone.objects.create(name=name, geometry=SQUARE, digest=name)
-        shape = {"pixel_box": [0, 0, 1, 1], "corners": [[0, 0]] * 4, "axis_deg": 0}
-        ship = Ship.objects.create(
-            scene_id=first.get("scene", scene.id), confidence=1, length_m=9, width_m=3,
-            ais_type=tanker, analyst_type=tanker, **shape,
-        )  # fmt: skip
-        Rule.objects.create(zone_id=first.get("zone", zone.id), type=tanker)
-        alert = Alert.objects.create(
-            key=name, kind="dark", source="scene", longitude=0, latitude=0,
-            ship=ship, image_id=ids[0], zone=zone, reviewed_by=person,
-        )  # fmt: skip
-        made = {
-            "article": Article.objects.create(title=name, text="A ship floats."),
-            "ais": AisFile.objects.create(sha256=name, name=name, is_complete=True),
-            "term": Term.objects.first(),
-            **{"job": job, "scene": scene, "zone": zone, "ship": ship, "alert": alert},
+    def __init__(self, api, admin, make_user, add_images, tag, run_jobs):
+        self.api, self.admin, self.make_user = api, admin, make_user
+        self.add_images, self.tag, self.run_jobs = add_images, tag, run_jobs
+        self.size, ontology = 0, default_ontology()
+        self.values = FIXED | {
+            part: getattr(ontology, part)[0].name for part in ("kinds", "classes", "rules")
         }
-        return {"image": ids[0]} | {key: row.id for key, row in made.items()}
 
-    def counts():
-        known = first | {"model": train().id}
+    def send(self, path, data, format="json", user=None, method="post"):
+        reply = getattr(self.api(user or self.admin), method)(f"/api/v1/{path}/", data, format)
+        assert reply.status_code < 300, reply.content
+        return reply.data
+
+    def keep_first(self, *segments, value):
+        self.values = dict.fromkeys(segments, value) | self.values
+        return self.values[segments[0]]
+
+    def grow(self):
+        """Add one of everything, and one more of all that belongs to the first of each."""
+        self.size += 1
+        name = f"name-{self.size}"
+        person, ids = self.make_user(name), self.add_images(60)
+        self.keep_first("users", value=person.id)
+        self.keep_first("join", value=invite("annotator").split("/")[2])
+        self.keep_first("jobs", value=enqueue("match_terms", {"size": self.size}, user=person).id)
+        self.keep_first("articles", value=Article.objects.create(title=name, text="A ship.").id)
+        create_token(person)
+        with revising(person, name):
+            pass
+        self.add_votes(name, person, ids)
+        self.add_surveillance(name, person, ids)
+        # A finished batch cannot grow, so each is larger than the last.
+        photos = [samples.named(f"{seed}.jpg", picture_bytes(seed)) for seed in range(self.size)]
+        job = self.send("classifications", {"file": photos}, "multipart")["id"]
+        self.values |= {"batch": job, "classifications": job}
+        self.run_jobs("classify")
+
+    def add_votes(self, name, person, ids):
+        first = self.keep_first("images", "review", "votes", "rulings", value=ids[0])
+        image = Image.objects.get(id=first)
+        self.keep_first("files", value=image.sha256)
+        default_storage.save(image.stored_name("picture"), ContentFile(picture_bytes()))
+        ImageAlias.objects.create(image=image, name=name, file_name=name)
+        NearDuplicate.objects.create(image_id=ids[4], original=image, distance=1)
+        self.tag(ids[:12])
+        for voter, slug in ((self.admin, "ferry"), (person, "kayak")):
+            for id in (ids[1], first):
+                vote = {"image": id, "tags": [slug], "terms": [name]}
+                assert self.send("tagging/votes", vote, user=voter)["accepted"]
+        self.send(f"tagging/rulings/{ids[2]}", {"tags": ["tanker"]}, method="put")
+        self.keep_first("terms", value=Term.objects.earliest("id").id)
+
+    def add_scene(self, path):
+        """With real pixels, for tiles and chips."""
+        with samples.write_scene(path, **samples.UTM).open("rb") as file:
+            self.values["scenes"] = self.send("scenes", {"file": file}, "multipart")["id"]
+        self.run_jobs(Scene.objects.get().job.name)
+        self.values["ships"] = Ship.objects.earliest("id").id
+
+    def add_surveillance(self, name, person, ids):
+        tanker = ShipType.objects.get(slug="tanker")
+        Scene.objects.create(
+            sha256=name, name=name, width=9, height=9, resolution_m=3, ship_count=0,
+            job_id=self.values["jobs"],
+        )  # fmt: skip
+        ship = Ship.objects.create(
+            scene_id=self.values["scenes"], confidence=1, length_m=9, width_m=3, axis_deg=0,
+            pixel_box=[0, 0, 1, 1], corners=[[0, 0]] * 4, ais_type=tanker, analyst_type=tanker,
+        )  # fmt: skip
+        zone = Zone.objects.create(name=name, geometry=SQUARE, digest=name)
+        rule = Rule.objects.create(zone_id=self.keep_first("zones", value=zone.id), type=tanker)
+        self.keep_first("rule_id", value=rule.id)
+        for number, zone_id in enumerate((zone.id, self.values["zones"])):
+            alert = Alert.objects.create(
+                key=f"{name}-{number}", kind="dark", source="scene", longitude=0, latitude=0,
+                ship=ship, image_id=ids[0], zone_id=zone_id, reviewed_by=person,
+            )  # fmt: skip
+        first_alert = self.keep_first("alerts", value=alert.id)
+        AlertEvent.objects.create(alert_id=first_alert, action="noted", user=person, note=name)
+        ais = AisFile.objects.create(sha256=name, name=name, is_complete=True)
+        self.keep_first("ais", value=ais.id)
+
+    def path(self, template):
+        """A route that takes only writes needs no row, so any number will do for it."""
+        segments = template.split("/")
+        return "/".join(
+            str(self.values.get(segment[1:-1], self.values.get(before, 987)))
+            if segment.startswith("{")
+            else segment
+            for before, segment in pairwise(["", *segments])
+        )
+
+
+def takes_only_writes(reply):
+    allowed = set(reply.get("Allow", "").split(", "))
+    return reply.status_code == 405 and bool(allowed & {"POST", "PUT", "PATCH", "DELETE"})
+
+
+def query_counts(client, site):
+    """The number of queries for each route that can be read. Any other must take only writes."""
+    counts, unreached = {}, {}
+    for _, template in route_templates():
+        for query in QUERY_STRINGS.get(template, [""]):
+            address = f"{site.path(template)}?{query.format(**site.values)}"
+            with (
+                override_settings(OFFLINE=template != ONLINE_ONLY),
+                CaptureQueriesContext(connection) as queries,
+            ):
+                reply = client.get(address, follow=template in REDIRECTS)
+                reply.getvalue()
+            if reply.status_code == 200:
+                counts[f"{template}?{query}"] = len(queries)
+            elif not takes_only_writes(reply):
+                unreached[template] = reply.status_code
+    assert not unreached, unreached
+    return counts
+
+
+@pytest.fixture
+def site(api, admin, make_user, add_images, tag, run_jobs, monkeypatch, tmp_path):
+    def embed_pictures(pictures):
+        return np.array([encoding.embed_text("a photo of a tanker") for _ in pictures])
+
+    monkeypatch.setattr(encoding, "embed_pictures", embed_pictures)
+    monkeypatch.setattr(approximate, "FEW_ELIGIBLE", 0)
+    monkeypatch.setattr(readiness, "is_ready", lambda: True)
+    site = Site(api, admin, make_user, add_images, tag, run_jobs)
+    site.add_scene(tmp_path / "bay.tif")
+    return site
+
+
+def test_query_counts_do_not_grow_with_the_data(client, site, train):
+    def counts_after_growing():
+        for _ in range(4):  # At first, until there are enough images for the longest list.
+            site.grow()
+        site.values["models"] = train().id
         QueueEntry.objects.exclude(status="untagged").update(status="disputed", is_suspect=True)
         catalogue.latest()
-        paths = [path.format(**known) for path in SEARCHES]
-        for _, path in guarded():
-            owner = path.partition("/987")[0].rpartition("/")[2]
-            id = known.get(owner) or known.get(owner.removesuffix("s"), known["image"])
-            paths.append(path.replace("987", str(id)).replace("no-such-type", "tanker"))
-        for path in paths:
-            if "schema" not in path and "/chip" not in path and "/tiles" not in path:
-                with CaptureQueriesContext(connection) as queries:
-                    reply = client.get(path)
-                    reply.getvalue()
-                if reply.status_code == 200:
-                    yield path.replace(f"models/{known['model']}/", "models/ID/"), len(queries)
+        return query_counts(client, site)
 
-    first |= add_one_of_everything()
-    for _ in range(3):  # Until there are enough images for the longest list of results.
-        add_one_of_everything()
-    little = dict(counts())
-    for _ in range(4):
-        add_one_of_everything()
-    assert dict(counts()) == little
-    assert len(little) > 70 and max(little.values()) <= MOST_QUERIES
+    client.force_login(site.admin)
+    little, much = counts_after_growing(), counts_after_growing()
+    assert much == little
+    assert not {route: count for route, count in much.items() if count > MOST_QUERIES}
