@@ -34,8 +34,8 @@ def fill(images, people):
     from kb.models import Image
     from kb.types.tagset import load_tree
     from tagging.annotators import annotator_ids
-    from tagging.consensus.training_data import store_predictions
     from tagging.exchange.bulk_votes import store_imported
+    from tagging.training.predictions import store_predictions
     from tagging.votes.casting import StoredVote
 
     migrate()

@@ -6,6 +6,7 @@ from django.core.files.storage import default_storage
 
 from core.errors import Gone, InputError
 from core.jobs import Run, handler
+from kb.models import BOX_IDS_AFTER
 from tagging.exchange.vote_files import import_votes
 from tagging.review import terms
 
@@ -15,7 +16,8 @@ def consensus(run: Run) -> dict[str, Any]:
     from tagging.consensus.recompute import recompute_consensus
 
     tally, _ = recompute_consensus()
-    return {"images": tally.ballots.images, "votes": len(tally.ballots.image)}
+    images = int((tally.sighting_ids <= BOX_IDS_AFTER).sum())
+    return {"images": images, "votes": len(tally.ballots.image)}
 
 
 @handler("find_duplicates")

@@ -3,9 +3,12 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from core.models import User
-from kb.models import Image, ShipType
+from kb.models import BOX_IDS_AFTER, Image, ShipType, Sighting
 
 SOURCE_PREFIX = "import:"  # No account's name can hold a colon.
+# Pages, endpoints and exports know only whole photos. It is negated so that SQLite does not take it
+# for a range worth scanning, in place of a better index.
+WHOLE_PHOTOS = ~Q(sighting__gt=BOX_IDS_AFTER)
 
 
 class Annotator(models.Model):
@@ -44,7 +47,7 @@ class Via(models.TextChoices):
 
 
 class Vote(models.Model):
-    image = models.ForeignKey(Image, models.CASCADE, related_name="votes", db_index=False)
+    sighting = models.ForeignKey(Sighting, models.CASCADE, related_name="votes", db_index=False)
     annotator = models.ForeignKey(Annotator, models.PROTECT, related_name="votes")
     verdict = models.CharField(max_length=10, choices=Verdict)
     types = models.ManyToManyField(ShipType, through="VoteTag", related_name="votes")
@@ -56,11 +59,11 @@ class Vote(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["image", "annotator"], name="one_vote_a_person")
+            models.UniqueConstraint(fields=["sighting", "annotator"], name="one_vote_a_person")
         ]
 
     def __str__(self) -> str:
-        return f"Vote of {self.annotator_id} on image {self.image_id}"
+        return f"Vote of {self.annotator_id} on sighting {self.sighting_id}"
 
 
 class VoteTag(models.Model):
@@ -76,16 +79,18 @@ class VoteTag(models.Model):
 
 
 class Ruling(models.Model):
-    """An admin's final word. Without types it says "not a ship"."""
+    """An admin's decision, which overrides the votes. Without types it says "not a ship"."""
 
-    image = models.OneToOneField(Image, models.CASCADE, primary_key=True, related_name="ruling")
+    sighting = models.OneToOneField(
+        Sighting, models.CASCADE, primary_key=True, related_name="ruling"
+    )
     types = models.ManyToManyField(ShipType, through="RulingTag", related_name="+")
     is_gold = models.BooleanField(default=False, db_index=True)  # Served to test annotators.
     user = models.ForeignKey(User, models.SET_NULL, null=True)
     ruled_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
-        return f"Ruling on image {self.image_id}"
+        return f"Ruling on sighting {self.sighting_id}"
 
 
 class RulingTag(models.Model):
@@ -97,22 +102,24 @@ class RulingTag(models.Model):
         constraints = [models.UniqueConstraint(fields=["ruling", "type"], name="one_ruled_type")]
 
     def __str__(self) -> str:
-        return f"Type {self.type_id} in the ruling on image {self.ruling_id}"
+        return f"Type {self.type_id} in the ruling on sighting {self.ruling_id}"
 
 
 class ConsensusTag(models.Model):
-    """What people agree that an image shows. Rank 0 is its likeliest type; no type is no ship."""
+    """What people agree that a sighting is. Rank 0 is its likeliest type; no type is no ship."""
 
-    image = models.ForeignKey(Image, models.CASCADE, related_name="consensus_tags", db_index=False)
+    sighting = models.ForeignKey(
+        Sighting, models.CASCADE, related_name="consensus_tags", db_index=False
+    )
     type = models.ForeignKey(ShipType, models.CASCADE, null=True, related_name="consensus_tags")
     rank = models.PositiveSmallIntegerField()
     confidence = models.FloatField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["image", "rank"], name="one_tag_a_rank")]
+        constraints = [models.UniqueConstraint(fields=["sighting", "rank"], name="one_tag_a_rank")]
 
     def __str__(self) -> str:
-        return f"Type {self.type_id} on image {self.image_id}"
+        return f"Type {self.type_id} on sighting {self.sighting_id}"
 
 
 class Status(models.TextChoices):
@@ -125,16 +132,18 @@ class Status(models.TextChoices):
     RULED = "ruled"
 
 
-HAS_ROOM = Q(taken__lt=F("wanted"))
+HAS_ROOM = Q(assignments__lt=F("target_votes"))
 
 
 class QueueEntry(models.Model):
-    """Where an image stands. Requests keep `taken`; jobs fill the rest."""
+    """A sighting's place in the queue. Requests keep `assignments`; jobs fill the rest."""
 
-    image = models.OneToOneField(Image, models.CASCADE, primary_key=True, related_name="entry")
+    sighting = models.OneToOneField(
+        Sighting, models.CASCADE, primary_key=True, related_name="entry"
+    )
     status = models.CharField(max_length=8, choices=Status, db_default=Status.UNTAGGED)
-    wanted = models.IntegerField(db_default=1)  # People's votes, those already cast included.
-    taken = models.IntegerField(db_default=0)  # People's votes and running leases.
+    target_votes = models.IntegerField(db_default=1)  # People's votes, those already cast included.
+    assignments = models.IntegerField(db_default=0)  # People's votes and running leases.
     priority = models.FloatField()
     asks_blind = models.BooleanField(db_default=False)
     is_suspect = models.BooleanField(db_default=False)  # The model doubts the consensus.
@@ -145,24 +154,26 @@ class QueueEntry(models.Model):
     predicted = models.ForeignKey(ShipType, models.SET_NULL, null=True, related_name="+")
     terms = models.JSONField(null=True)  # Keywords of similar images, to offer as free terms,
     terms_stamp = models.BigIntegerField(db_default=0)  # and a digest of what they were made from.
-    look = models.IntegerField(db_default=0)  # Images that look alike have near values.
+    visual_hash = models.IntegerField(db_default=0)  # Sightings that look alike have near values.
 
     class Meta:
         indexes = [
-            models.Index(fields=["-priority", "image"], condition=HAS_ROOM, name="queue_order"),
-            models.Index(fields=["predicted", "look"], condition=HAS_ROOM, name="grid_order"),
+            models.Index(fields=["-priority", "sighting"], condition=HAS_ROOM, name="queue_order"),
+            models.Index(
+                fields=["predicted", "visual_hash"], condition=HAS_ROOM, name="grid_order"
+            ),
             models.Index(fields=["status"], name="queue_status"),
-            models.Index(fields=["image"], condition=Q(is_suspect=True), name="suspects"),
+            models.Index(fields=["sighting"], condition=Q(is_suspect=True), name="suspects"),
         ]
 
     def __str__(self) -> str:
-        return f"Image {self.image_id} in the queue"
+        return f"Sighting {self.sighting_id} in the queue"
 
 
 class Lease(models.Model):
-    """An image in someone's hands. It outlives its expiry, to tell a late vote what was shown."""
+    """A sighting in someone's hands. It outlives its expiry, to tell a late vote what was shown."""
 
-    image = models.ForeignKey(Image, models.CASCADE, related_name="+", db_index=False)
+    sighting = models.ForeignKey(Sighting, models.CASCADE, related_name="+", db_index=False)
     annotator = models.ForeignKey(Annotator, models.CASCADE, related_name="+", db_index=False)
     via = models.CharField(max_length=6, choices=Via)
     shown = models.JSONField(default=list)  # [type id, probability] pairs.
@@ -170,12 +181,12 @@ class Lease(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["image", "annotator"], name="one_lease_a_person")
+            models.UniqueConstraint(fields=["sighting", "annotator"], name="one_lease_a_person")
         ]
         indexes = [models.Index(fields=["annotator", "expires_at"], name="held_leases")]
 
     def __str__(self) -> str:
-        return f"Image {self.image_id} leased to {self.annotator_id}"
+        return f"Sighting {self.sighting_id} leased to {self.annotator_id}"
 
 
 class Term(models.Model):

@@ -35,7 +35,7 @@ def make_admin():
 
 def real_images():
     """The real photos' embeddings, and the id of each one's type."""
-    tags = VoteTag.objects.filter(vote__via="source").values_list("vote__image_id", "type_id")
+    tags = VoteTag.objects.filter(vote__via="source").values_list("vote__sighting_id", "type_id")
     types = dict(tags)
     rows = Embedding.objects.order_by("id").values_list("image_id", "vector")[:REAL]
     vectors = np.array([np.frombuffer(vector, STORED) for _, vector in rows], np.float32)
@@ -108,8 +108,8 @@ def vote(image_ids, type_ids):
 
 def cast_votes(count):
     """Vote on the images with the fewest votes, each for its nearest real photo's type."""
-    entries = QueueEntry.objects.order_by("taken", "-priority")[:count]
-    ids = np.array(entries.values_list("image_id", flat=True))
+    entries = QueueEntry.objects.order_by("assignments", "-priority")[:count]
+    ids = np.array(entries.values_list("sighting_id", flat=True))
     table, (vectors, types) = catalogue.current_embeddings(), real_images()
     vote(ids, types[(table.vectors[table.rows_of(ids)] @ vectors.T).argmax(axis=1)])
 
@@ -120,7 +120,7 @@ def forget_training():
         snapshots.delete(record.folder)
     TrainedModel.objects.all().delete()
     Job.objects.filter(name="suggest").delete()
-    QueueEntry.objects.update(prediction=None, suggestions=None, predicted=None, look=0)
+    QueueEntry.objects.update(prediction=None, suggestions=None, predicted=None, visual_hash=0)
 
 
 def paths():

@@ -31,7 +31,9 @@ def image(request: HttpRequest, image_id: int) -> HttpResponse:
 
 
 def _votes(image: Image) -> dict[str, Any]:
-    agreed = ShipType.objects.filter(consensus_tags__image=image).order_by("consensus_tags__rank")
+    agreed = ShipType.objects.filter(consensus_tags__sighting=image.id).order_by(
+        "consensus_tags__rank"
+    )
     return {"tagging": image_tagging(image.id), "linked": agreed.select_related("article")}
 
 

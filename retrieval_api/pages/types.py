@@ -34,7 +34,7 @@ def ship_type(request: HttpRequest, slug: str) -> HttpResponse:
     }
     if signed_in(request).is_analyst:
         tags = ConsensusTag.objects.filter(type__in=[tree[each].id for each in tree.subtree(slug)])
-        tagged = Image.objects.filter(id__in=tags.values("image")).only("name", "sha256")
+        tagged = Image.objects.filter(id__in=tags.values("sighting")).only("name", "sha256")
         page = page_of(request, tagged, PHOTOS)
         context |= {"page": page, "photos": page.rows, "count": rough_count(tagged)}
         context["search_url"] = search_url(text=found.label, types=slug)

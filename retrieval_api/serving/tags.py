@@ -17,8 +17,8 @@ def tags_of(image_ids: Sequence[int], tree: TypeTree) -> dict[int, list[int]]:
     """Outcomes of the tree by image id, likeliest first. Images without consensus are left out."""
     outcomes, tags = _outcomes_by_id(tree), dict[int, list[int]]()
     for image_id, type_id in sql.run(
-        f"SELECT image_id, COALESCE(type_id, {NO_SHIP_ID}) FROM {TABLE}"
-        f" WHERE image_id IN {sql.id_list(image_ids)} ORDER BY image_id, rank"
+        f"SELECT sighting_id, COALESCE(type_id, {NO_SHIP_ID}) FROM {TABLE}"
+        f" WHERE sighting_id IN {sql.id_list(image_ids)} ORDER BY sighting_id, rank"
     ):
         if type_id in outcomes:
             tags.setdefault(image_id, []).append(outcomes[type_id])
@@ -61,5 +61,5 @@ def _outcomes_by_id(tree: TypeTree) -> dict[int, int]:
 
 
 def _rows_after(id: int) -> np.ndarray:
-    columns = f"id, image_id, COALESCE(type_id, {NO_SHIP_ID})"
+    columns = f"id, sighting_id, COALESCE(type_id, {NO_SHIP_ID})"
     return sql.integers(f"SELECT {columns} FROM {TABLE} WHERE id > %s ORDER BY id", id, columns=3)

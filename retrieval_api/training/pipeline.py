@@ -29,8 +29,9 @@ from recognition.revisions import current_ontology
 from retrieval_api.embeddings import encoding
 from retrieval_api.models import ModelStatus, TrainedModel
 from retrieval_api.serving import catalogue, publishing, snapshots
-from tagging.consensus.training_data import LOOK_SAMPLE, Labels, store_predictions, training_labels
+from tagging.consensus.training_data import Labels, training_labels
 from tagging.models import Vote
+from tagging.training.predictions import HASH_SAMPLE, store_predictions
 
 FEWEST_SCORED = 10
 MOST_SCORED = 3000
@@ -95,7 +96,7 @@ def suggest(run: Run) -> dict[str, str]:
     if now.listed and last.get("source") == source:
         handed = np.flatnonzero(table.stamps == int(last["stamp"])).max(initial=-1) + 1
         # Looks are told along the axes of the first images, so those come too.
-        rows = rows[(rows >= handed) | ((rows < LOOK_SAMPLE) & (handed < len(rows)))]
+        rows = rows[(rows >= handed) | ((rows < HASH_SAMPLE) & (handed < len(rows)))]
     if len(rows) or not now.listed:
         chances: Any = now.types.predictions.take(rows)
         vectors: Any = table.vectors_of(rows)
@@ -143,7 +144,7 @@ def _examples(labels: Labels, ontology: Ontology) -> Examples:
     image_ids, rows = image_ids[rows >= 0], rows[rows >= 0]
     if not len(rows):
         return Examples.none(len(labels.tree), encoding.embed_prompts(["a ship"]).shape[1])
-    labelled = positions(image_ids, labels.image_ids)
+    labelled = positions(image_ids, labels.sighting_ids)
 
     def spread(values: np.ndarray) -> np.ndarray:
         everywhere = np.zeros((len(image_ids), *values.shape[1:]), values.dtype)
@@ -165,8 +166,10 @@ def _examples(labels: Labels, ontology: Ontology) -> Examples:
 def _terms(ontology: Ontology) -> dict[int, list[str]]:
     """The terms in each image's votes. "Buoy" still names a kind once it is rejected as a type."""
     terms = defaultdict(list)
-    uses = Vote.terms.through.objects.order_by("vote__image_id", "term_id")
-    for id, text, rejected in uses.values_list("vote__image_id", "term__text", "term__is_rejected"):
+    uses = Vote.terms.through.objects.order_by("vote__sighting_id", "term_id")
+    for id, text, rejected in uses.values_list(
+        "vote__sighting_id", "term__text", "term__is_rejected"
+    ):
         if not rejected or ontology.kind_named(text):
             terms[id].append(text)
     return dict(terms)

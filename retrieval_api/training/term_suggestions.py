@@ -35,8 +35,8 @@ def offer_terms(run: Run) -> dict[str, int]:
     free = [(lexicon.words[n], int(lexicon.counts[n])) for n in np.flatnonzero(is_free).tolist()]
     stamp = zlib.crc32(json.dumps(free).encode()) if free else 0
 
-    next_up = QueueEntry.objects.filter(HAS_ROOM).order_by("-priority", "image_id")[:AHEAD]
-    stale = [id for id, old in next_up.values_list("image_id", "terms_stamp") if old != stamp]
+    next_up = QueueEntry.objects.filter(HAS_ROOM).order_by("-priority", "sighting_id")[:AHEAD]
+    stale = [id for id, old in next_up.values_list("sighting_id", "terms_stamp") if old != stamp]
     rows = [row for row in now.embeddings.rows_of(stale).tolist() if row >= 0]
     done, ends_at = 0, time.monotonic() + TURN_SECONDS
     for batch in batches(rows, BATCH):

@@ -52,10 +52,11 @@ def _alerts(watch: Watch) -> Iterator[Alert]:
 def _chances(images: list[Image], tree: TypeTree) -> Iterator[tuple[Image, str, Chances]]:
     """People's consensus where there is one, and else the classifier's prediction."""
     agreed = defaultdict(list)
-    tags = ConsensusTag.objects.filter(image__in=images)
-    for image_id, type_id, confidence in tags.values_list("image", "type", "confidence"):
+    ids = [image.id for image in images]
+    tags = ConsensusTag.objects.filter(sighting__in=ids)
+    for image_id, type_id, confidence in tags.values_list("sighting", "type", "confidence"):
         agreed[image_id].append((type_id, confidence))
-    predicted = dict(QueueEntry.objects.filter(image__in=images).values_list("image", "prediction"))
+    predicted = dict(QueueEntry.objects.filter(pk__in=ids).values_list("sighting", "prediction"))
     for image in images:
         pairs = agreed.get(image.id) or predicted.get(image.id) or []
         chances = {

@@ -18,27 +18,27 @@ NO_SHIP_ID = 0
 class LoadedVotes:
     tree: TypeTree
     ballots: VoteArrays
-    image_ids: Indexes  # Ascending, one for each of the ballots' images.
+    sighting_ids: Indexes  # Ascending, one for each of the ballots' images.
     annotator_ids: Indexes
 
     @property
     def people(self) -> Indexes:
         """How many people voted on each image."""
         by_person = ~self.ballots.is_source[self.ballots.annotator]
-        return np.bincount(self.ballots.image[by_person], minlength=len(self.image_ids))
+        return np.bincount(self.ballots.image[by_person], minlength=len(self.sighting_ids))
 
 
 def load_tally() -> LoadedVotes:
     votes = sql.integers(
-        "SELECT v.id, image_id, annotator_id, COALESCE(suggested_id, -1), COALESCE(type_id, 0),"
+        "SELECT v.id, sighting_id, annotator_id, COALESCE(suggested_id, -1), COALESCE(type_id, 0),"
         " CASE via WHEN 'grid' THEN 1 ELSE 0 END"
         " FROM tagging_vote v LEFT JOIN tagging_votetag t ON t.vote_id = v.id"
         " WHERE verdict IN ('tags', 'not-a-ship')",
         columns=6,
     )
     rulings = sql.integers(
-        "SELECT image_id, COALESCE(type_id, 0)"
-        " FROM tagging_ruling LEFT JOIN tagging_rulingtag ON ruling_id = image_id",
+        "SELECT sighting_id, COALESCE(type_id, 0)"
+        " FROM tagging_ruling LEFT JOIN tagging_rulingtag ON ruling_id = sighting_id",
         columns=2,
     )
     # Read last, so that it has every type in the votes but one that was merged away just now.
@@ -46,24 +46,24 @@ def load_tally() -> LoadedVotes:
     votes = votes[labels_of(votes[:, 4], tree) != BLIND]
     rulings = rulings[labels_of(rulings[:, 1], tree) != BLIND]
     _, first, vote = np.unique(votes[:, 0], return_index=True, return_inverse=True)
-    image_ids = np.union1d(votes[:, 1], rulings[:, 0])
+    sighting_ids = np.union1d(votes[:, 1], rulings[:, 0])
     annotator_ids, annotator = np.unique(votes[first, 2], return_inverse=True)
     sources = Annotator.objects.filter(name__startswith=SOURCE_PREFIX).values_list("id", "name")
     width = len(tree) + 1
     ballots = VoteArrays(
-        image=np.searchsorted(image_ids, votes[first, 1]),
+        image=np.searchsorted(sighting_ids, votes[first, 1]),
         annotator=annotator,
         named=marks(vote, labels_of(votes[:, 4], tree), (len(first), width)),
         suggested=labels_of(votes[first, 3], tree),
         is_ticked=votes[first, 5] == 1,
         is_source=np.isin(annotator_ids, [id for id, n in sources if n.startswith(SOURCE_PREFIX)]),
         ruled=marks(
-            np.searchsorted(image_ids, rulings[:, 0]),
+            np.searchsorted(sighting_ids, rulings[:, 0]),
             labels_of(rulings[:, 1], tree),
-            (len(image_ids), width),
+            (len(sighting_ids), width),
         ),
     )
-    return LoadedVotes(tree, ballots, image_ids, annotator_ids)
+    return LoadedVotes(tree, ballots, sighting_ids, annotator_ids)
 
 
 def type_ids(tree: TypeTree) -> Indexes:

@@ -20,7 +20,7 @@ class Pass:
 
     def __init__(self) -> None:
         self._id = ConsensusPass.objects.create().id
-        self._ruled_at = dict(Ruling.objects.values_list("image_id", "ruled_at"))
+        self._ruled_at = dict(Ruling.objects.values_list("sighting_id", "ruled_at"))
 
     def supersede_older(self) -> None:
         """Call it before reading what is stored, so that no older pass changes that afterwards."""
@@ -35,8 +35,10 @@ class Pass:
                 raise Superseded
             yield
 
-    def with_same_ruling(self, image_ids: Iterable[int]) -> set[int]:
+    def with_same_ruling(self, sighting_ids: Iterable[int]) -> set[int]:
         """Those of the images on which no ruling was made, changed or taken back since it began."""
-        ids = set(image_ids)
-        now = dict(Ruling.objects.filter(image_id__in=ids).values_list("image_id", "ruled_at"))
+        ids = set(sighting_ids)
+        now = dict(
+            Ruling.objects.filter(sighting_id__in=ids).values_list("sighting_id", "ruled_at")
+        )
         return {id for id in ids if now.get(id) == self._ruled_at.get(id)}

@@ -11,7 +11,7 @@ import numpy as np
 from core.batching import batches
 from core.database import sql
 from core.database.locks import write_lock
-from kb.models import Image
+from kb.models import Sighting
 from learning.consensus import priority
 from learning.consensus.aggregation import Consensus, infer
 from learning.consensus.vote_arrays import BLIND, Floats
@@ -23,7 +23,7 @@ from tagging.models import Annotator, QueueEntry, Status, Summary
 from tagging.queue import entries
 
 MOST_SKIPS = 3
-STANDING = ("status", "wanted", "is_suspect", "asks_blind", "priority")
+STANDING = ("status", "target_votes", "is_suspect", "asks_blind", "priority")
 # Every vote moves every figure a little. Smaller moves than this are not worth a write.
 PRECISION = 0.005
 
@@ -68,13 +68,13 @@ def _ranked_tags(tally: LoadedVotes, consensus: Consensus) -> Iterator[tuple[int
     ids = type_ids(tally.tree)[tags.indices[order]]
     pairs = list(zip(ids.tolist(), tags.data[order].astype(float).round(3).tolist(), strict=True))
     ends = tags.indptr.tolist()
-    for row, image_id in enumerate(tally.image_ids.tolist()):
-        yield image_id, pairs[ends[row] : ends[row + 1]]
+    for row, sighting_id in enumerate(tally.sighting_ids.tolist()):
+        yield sighting_id, pairs[ends[row] : ends[row + 1]]
 
 
 def _compute() -> tuple[Pass, LoadedVotes, Consensus]:
     with write_lock():
-        entries.admit_new_images()
+        entries.admit_new()
     current = Pass()
     tally = load_tally()
     return current, tally, infer(tally.ballots, tally.tree)
@@ -93,36 +93,38 @@ def _store(current: Pass, tally: LoadedVotes, consensus: Consensus) -> None:
 
 def _store_tags(current: Pass, tally: LoadedVotes, consensus: Consensus) -> None:
     before: dict[int, Tags] = defaultdict(list)
-    for image_id, type_id, confidence in sql.run(
-        "SELECT image_id, COALESCE(type_id, 0), confidence FROM tagging_consensustag"
-        " ORDER BY image_id, rank"
+    for sighting_id, type_id, confidence in sql.run(
+        "SELECT sighting_id, COALESCE(type_id, 0), confidence FROM tagging_consensustag"
+        " ORDER BY sighting_id, rank"
     ):
-        before[image_id].append((type_id, confidence))
+        before[sighting_id].append((type_id, confidence))
     changes = {
-        image_id: tags
-        for image_id, tags in _ranked_tags(tally, consensus)
-        if _differ(before.pop(image_id, []), tags)
+        sighting_id: tags
+        for sighting_id, tags in _ranked_tags(tally, consensus)
+        if _differ(before.pop(sighting_id, []), tags)
     }
-    changes |= {image_id: [] for image_id in before}
-    for image_ids in batches(changes):
+    changes |= {sighting_id: [] for sighting_id in before}
+    for sighting_ids in batches(changes):
         with current.fenced():
             # Rulings, merges and deletes since the votes were read stand until the next pass.
             types = {0, *(id for (id,) in sql.run("SELECT id FROM kb_shiptype"))}
             writable = sql.existing(
-                Image,
+                Sighting,
                 (
-                    image_id
-                    for image_id in current.with_same_ruling(image_ids)
-                    if all(type_id in types for type_id, _ in changes[image_id])
+                    sighting_id
+                    for sighting_id in current.with_same_ruling(sighting_ids)
+                    if all(type_id in types for type_id, _ in changes[sighting_id])
                 ),
             )
-            sql.run(f"DELETE FROM tagging_consensustag WHERE image_id IN {sql.id_list(writable)}")
+            sql.run(
+                f"DELETE FROM tagging_consensustag WHERE sighting_id IN {sql.id_list(writable)}"
+            )
             sql.insert(
-                "tagging_consensustag (image_id, type_id, rank, confidence)",
+                "tagging_consensustag (sighting_id, type_id, rank, confidence)",
                 [
-                    (image_id, type_id or None, rank, confidence)
-                    for image_id in sorted(writable)
-                    for rank, (type_id, confidence) in enumerate(changes[image_id])
+                    (sighting_id, type_id or None, rank, confidence)
+                    for sighting_id in sorted(writable)
+                    for rank, (type_id, confidence) in enumerate(changes[sighting_id])
                 ],
             )
 
@@ -137,13 +139,13 @@ def _store_standings(current: Pass, tally: LoadedVotes, consensus: Consensus) ->
     before = {
         row[0]: row[1:]
         for row in sql.run(
-            f"SELECT image_id, prediction, {', '.join(STANDING)} FROM tagging_queueentry e"
+            f"SELECT sighting_id, prediction, {', '.join(STANDING)} FROM tagging_queueentry e"
             " WHERE status <> 'untagged'"
-            " OR EXISTS (SELECT 1 FROM tagging_vote WHERE image_id = e.image_id)"
-            " OR EXISTS (SELECT 1 FROM tagging_ruling WHERE image_id = e.image_id)"
+            " OR EXISTS (SELECT 1 FROM tagging_vote WHERE sighting_id = e.sighting_id)"
+            " OR EXISTS (SELECT 1 FROM tagging_ruling WHERE sighting_id = e.sighting_id)"
         )
     }
-    voted = tally.image_ids.tolist()
+    voted = tally.sighting_ids.tolist()
     stored = [before[id][0] if id in before else None for id in voted]
     vocabulary = priority.Vocabulary(tally.ballots.named.sum(axis=0), tally.tree)
     standings = dict(zip(voted, _of_voted(tally, consensus, stored, vocabulary), strict=True))
@@ -152,14 +154,14 @@ def _store_standings(current: Pass, tally: LoadedVotes, consensus: Consensus) ->
     prediction = read_predictions([before[id][0] for id in others], tally.tree)
     risks = priority.of_unvoted(prediction, vocabulary)
     risks[~prediction.any(axis=1)] = entries.UNPREDICTED_PRIORITY
-    for image_id, risk in zip(others, risks.tolist(), strict=True):
-        standings[image_id] = (Status.UNTAGGED.value, 1, False, False, risk)
-    for (image_id,) in sql.run(
-        "SELECT image_id FROM tagging_vote WHERE verdict IN ('skip', 'proposal')"
-        f" GROUP BY image_id HAVING COUNT(*) >= {MOST_SKIPS}"
+    for sighting_id, risk in zip(others, risks.tolist(), strict=True):
+        standings[sighting_id] = (Status.UNTAGGED.value, 1, False, False, risk)
+    for (sighting_id,) in sql.run(
+        "SELECT sighting_id FROM tagging_vote WHERE verdict IN ('skip', 'proposal')"
+        f" GROUP BY sighting_id HAVING COUNT(*) >= {MOST_SKIPS}"
     ):
-        if image_id in standings and standings[image_id][1]:
-            standings[image_id] = (Status.UNCLEAR.value, 0, *standings[image_id][2:])
+        if sighting_id in standings and standings[sighting_id][1]:
+            standings[sighting_id] = (Status.UNCLEAR.value, 0, *standings[sighting_id][2:])
     changes = (
         (id, *new[:-1], new[-1] + entries.shuffle(id))
         for id, new in standings.items()
@@ -187,6 +189,6 @@ def _of_voted(
         [Status.RULED.value, Status.SETTLED.value, Status.DISPUTED.value, Status.IMPORTED.value],
         Status.OPEN.value,
     )
-    wanted = np.where(need.wants_vote, people + 1, 0)
-    columns = (status, wanted, need.is_suspect, need.asks_blind, need.priority)
+    target_votes = np.where(need.wants_vote, people + 1, 0)
+    columns = (status, target_votes, need.is_suspect, need.asks_blind, need.priority)
     return zip(*(column.tolist() for column in columns), strict=True)

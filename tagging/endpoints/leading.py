@@ -36,12 +36,12 @@ class EvidenceSerializer(serializers.Serializer[Any]):
 
 
 class ReviewSerializer(serializers.Serializer[QueueEntry]):
-    id = serializers.IntegerField(source="image_id")
-    name = serializers.CharField(source="image.name")
-    image_url = serializers.CharField(source="image.image_url")
+    id = serializers.IntegerField(source="sighting_id")
+    name = serializers.CharField(source="sighting.image.name")
+    image_url = serializers.CharField(source="sighting.image.image_url")
     status = serializers.CharField()
-    consensus = ConsensusTagSerializer(source="image.consensus_tags", many=True)
-    votes = EvidenceSerializer(source="image.votes", many=True)
+    consensus = ConsensusTagSerializer(source="sighting.consensus_tags", many=True)
+    votes = EvidenceSerializer(source="sighting.votes", many=True)
     predicted = type_field(allow_null=True, help_text="The model's word, not people's.")
 
 
@@ -116,7 +116,7 @@ class Review(LeadView, generics.ListAPIView[QueueEntry]):
 
     queryset = QueueEntry.objects.none()
     serializer_class = ReviewSerializer
-    ordering = "image_id"
+    ordering = "sighting_id"
 
     def get_queryset(self) -> QuerySet[QueueEntry]:
         return rulings.listed(**valid(KindSerializer, self.request.query_params))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import Http404
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import exceptions, generics, serializers
@@ -13,7 +14,7 @@ from rest_framework.views import APIView
 from core.accounts.access import signed_in
 from core.models import Role
 from kb.images.hints import without_hints
-from kb.models import Image, ShipType
+from kb.models import BOX_IDS_AFTER, Image, ShipType
 from tagging.models import Verdict, Vote
 from tagging.queue import leases as queue
 from tagging.votes import casting, reading
@@ -35,6 +36,13 @@ def valid(form: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
     given = form(data=data)
     given.is_valid(raise_exception=True)
     return given.validated_data
+
+
+def whole_photo(image_id: int) -> int:
+    """The id of the image's whole-photo sighting. A box's id is no image's."""
+    if image_id > BOX_IDS_AFTER:
+        raise Http404(f"No image has the id {image_id}.")
+    return image_id
 
 
 class NextSerializer(serializers.Serializer[Any]):
@@ -129,8 +137,8 @@ class ReceiptSerializer(serializers.Serializer[Any]):
 
 
 class VoteSerializer(serializers.Serializer[Vote]):
-    image = serializers.IntegerField(source="image_id")
-    name = serializers.CharField(source="image.name")
+    image = serializers.IntegerField(source="sighting_id")
+    name = serializers.CharField(source="sighting.image.name")
     verdict = serializers.CharField()
     tags = type_field(source="types", many=True)
     terms = serializers.ListField(source="terms.all", child=serializers.CharField())
@@ -196,7 +204,8 @@ class Votes(AnnotatorView, generics.ListAPIView[Vote]):
     def post(self, request: Request) -> Response:
         """Cast a vote, or replace the caller's vote on that image. No lease is needed."""
         vote = valid(CastSerializer, request.data)
-        return Response(vars(casting.cast(signed_in(request), vote.pop("image"), **vote)))
+        receipt = vars(casting.cast(signed_in(request), whole_photo(vote.pop("image")), **vote))
+        return Response({"image": receipt.pop("sighting"), **receipt})
 
 
 class OneVote(AnnotatorView):
@@ -204,14 +213,14 @@ class OneVote(AnnotatorView):
     def get(self, request: Request, image_id: int) -> Response:
         """The caller's vote on an image."""
         image = get_object_or_404(Image, id=image_id)
-        vote = get_object_or_404(reading.votes_of(signed_in(request)), image=image)
+        vote = get_object_or_404(reading.votes_of(signed_in(request)), sighting=image.id)
         return Response(VoteSerializer(vote, context={"request": request}).data)
 
     @extend_schema(parameters=[OpenApiParameter("sequence", int)], responses={204: None})
     def delete(self, request: Request, image_id: int) -> Response:
         """Withdraw the caller's vote on an image."""
         order = valid(SequenceSerializer, request.query_params)
-        casting.withdraw(signed_in(request), image_id, **order)
+        casting.withdraw(signed_in(request), whole_photo(image_id), **order)
         return Response(status=204)
 
 

@@ -9,7 +9,7 @@ from core.batching import batches
 from core.database import sql
 from core.database.locks import write_lock
 from core.progress import Progress
-from kb.models import Image, ShipType
+from kb.models import ShipType, Sighting
 from tagging.annotators import NAME_CHARACTERS, annotator_ids
 from tagging.models import SOURCE_PREFIX, Verdict, Via
 from tagging.queue import entries
@@ -47,7 +47,7 @@ def store_imported(
     for keys in batches(sorted(answers)):
         with write_lock():
             before, changes = casting.stored(keys), {}
-            images = sql.existing(Image, {image for image, _ in keys})
+            images = sql.existing(Sighting, {image for image, _ in keys})
             moved = {
                 t.id: now.id for t, now in zip(types, current_types(types), strict=True) if now != t
             }

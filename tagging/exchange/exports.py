@@ -18,7 +18,7 @@ from core.progress import Progress
 from core.tables import csv_lines
 from kb.images.names import file_key
 from kb.models import Image, ImageAlias, ShipType
-from tagging.models import ConsensusTag, Verdict
+from tagging.models import WHOLE_PHOTOS, ConsensusTag, Verdict
 
 IMAGES_A_QUERY = 2000
 NO_SHIP = Verdict.NOT_A_SHIP.value
@@ -68,19 +68,19 @@ def records(with_votes: bool) -> Iterator[dict[str, Any]]:
     shared = set(names.filter(images__gt=1).values_list("name", flat=True))
     last = 0
     while images := sql.run(
-        "SELECT id, name, sha256, r.image_id FROM kb_image"
-        " LEFT JOIN tagging_ruling r ON r.image_id = id WHERE id > %s ORDER BY id LIMIT %s",
+        "SELECT id, name, sha256, r.sighting_id FROM kb_image"
+        " LEFT JOIN tagging_ruling r ON r.sighting_id = id WHERE id > %s ORDER BY id LIMIT %s",
         *(last, IMAGES_A_QUERY),
     ):
         span, last = (last + 1, images[-1][0]), images[-1][0]
         tags = defaultdict(list)
-        for image_id, slug, confidence in sql.run(
-            "SELECT image_id, slug, confidence FROM tagging_consensustag"
+        for sighting_id, slug, confidence in sql.run(
+            "SELECT sighting_id, slug, confidence FROM tagging_consensustag"
             " LEFT JOIN kb_shiptype s ON s.id = type_id"
-            " WHERE image_id BETWEEN %s AND %s ORDER BY image_id, rank",
+            " WHERE sighting_id BETWEEN %s AND %s ORDER BY sighting_id, rank",
             *span,
         ):
-            tags[image_id].append({"tag": slug or NO_SHIP, "confidence": confidence})
+            tags[sighting_id].append({"tag": slug or NO_SHIP, "confidence": confidence})
         votes = _votes(span) if with_votes else {}
         for id, name, sha256, ruling in images:
             if id in tags or id in votes:
@@ -98,7 +98,7 @@ def write_folders(folder: Path, progress: Progress) -> int:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder. Old files would mix with the export.")
     folder.mkdir(parents=True, exist_ok=True)
-    total, done = ConsensusTag.objects.filter(rank=0).count(), 0
+    total, done = ConsensusTag.objects.filter(WHOLE_PHOTOS, rank=0).count(), 0
     for done, (path, original) in enumerate(_originals(), start=1):
         (folder / path).parent.mkdir(exist_ok=True)
         (folder / path).write_bytes(original)
@@ -118,26 +118,26 @@ def as_zip() -> Iterator[bytes]:
 def _votes(span: tuple[int, int]) -> dict[int, dict[str, Any]]:
     slugs = dict(ShipType.objects.values_list("id", "slug"))
     votes: dict[int, dict[str, Any]] = defaultdict(dict)
-    for image_id, name, via, shown, slug in sql.run(
-        "SELECT image_id, a.name, via, shown, slug FROM tagging_vote v"
+    for sighting_id, name, via, shown, slug in sql.run(
+        "SELECT sighting_id, a.name, via, shown, slug FROM tagging_vote v"
         " JOIN tagging_annotator a ON a.id = annotator_id"
         " LEFT JOIN tagging_votetag t ON t.vote_id = v.id"
         " LEFT JOIN kb_shiptype s ON s.id = type_id"
-        " WHERE image_id BETWEEN %s AND %s AND verdict IN ('tags', 'not-a-ship')"
-        " ORDER BY image_id, annotator_id, type_id",
+        " WHERE sighting_id BETWEEN %s AND %s AND verdict IN ('tags', 'not-a-ship')"
+        " ORDER BY sighting_id, annotator_id, type_id",
         *span,
     ):
-        if name not in votes[image_id]:
+        if name not in votes[sighting_id]:
             suggestions = (
                 [] if shown == "[]" else [slugs[i] for i in json.loads(shown) if i in slugs]
             )
-            votes[image_id][name] = {
+            votes[sighting_id][name] = {
                 "annotator": name,
                 "tags": [],
                 "via": via,
                 "shown": suggestions,
             }
-        votes[image_id][name]["tags"].append(slug or NO_SHIP)
+        votes[sighting_id][name]["tags"].append(slug or NO_SHIP)
     return votes
 
 
@@ -153,21 +153,22 @@ def _originals() -> Iterator[tuple[str, bytes]]:
 
 
 def _files() -> Iterator[tuple[str, Image]]:
-    tags = ConsensusTag.objects.filter(rank=0).select_related("image", "type").order_by("image_id")
+    tags = ConsensusTag.objects.filter(WHOLE_PHOTOS, rank=0).order_by("sighting_id")
+    tags = tags.select_related("sighting__image", "type")
     taken: set[str] = set()
     last = 0
-    while batch := list(tags.filter(image_id__gt=last)[:IMAGES_A_QUERY]):
-        last = batch[-1].image_id
+    while batch := list(tags.filter(sighting_id__gt=last)[:IMAGES_A_QUERY]):
+        last = batch[-1].sighting_id
         for tag in batch:
             folder = tag.type.slug if tag.type else NO_SHIP
-            name = PurePosixPath(tag.image.name).name
+            name = PurePosixPath(tag.sighting.image.name).name
             # Only a name that every file system takes is kept as it is.
             if name.casefold() != file_key(name) or len(name.encode()) > 200:
                 name = file_key(name).encode()[-200:].decode(errors="ignore")
             while f"{folder}/{name}".casefold() in taken or not name.strip("."):
-                name = f"{tag.image_id}-{name}"
+                name = f"{tag.sighting_id}-{name}"
             taken.add(f"{folder}/{name}".casefold())
-            yield f"{folder}/{name}", tag.image
+            yield f"{folder}/{name}", tag.sighting.image
 
 
 class _Pipe(io.RawIOBase):

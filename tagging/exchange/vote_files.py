@@ -15,7 +15,7 @@ from core.errors import InputError
 from core.progress import Progress
 from core.tables import Unused, open_text, read_table
 from kb.images.names import find_images
-from kb.models import Image, ShipType
+from kb.models import ShipType, Sighting
 from kb.types.tagset import TypeNames, save_type
 from learning.tree import name_key
 from tagging.annotators import annotator_ids, check_name
@@ -197,7 +197,7 @@ def _find_images(sheet: Sheet, skip_missing: bool) -> dict[str, int]:
 
 @write_lock()
 def _rule_if_open(image_id: int, types: list[ShipType]) -> None:
-    if Image.objects.filter(id=image_id, ruling=None).exists():
+    if Sighting.objects.filter(id=image_id, ruling=None).exists():
         rulings.rule(image_id, current_types(types), None, gold=True)
 
 

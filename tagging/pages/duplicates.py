@@ -10,7 +10,7 @@ from core.models import Role
 from core.web.paging import page_of
 from core.web.stale_views import refuse_if_changed, version_of
 from kb.images.store import delete_image
-from kb.models import Image
+from kb.models import Image, Sighting
 from tagging.models import NearDuplicate
 from tagging.review import duplicates
 
@@ -23,17 +23,15 @@ def near_duplicates(request: HttpRequest) -> HttpResponse:
         _decide(request)
         return redirect(request.get_full_path())
     pairs = NearDuplicate.objects.filter(is_dismissed=False)
-    shown = pairs.select_related("image", "original").prefetch_related(
-        "image__consensus_tags__type", "original__consensus_tags__type"
-    )
-    page = page_of(request, shown, PAIRS)
-    context = {
-        "page": page,
-        "count": pairs.count(),
-        "pairs": [
-            (pair, (pair.original, pair.image), version_of(_state(pair))) for pair in page.rows
-        ],
-    }
+    page = page_of(request, pairs.select_related("image", "original"), PAIRS)
+    ids = [id for pair in page.rows for id in (pair.original_id, pair.image_id)]
+    photos = Sighting.objects.select_related("image").prefetch_related("consensus_tags__type")
+    by_id = photos.in_bulk(ids)
+    shown = [
+        (pair, [by_id.get(pair.original_id), by_id.get(pair.image_id)], version_of(_state(pair)))
+        for pair in page.rows
+    ]
+    context = {"page": page, "count": pairs.count(), "pairs": shown}
     return render(request, "tagging/duplicates.html", context)
 
 

@@ -16,7 +16,7 @@ from core.web.paging import page_of, rough_count
 from core.web.stale_views import refuse_if_changed, version_of
 from kb.models import Image, ShipType
 from kb.types.tagset import load_tree
-from tagging.models import QueueEntry, Verdict
+from tagging.models import WHOLE_PHOTOS, QueueEntry, Verdict
 from tagging.queue import entries
 from tagging.review import rulings
 
@@ -71,7 +71,7 @@ def _tabs(kind: str) -> dict[str, Any]:
     return {
         "kind": kind if kind in rulings.KINDS else "disputed",
         "kinds": [
-            (name, each.label, rough_count(QueueEntry.objects.filter(each.which)))
+            (name, each.label, rough_count(QueueEntry.objects.filter(each.which, WHOLE_PHOTOS)))
             for name, each in rulings.KINDS.items()
         ],
         "is_consensus_due": Job.objects.filter(name="consensus", status__in=UNFINISHED).exists(),
@@ -80,30 +80,30 @@ def _tabs(kind: str) -> dict[str, Any]:
 
 def _entry(image_id: int) -> QueueEntry:
     image = get_object_or_404(Image, id=image_id)
-    if not hasattr(image, "entry"):
+    if not QueueEntry.objects.filter(pk=image.id).exists():
         with write_lock():
-            entries.admit_new_images(f"id = {image.id}")
-    for entry in _whole(rulings.with_evidence(QueueEntry.objects.filter(image=image))):
+            entries.admit_new(f"id = {image.id}")
+    for entry in _whole(rulings.with_evidence(QueueEntry.objects.filter(pk=image.id))):
         return entry
     raise Http404
 
 
 def _whole(found: Iterable[QueueEntry]) -> list[QueueEntry]:
     """Leaves out entries whose image was deleted between the queries that read them."""
-    return [entry for entry in found if hasattr(entry, "image")]
+    return [entry for entry in found if hasattr(entry, "sighting")]
 
 
 def _decide(request: HttpRequest, entry: QueueEntry) -> None:
     form = request.POST
     refuse_if_changed(form, _state(entry), _describe_ruling(entry))
     if "only_gold" in form:
-        rulings.set_gold(entry.image_id, "gold" in form)
+        rulings.set_gold(entry.sighting_id, "gold" in form)
     elif "reopen" in form:
-        rulings.reopen(entry.image_id)
+        rulings.reopen(entry.sighting_id)
     else:
         # A button for one option overrides the types that are ticked below it.
         types = _types(form.get("option", "").split() or form.getlist("tags"))
-        rulings.rule(entry.image_id, types, signed_in(request), gold="gold" in form)
+        rulings.rule(entry.sighting_id, types, signed_in(request), gold="gold" in form)
 
 
 def _types(slugs: list[str]) -> list[ShipType]:
@@ -122,21 +122,21 @@ def _types(slugs: list[str]) -> list[ShipType]:
 
 def _ruled_slugs(entry: QueueEntry) -> list[str]:
     """The ruling as the page's form states it; empty if there is none."""
-    if not hasattr(entry.image, "ruling"):
+    if not hasattr(entry.sighting, "ruling"):
         return []
-    return sorted(t.slug for t in entry.image.ruling.types.all()) or [Verdict.NOT_A_SHIP]
+    return sorted(t.slug for t in entry.sighting.ruling.types.all()) or [Verdict.NOT_A_SHIP]
 
 
 def _state(entry: QueueEntry) -> dict[str, object]:
     """What a decision must not overwrite unseen. Further votes do not matter to a ruling."""
     slugs = _ruled_slugs(entry)
-    return {"ruling": slugs, "gold": bool(slugs) and entry.image.ruling.is_gold}
+    return {"ruling": slugs, "gold": bool(slugs) and entry.sighting.ruling.is_gold}
 
 
 def _describe_ruling(entry: QueueEntry) -> str:
-    if not hasattr(entry.image, "ruling"):
+    if not hasattr(entry.sighting, "ruling"):
         return "This image has been reopened meanwhile."
-    ruling = entry.image.ruling
+    ruling = entry.sighting.ruling
     label = _label(ruling.types.all()) + (", as gold" if ruling.is_gold else "")
     author = f" by {ruling.user}" if ruling.user else ""
     return f"This image has been ruled on{author} meanwhile: {label}."
@@ -148,9 +148,9 @@ def _label(types: Iterable[ShipType]) -> str:
 
 def _options(entry: QueueEntry) -> list[Option]:
     voters: dict[frozenset[ShipType], list[str]] = defaultdict(list)
-    for vote in entry.image.votes.all():
+    for vote in entry.sighting.votes.all():
         voters[frozenset(vote.types.all())].append(vote.annotator.name)
-    tags = list(entry.image.consensus_tags.all())
+    tags = list(entry.sighting.consensus_tags.all())
     consensus = frozenset(tag.type for tag in tags if tag.type) if tags else None
     predicted = frozenset([entry.predicted]) if entry.predicted else None
     for types in (consensus, predicted):

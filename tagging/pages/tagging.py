@@ -37,7 +37,7 @@ def tag(request: HttpRequest) -> HttpResponse:
     }
     if (image_id := request.GET.get("image")) is not None:
         image = get_object_or_404(Image, id=image_id[:19] if image_id.isdecimal() else 0)
-        vote = reading.votes_of(user).filter(image=image).first()
+        vote = reading.votes_of(user).filter(sighting=image.id).first()
         setup["first"] = dict(ExampleSerializer(image, context={"request": request}).data) | {
             "suggestions": [],
             "vote": VoteSerializer(vote, context={"request": request}).data if vote else None,

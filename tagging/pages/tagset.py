@@ -23,7 +23,9 @@ TERMS_SHOWN = 40
 @role_required(Role.ADMIN)
 def proposals(request: HttpRequest) -> HttpResponse:
     rejected = "rejected" in request.GET
-    samples = Prefetch("votes", Vote.objects.select_related("image")[:4], to_attr="samples")
+    samples = Prefetch(
+        "votes", Vote.objects.select_related("sighting__image")[:4], to_attr="samples"
+    )
     shown = terms.by_frequency(rejected).prefetch_related(samples)[:TERMS_SHOWN]
     is_unmatched = shown and not any(term.wordnet_id for term in shown)  # Loading WordNet is slow.
     context = {

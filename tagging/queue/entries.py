@@ -1,4 +1,4 @@
-"""Keep one queue entry an image, and its count of votes and leases. Hold the write lock."""
+"""Keep one queue entry a sighting, and its count of votes and leases. Hold the write lock."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,24 +8,29 @@ from django.db import connection
 
 from core.database import sql
 from core.jobs import enqueue, request_training
+from kb.models import BOX_IDS_AFTER
 
 CONSENSUS_DELAY_SECONDS = 2
 UNPREDICTED_PRIORITY = 0.5
 # Shuffles images of equal priority, so that nobody is given one folder after another.
 SHUFFLE = "(id %% 1000003 * 618033 %% 1000003) / 1e9"
+LATEST_IMAGE = (  # That has an entry.
+    "(SELECT COALESCE(MAX(sighting_id), 0) FROM tagging_queueentry"
+    f" WHERE sighting_id <= {BOX_IDS_AFTER})"
+)
 
 
-def shuffle(image_id: Any) -> Any:
+def shuffle(sighting_id: Any) -> Any:
     """The same in Python, for one id or an array of them."""
-    return (image_id % 1000003 * 618033 % 1000003) / 1e9
+    return (sighting_id % 1000003 * 618033 % 1000003) / 1e9
 
 
-def admit_new_images(which: str = "") -> None:
-    """Give an entry to each image that lacks one, or to those that the SQL condition names."""
+def admit_new(which: str = "") -> None:
+    """Give an entry to each sighting that lacks one, or to those that the SQL condition names."""
     if sql.run(
-        "INSERT INTO tagging_queueentry (image_id, priority)"
-        f" SELECT id, {UNPREDICTED_PRIORITY} + {SHUFFLE} FROM kb_image WHERE {which or 'TRUE'}"
-        " AND NOT EXISTS (SELECT 1 FROM tagging_queueentry WHERE image_id = kb_image.id)"
+        "INSERT INTO tagging_queueentry (sighting_id, priority)"
+        f" SELECT id, {UNPREDICTED_PRIORITY} + {SHUFFLE} FROM kb_sighting WHERE {which or 'TRUE'}"
+        " AND NOT EXISTS (SELECT 1 FROM tagging_queueentry WHERE sighting_id = kb_sighting.id)"
         " ON CONFLICT DO NOTHING RETURNING 1"
     ):
         enqueue("find_duplicates", delay=settings.RETRAIN_DELAY_SECONDS)
@@ -33,17 +38,17 @@ def admit_new_images(which: str = "") -> None:
 
 def admit_latest_images() -> None:
     """The quick way, for requests. An import that commits out of order is left to the next job."""
-    admit_new_images("id > (SELECT COALESCE(MAX(image_id), 0) FROM tagging_queueentry)")
+    admit_new(f"id > {LATEST_IMAGE} AND id <= {BOX_IDS_AFTER}")
 
 
-def recount(image_ids: Iterable[int]) -> None:
+def recount(sighting_ids: Iterable[int]) -> None:
     sql.run(
-        "UPDATE tagging_queueentry SET taken ="
-        " (SELECT COUNT(*) FROM tagging_vote v WHERE v.image_id = tagging_queueentry.image_id"
+        "UPDATE tagging_queueentry SET assignments ="
+        " (SELECT COUNT(*) FROM tagging_vote v WHERE v.sighting_id = tagging_queueentry.sighting_id"
         "  AND v.verdict IN ('tags', 'not-a-ship') AND v.via <> 'source') +"
         " (SELECT COUNT(l.expires_at) FROM tagging_lease l"
-        "  WHERE l.image_id = tagging_queueentry.image_id)"
-        f" WHERE image_id IN {sql.id_list(image_ids)}"
+        "  WHERE l.sighting_id = tagging_queueentry.sighting_id)"
+        f" WHERE sighting_id IN {sql.id_list(sighting_ids)}"
     )
 
 

@@ -22,25 +22,24 @@ BLIND_SHARE = 0.1
 GOLD_SHARE, NEWCOMER_GOLD_SHARE = 0.04, 0.2
 NEWCOMER_CHECKS = 10
 
-IMAGES = (
-    "SELECT e.image_id, i.name, i.sha256, {} FROM tagging_queueentry e"
-    " JOIN kb_image i ON i.id = e.image_id"
-)
+# Boxes have no page to be tagged on. This join leaves them out, since no image has their ids.
+PHOTO_ENTRIES = "tagging_queueentry e JOIN kb_image i ON i.id = e.sighting_id"
+IMAGES = "SELECT e.sighting_id, i.name, i.sha256, {} FROM " + PHOTO_ENTRIES
 CANDIDATES = IMAGES.format("e.suggestions, e.asks_blind, e.terms")
 MOST_COUNTED = 50
 UNANSWERED = (
-    "NOT EXISTS (SELECT 1 FROM tagging_vote v WHERE v.image_id = e.image_id"
+    "NOT EXISTS (SELECT 1 FROM tagging_vote v WHERE v.sighting_id = e.sighting_id"
     " AND v.annotator_id = %s AND v.verdict <> 'withdrawn')"
 )
 NO_LEASE = (
-    "NOT EXISTS (SELECT 1 FROM tagging_lease l WHERE l.image_id = e.image_id"
+    "NOT EXISTS (SELECT 1 FROM tagging_lease l WHERE l.sighting_id = e.sighting_id"
     " AND l.annotator_id = %s AND {})"
 )
 NOT_HELD = NO_LEASE.format("l.expires_at IS NOT NULL")
 # A grid brings back nothing that its user left unticked, withdrew, or was meant to see blind.
 FOR_GRID = (
     "NOT e.asks_blind"
-    " AND NOT EXISTS (SELECT 1 FROM tagging_vote v WHERE v.image_id = e.image_id"
+    " AND NOT EXISTS (SELECT 1 FROM tagging_vote v WHERE v.sighting_id = e.sighting_id"
     " AND v.annotator_id = %s)"
     " AND " + NO_LEASE.format("(l.expires_at IS NOT NULL OR l.via <> 'queue')")
 )
@@ -58,7 +57,7 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Offer:
-    image_id: int
+    sighting_id: int
     name: str
     sha256: str
     shown: list[tuple[int, float]]
@@ -76,8 +75,8 @@ def lease_next(user: User, count: int = 1, resume: bool = False) -> dict[str, An
             _leave_sheet(voter)
             offers = _held(voter, count)
         fresh = sql.run(
-            f"{CANDIDATES} WHERE e.taken < e.wanted AND {UNANSWERED} AND {NOT_HELD}"
-            " ORDER BY e.priority DESC, e.image_id LIMIT %s",
+            f"{CANDIDATES} WHERE e.assignments < e.target_votes AND {UNANSWERED} AND {NOT_HELD}"
+            " ORDER BY e.priority DESC, e.sighting_id LIMIT %s",
             *(voter.id, voter.id, count - len(offers)),
         )
         for id, name, sha256, suggestions, asks_blind, terms in _with_gold(fresh, voter):
@@ -96,8 +95,8 @@ def lease_grid(user: User, type_id: int, count: int) -> dict[str, Any]:
         _prepare(voter, count)
         _leave_sheet(voter)
         rows = sql.run(
-            f"{CANDIDATES} WHERE e.taken < e.wanted AND e.predicted_id = %s AND {FOR_GRID}"
-            " ORDER BY e.look LIMIT %s",
+            f"{CANDIDATES} WHERE e.assignments < e.target_votes AND e.predicted_id = %s"
+            f" AND {FOR_GRID} ORDER BY e.visual_hash LIMIT %s",
             *(type_id, voter.id, voter.id, count),
         )
         offers = [
@@ -114,20 +113,20 @@ def grid_sizes(user: User) -> dict[int, int]:
     """
     voter = voter_for(user)
     sizes = sql.run(
-        "SELECT t.id, (SELECT COUNT(*) FROM (SELECT 1 FROM tagging_queueentry e"
-        f" WHERE e.predicted_id = t.id AND e.taken < e.wanted AND {FOR_GRID}"
+        f"SELECT t.id, (SELECT COUNT(*) FROM (SELECT 1 FROM {PHOTO_ENTRIES}"
+        f" WHERE e.predicted_id = t.id AND e.assignments < e.target_votes AND {FOR_GRID}"
         f" UNION ALL SELECT 1 FROM tagging_lease WHERE {IN_SHEET} AND t.id = (SELECT predicted_id"
-        " FROM tagging_queueentry e WHERE e.image_id = tagging_lease.image_id)"
+        " FROM tagging_queueentry e WHERE e.sighting_id = tagging_lease.sighting_id)"
         " LIMIT %s) AS free) FROM kb_shiptype t",
         *(voter.id, voter.id, voter.id, MOST_COUNTED + 1),
     )
     return {type_id: size for type_id, size in sizes if size}
 
 
-def release(user: User, image_ids: Iterable[int]) -> None:
+def release(user: User, sighting_ids: Iterable[int]) -> None:
     voter = voter_for(user)
     with write_lock():
-        _end_leases(f"annotator_id = %s AND image_id IN {sql.id_list(image_ids)}", voter.id)
+        _end_leases(f"annotator_id = %s AND sighting_id IN {sql.id_list(sighting_ids)}", voter.id)
 
 
 def _prepare(voter: Voter, count: int) -> None:
@@ -136,8 +135,7 @@ def _prepare(voter: Voter, count: int) -> None:
     [(has_expired, held, has_new)] = sql.run(
         "SELECT EXISTS (SELECT 1 FROM tagging_lease WHERE expires_at < %s),"
         " (SELECT COUNT(*) FROM tagging_lease WHERE annotator_id = %s AND expires_at >= %s),"
-        " (SELECT MAX(id) FROM kb_image) >"
-        " (SELECT COALESCE(MAX(image_id), 0) FROM tagging_queueentry)",
+        f" (SELECT MAX(id) FROM kb_image) > {entries.LATEST_IMAGE}",
         *(now, voter.id, now),
     )
     if has_expired:
@@ -154,7 +152,8 @@ def _prepare(voter: Voter, count: int) -> None:
 
 def _end_leases(which: str, *parameters: Any) -> None:
     ended = sql.run(
-        f"UPDATE tagging_lease SET expires_at = NULL WHERE {which} RETURNING image_id", *parameters
+        f"UPDATE tagging_lease SET expires_at = NULL WHERE {which} RETURNING sighting_id",
+        *parameters,
     )
     entries.recount(id for (id,) in ended)
 
@@ -163,7 +162,7 @@ def _leave_sheet(voter: Voter) -> None:
     """Give back a grid that was left unconfirmed. Its images do not count as unticked."""
     left = sql.run(
         f"UPDATE tagging_lease SET expires_at = NULL, via = 'queue' WHERE {IN_SHEET}"
-        " RETURNING image_id",
+        " RETURNING sighting_id",
         voter.id,
     )
     entries.recount(id for (id,) in left)
@@ -172,7 +171,7 @@ def _leave_sheet(voter: Voter) -> None:
 def _held(voter: Voter, count: int) -> list[Offer]:
     rows = sql.run(
         IMAGES.format("l.shown, l.via, e.terms")
-        + " JOIN tagging_lease l ON l.image_id = e.image_id"
+        + " JOIN tagging_lease l ON l.sighting_id = e.sighting_id"
         " WHERE l.annotator_id = %s AND l.expires_at IS NOT NULL ORDER BY l.id LIMIT %s",
         *(voter.id, count),
     )
@@ -187,8 +186,8 @@ def _with_gold(rows: list[tuple[Any, ...]], voter: Voter) -> list[tuple[Any, ...
     share = NEWCOMER_GOLD_SHARE if voter.checked < NEWCOMER_CHECKS else GOLD_SHARE
     if places := [place for place in range(len(rows)) if random.random() < share]:
         gold = sql.run(
-            f"{CANDIDATES} JOIN tagging_ruling r ON r.image_id = e.image_id WHERE r.is_gold = TRUE"
-            f" AND e.image_id NOT IN {sql.id_list(row[0] for row in rows)}"
+            f"{CANDIDATES} JOIN tagging_ruling r ON r.sighting_id = e.sighting_id"
+            f" WHERE r.is_gold = TRUE AND e.sighting_id NOT IN {sql.id_list(row[0] for row in rows)}"
             f" AND {UNANSWERED} AND {NOT_HELD} ORDER BY RANDOM() LIMIT %s",
             *(voter.id, voter.id, len(places)),
         )
@@ -202,19 +201,19 @@ def _hand_over(voter: Voter, offers: list[Offer]) -> dict[str, Any]:
         return {"results": [], "next": None, "state": _why_nothing(voter)}
     expiry = sql.moment(LEASE)
     sql.insert(
-        "tagging_lease (image_id, annotator_id, via, shown, expires_at)",
-        [(o.image_id, voter.id, str(o.via), json.dumps(o.shown), expiry) for o in offers],
-        "ON CONFLICT (image_id, annotator_id) DO UPDATE"
+        "tagging_lease (sighting_id, annotator_id, via, shown, expires_at)",
+        [(o.sighting_id, voter.id, str(o.via), json.dumps(o.shown), expiry) for o in offers],
+        "ON CONFLICT (sighting_id, annotator_id) DO UPDATE"
         " SET via = excluded.via, shown = excluded.shown, expires_at = excluded.expires_at",
     )
-    entries.recount(offer.image_id for offer in offers)
+    entries.recount(offer.sighting_id for offer in offers)
     types = {}
     if shown := {id for offer in offers for id, _ in offer.shown}:
         rows = sql.run(f"SELECT id, slug, label FROM kb_shiptype WHERE id IN {sql.id_list(shown)}")
         types = {id: {"slug": slug, "label": label} for id, slug, label in rows}
     results = [
         {
-            "id": offer.image_id,
+            "id": offer.sighting_id,
             "name": offer.name,
             "image_url": file_url(offer.sha256, "picture"),
             "thumbnail_url": file_url(offer.sha256, "thumbnail"),
@@ -230,15 +229,16 @@ def _hand_over(voter: Voter, offers: list[Offer]) -> dict[str, Any]:
 def _why_nothing(voter: Voter) -> State:
     # A lease on gold, or on what has been settled since, keeps nobody waiting.
     leases = (
-        "SELECT 1 FROM tagging_lease l JOIN tagging_queueentry e ON e.image_id = l.image_id"
-        " WHERE l.expires_at IS NOT NULL AND e.wanted > 0"
+        "SELECT 1 FROM tagging_lease l JOIN tagging_queueentry e ON e.sighting_id = l.sighting_id"
+        " WHERE l.expires_at IS NOT NULL AND e.target_votes > 0"
     )
     [found] = sql.run(
         "SELECT NOT EXISTS (SELECT 1 FROM kb_image),"
         f" EXISTS ({leases} AND {UNANSWERED}),"
         " EXISTS (SELECT 1 FROM core_job WHERE name = 'consensus'"
         "  AND status IN ('waiting', 'running')),"
-        f" EXISTS (SELECT 1 FROM tagging_queueentry WHERE taken < wanted) OR EXISTS ({leases})",
+        f" EXISTS (SELECT 1 FROM {PHOTO_ENTRIES} WHERE assignments < target_votes)"
+        f" OR EXISTS ({leases})",
         voter.id,
     )
     states = (State.EMPTY, State.LEASED, State.WAITING, State.ANSWERED)

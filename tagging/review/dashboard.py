@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import Count
 
-from kb.models import Image, ShipType
+from kb.models import BOX_IDS_AFTER, Image, ShipType
 from tagging.models import Annotator, QueueEntry, Status, Summary, Verdict
 
 NO_VOTES: dict[str, Any] = {
@@ -29,7 +29,11 @@ def stored_figures() -> dict[str, Any]:
 def count_progress() -> dict[str, int]:
     """The number of images of each status."""
     progress = dict.fromkeys(Status.values, 0)
-    progress |= QueueEntry.objects.values_list("status").annotate(images=Count("*")).order_by()
+    counts = QueueEntry.objects.values_list("status").annotate(entries=Count("*")).order_by()
+    progress |= counts
+    # Subtracted, since a filter would keep the count above from reading its index alone.
+    for status in QueueEntry.objects.filter(pk__gt=BOX_IDS_AFTER).values_list("status", flat=True):
+        progress[status] -= 1
     progress[Status.UNTAGGED] += Image.objects.count() - sum(progress.values())
     return progress
 

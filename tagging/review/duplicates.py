@@ -18,7 +18,7 @@ def flag_new_images() -> int:
 
     rows = sql.run(
         "SELECT id, perceptual_hash, is_compared FROM kb_image"
-        " JOIN tagging_queueentry ON image_id = id ORDER BY id"
+        " JOIN tagging_queueentry ON sighting_id = id ORDER BY id"
     )
     ids, hashes, is_compared = np.array(rows, dtype=np.int64).reshape(-1, 3).T.copy()
     new = np.flatnonzero(is_compared == 0)
@@ -35,7 +35,7 @@ def flag_new_images() -> int:
 def compare_copies_again(instance: Image, **_: object) -> None:
     """Have the copies of an image that is about to be deleted paired anew."""
     copies = NearDuplicate.objects.filter(original=instance).values("image")
-    if QueueEntry.objects.filter(image__in=copies).update(is_compared=False):
+    if QueueEntry.objects.filter(pk__in=copies).update(is_compared=False):
         enqueue("find_duplicates")
 
 
@@ -56,6 +56,6 @@ def _store(compared: list[int], pairs: dict[int, tuple[int, int]]) -> None:
             [(copy, *pair, False) for copy, pair in pairs.items() if copy not in broken],
             "ON CONFLICT DO NOTHING",
         )
-        QueueEntry.objects.filter(image__in=set(compared) - broken).update(is_compared=True)
+        QueueEntry.objects.filter(pk__in=set(compared) - broken).update(is_compared=True)
         if broken:
             enqueue("find_duplicates")

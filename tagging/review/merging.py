@@ -24,8 +24,8 @@ def merge_types(old: ShipType, into: ShipType) -> int:
         tree = load_tree()
         moved = VoteTag.objects.filter(type=old).count()
         # Dropping one of two tags would leave a gap in the ranks; the job writes these anew.
-        both = ConsensusTag.objects.filter(type=old, image__consensus_tags__type=into)
-        ConsensusTag.objects.filter(image__in=both.values("image")).delete()
+        both = ConsensusTag.objects.filter(type=old, sighting__consensus_tags__type=into)
+        ConsensusTag.objects.filter(sighting__in=both.values("sighting")).delete()
         ConsensusTag.objects.filter(type=old).update(type=into)
         for model, owner in ((VoteTag, "vote"), (RulingTag, "ruling")):
             tags = model._default_manager

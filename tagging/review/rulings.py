@@ -10,9 +10,10 @@ from django.utils import timezone
 from core.database.locks import write_lock
 from core.errors import Conflict
 from core.models import User
-from kb.models import Image, ShipType
+from kb.models import ShipType, Sighting
 from tagging.models import (
     COUNTED,
+    WHOLE_PHOTOS,
     ConsensusTag,
     QueueEntry,
     Ruling,
@@ -69,51 +70,53 @@ def with_evidence(queue: QuerySet[QueueEntry]) -> QuerySet[QueueEntry]:
     tags = ConsensusTag.objects.select_related("type").order_by("rank")
     # No joins: the database would make them for every entry before it sorts out one page.
     return queue.prefetch_related(
-        Prefetch("image", Image.objects.select_related("ruling")),
-        "image__ruling__types",
+        Prefetch("sighting", Sighting.objects.select_related("image", "ruling")),
+        "sighting__ruling__types",
         "predicted",
-        Prefetch("image__votes", votes.prefetch_related("types")),
-        Prefetch("image__consensus_tags", tags),
+        Prefetch("sighting__votes", votes.prefetch_related("types")),
+        Prefetch("sighting__consensus_tags", tags),
     )
 
 
 def listed(kind: str) -> QuerySet[QueueEntry]:
-    return with_evidence(QueueEntry.objects.filter(KINDS[kind].which))
+    return with_evidence(QueueEntry.objects.filter(KINDS[kind].which, WHOLE_PHOTOS))
 
 
-def rule(image_id: int, types: Sequence[ShipType], user: User | None, gold: bool = False) -> None:
-    """Settle an image for good. No types means that it shows no ship."""
+def rule(
+    sighting_id: int, types: Sequence[ShipType], user: User | None, gold: bool = False
+) -> None:
+    """Settle a sighting for good. No types means that it shows no ship."""
     with write_lock():
-        if not Image.objects.filter(id=image_id).exists():
-            raise Http404(f"No image has the id {image_id}.")
+        if not Sighting.objects.filter(id=sighting_id).exists():
+            raise Http404(f"No image has the id {sighting_id}.")
         types = list(dict.fromkeys(current_types(types)))
         fields = {"user": user, "is_gold": gold, "ruled_at": timezone.now()}
-        ruling, _ = Ruling.objects.update_or_create(image_id=image_id, defaults=fields)
+        ruling, _ = Ruling.objects.update_or_create(sighting_id=sighting_id, defaults=fields)
         ruling.types.set(types)
         # The ruling shows at once; the job then learns from it who was right.
-        ConsensusTag.objects.filter(image_id=image_id).delete()
+        ConsensusTag.objects.filter(sighting_id=sighting_id).delete()
         ranked = sorted(types, key=lambda ship_type: ship_type.is_condition)
         ConsensusTag.objects.bulk_create(
-            ConsensusTag(image_id=image_id, type=ship_type, rank=rank, confidence=1)
+            ConsensusTag(sighting_id=sighting_id, type=ship_type, rank=rank, confidence=1)
             for rank, ship_type in enumerate(ranked or [None])
         )
-        entries.admit_new_images(f"id = {int(image_id)}")
-        QueueEntry.objects.filter(image_id=image_id).update(
-            status=Status.RULED, wanted=0, is_suspect=False, asks_blind=False
+        entries.admit_new(f"id = {int(sighting_id)}")
+        QueueEntry.objects.filter(sighting_id=sighting_id).update(
+            status=Status.RULED, target_votes=0, is_suspect=False, asks_blind=False
         )
         entries.votes_changed()
 
 
-def set_gold(image_id: int, gold: bool) -> None:
+def set_gold(sighting_id: int, gold: bool) -> None:
     """Make a ruling gold, or an ordinary one again. Its types and its author stay."""
-    if not Ruling.objects.filter(image_id=image_id).update(is_gold=gold):
+    if not Ruling.objects.filter(sighting_id=sighting_id).update(is_gold=gold):
         raise Conflict("Only a ruling can be gold, and this image has none.")
 
 
-def reopen(image_id: int) -> None:
+def reopen(sighting_id: int) -> None:
     """Take a ruling back, and let the votes decide again."""
     with write_lock():
-        if Ruling.objects.filter(image_id=image_id).delete()[0]:
-            ConsensusTag.objects.filter(image_id=image_id).delete()
-            QueueEntry.objects.filter(image_id=image_id).update(status=Status.OPEN)
+        if Ruling.objects.filter(sighting_id=sighting_id).delete()[0]:
+            ConsensusTag.objects.filter(sighting_id=sighting_id).delete()
+            QueueEntry.objects.filter(sighting_id=sighting_id).update(status=Status.OPEN)
             entries.votes_changed()

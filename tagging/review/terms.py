@@ -81,12 +81,12 @@ def merge(term: Term, into: ShipType) -> None:
     with write_lock():
         add_synonyms(into, [term.text])
         proposals = term.votes.exclude(verdict=Verdict.NOT_A_SHIP)
-        for batch in batches(list(proposals.values_list("id", "image_id"))):
+        for batch in batches(list(proposals.values_list("id", "sighting_id"))):
             ids = [id for id, _ in batch]
             tags = [VoteTag(vote_id=id, type=into) for id in ids]
             VoteTag.objects.bulk_create(tags, ignore_conflicts=True)
             Vote.objects.filter(id__in=ids).update(verdict=Verdict.TAGS)
-            entries.recount(image_id for _, image_id in batch)
+            entries.recount(sighting_id for _, sighting_id in batch)
             term.votes.remove(*ids)
         Term.objects.filter(id=term.id, votes=None).delete()
         entries.votes_changed()

@@ -11,13 +11,14 @@ from core.database.locks import write_lock
 from core.errors import InputError
 from core.jobs import enqueue, request_training
 from core.models import User
+from kb.models import BOX_IDS_AFTER
 from kb.types.tagset import TypeNames
 from learning.tree import name_key
 from tagging.annotators import voter_for
 from tagging.models import Term, Verdict, Via, Vote
 from tagging.queue import entries
 
-Key = tuple[int, int]  # Image and annotator.
+Key = tuple[int, int]  # Sighting and annotator.
 NO_SHIP_WORDS = ("notaship", "notship", "noship")
 
 
@@ -37,7 +38,7 @@ class StoredVote:
 class Receipt:
     """The vote that stands, which is not the one sent if that was older."""
 
-    image: int
+    sighting: int
     verdict: str
     tags: list[str]
     sequence: int
@@ -46,20 +47,22 @@ class Receipt:
 
 def cast(
     user: User,
-    image_id: int,
+    sighting_id: int,
     tags: Sequence[str] = (),
     verdict: str = Verdict.TAGS,
     terms: Sequence[str] = (),
     sequence: int | None = None,
 ) -> Receipt:
-    """Replace the user's vote on the image, unless the stored one has a later sequence."""
-    key = (image_id, voter_for(user).id)
+    """Replace the user's vote on the sighting, unless the stored one has a later sequence."""
+    key = (sighting_id, voter_for(user).id)
     # People type it into the search box, and exports give it as a tag.
     if {name_key(name) in NO_SHIP_WORDS for name in (*tags, *terms)} == {True}:
         tags, terms, verdict = (), (), Verdict.NOT_A_SHIP
     with write_lock():
-        if image_id >= 2**63 or not sql.run("SELECT 1 FROM kb_image WHERE id = %s", image_id):
-            raise Http404(f"No image has the id {image_id}.")
+        if sighting_id >= 2**63 or not sql.run(
+            "SELECT 1 FROM kb_sighting WHERE id = %s", sighting_id
+        ):
+            raise Http404(f"No image has the id {sighting_id}.")
         slugs = dict(sql.run("SELECT id, slug FROM kb_shiptype"))
         types, new_terms = _read_names(tags, terms, slugs)
         if verdict == Verdict.NOT_A_SHIP:  # Its terms say what the thing is instead.
@@ -68,7 +71,7 @@ def cast(
             verdict = Verdict.PROPOSAL
         old = stored([key]).get(key)
         if old and sequence is not None and sequence < old.sequence:
-            return _receipt(image_id, old, slugs, accepted=False)
+            return _receipt(sighting_id, old, slugs, accepted=False)
 
         answer = replace(old or StoredVote(verdict), verdict=verdict, types=types)
         if sequence is not None:
@@ -76,7 +79,7 @@ def cast(
         if answer.via == Via.TABLE:
             answer = replace(answer, via=Via.DIRECT)
         for via, shown in sql.run(
-            "DELETE FROM tagging_lease WHERE image_id = %s AND annotator_id = %s"
+            "DELETE FROM tagging_lease WHERE sighting_id = %s AND annotator_id = %s"
             " RETURNING via, shown",
             *key,
         ):
@@ -89,27 +92,27 @@ def cast(
             entries.votes_changed()
         elif new_terms:
             request_training()
-    return _receipt(image_id, answer, slugs, accepted=True)
+    return _receipt(sighting_id, answer, slugs, accepted=True)
 
 
-def withdraw(user: User, image_id: int, sequence: int | None = None) -> Receipt:
-    return cast(user, image_id, verdict=Verdict.WITHDRAWN, sequence=sequence)
+def withdraw(user: User, sighting_id: int, sequence: int | None = None) -> Receipt:
+    return cast(user, sighting_id, verdict=Verdict.WITHDRAWN, sequence=sequence)
 
 
 def stored(keys: Sequence[Key]) -> dict[Key, StoredVote]:
-    """The votes that exist for these keys, and perhaps others on the same images."""
+    """The votes that exist for these keys, and perhaps others on the same sightings."""
     found: dict[Key, StoredVote] = {}
-    for image, annotator, verdict, via, sequence, shown, id, type_id in sql.run(
-        "SELECT image_id, annotator_id, verdict, via, sequence, shown, v.id, type_id"
+    for sighting, annotator, verdict, via, sequence, shown, id, type_id in sql.run(
+        "SELECT sighting_id, annotator_id, verdict, via, sequence, shown, v.id, type_id"
         " FROM tagging_vote v LEFT JOIN tagging_votetag t ON t.vote_id = v.id"
-        f" WHERE image_id IN {sql.id_list({image for image, _ in keys})}"
-        # The sum keeps the planner on the image's few votes, off the annotator's many.
+        f" WHERE sighting_id IN {sql.id_list({sighting for sighting, _ in keys})}"
+        # The sum keeps the planner on the sighting's few votes, off the annotator's many.
         f" AND annotator_id + 0 IN {sql.id_list({annotator for _, annotator in keys})}"
     ):
         types = frozenset([type_id] if type_id else [])
-        if earlier := found.get((image, annotator)):
+        if earlier := found.get((sighting, annotator)):
             types |= earlier.types
-        found[image, annotator] = StoredVote(
+        found[sighting, annotator] = StoredVote(
             verdict, types, via, sequence, tuple(json.loads(shown)), id
         )
     return found
@@ -132,19 +135,22 @@ def write(answers: dict[Key, StoredVote], type_ids: Iterable[int]) -> dict[Key, 
     ]
     columns = ("verdict", "via", "sequence", "shown", "suggested_id", "cast_at")
     returned = sql.insert(
-        f"tagging_vote (image_id, annotator_id, {', '.join(columns)})",
+        f"tagging_vote (sighting_id, annotator_id, {', '.join(columns)})",
         rows,
-        "ON CONFLICT (image_id, annotator_id) DO UPDATE SET "
+        "ON CONFLICT (sighting_id, annotator_id) DO UPDATE SET "
         + ", ".join(f"{column} = excluded.{column}" for column in columns)
-        + " RETURNING image_id, annotator_id, id",
+        + " RETURNING sighting_id, annotator_id, id",
     )
-    ids = {(image, annotator): id for image, annotator, id in returned}
+    ids = {(sighting, annotator): id for sighting, annotator, id in returned}
     if replaced := [answer.id for answer in answers.values() if answer.id]:
         sql.run(f"DELETE FROM tagging_votetag WHERE vote_id IN {sql.id_list(replaced)}")
     tags = [(ids[key], type_id) for key, answer in answers.items() for type_id in answer.types]
     sql.insert("tagging_votetag (vote_id, type_id)", tags)
     entries.admit_latest_images()
-    entries.recount({image for image, _ in answers})
+    voted = {sighting for sighting, _ in answers}
+    if max(voted) > BOX_IDS_AFTER:
+        entries.admit_new(f"id IN {sql.id_list(voted)}")
+    entries.recount(voted)
     return ids
 
 
@@ -181,6 +187,8 @@ def _set_terms(vote_id: int, texts: Sequence[str]) -> None:
     Vote.objects.get(id=vote_id).terms.set(terms)
 
 
-def _receipt(image_id: int, answer: StoredVote, slugs: dict[int, str], accepted: bool) -> Receipt:
+def _receipt(
+    sighting_id: int, answer: StoredVote, slugs: dict[int, str], accepted: bool
+) -> Receipt:
     tags = sorted(slugs[id] for id in answer.types)
-    return Receipt(image_id, str(answer.verdict), tags, answer.sequence, accepted)
+    return Receipt(sighting_id, str(answer.verdict), tags, answer.sequence, accepted)

@@ -41,7 +41,7 @@ class Tab:
     def saved(self):
         self.find("#saving", "All saved")
         votes = Vote.objects.exclude(verdict="withdrawn")
-        return {v.image_id: sorted(t.slug for t in v.types.all()) or v.verdict for v in votes}
+        return {v.sighting_id: sorted(t.slug for t in v.types.all()) or v.verdict for v in votes}
 
 
 @pytest.fixture

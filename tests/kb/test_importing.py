@@ -38,7 +38,7 @@ def folder(db, tmp_path):
 
 
 def tags():
-    rows = Vote.objects.values_list("image__name", "types__slug")
+    rows = Vote.objects.values_list("sighting__image__name", "types__slug")
     assert len(rows) == len(dict(rows))
     return dict(rows)
 

@@ -30,7 +30,7 @@ def zipped(files):
 
 
 def tags():
-    return dict(Vote.objects.values_list("image__name", "types__slug"))
+    return dict(Vote.objects.values_list("sighting__image__name", "types__slug"))
 
 
 @pytest.fixture

@@ -50,7 +50,7 @@ def test_a_type_s_photos_include_those_below_it_and_hide_gold_from_annotators(
     gold, plain, ferry = make_image(), make_image(), make_image()
     tag({"tanker": [gold, plain], "ferry": [ferry]})
     run_jobs("consensus")
-    Ruling.objects.create(image=gold, is_gold=True)
+    Ruling.objects.create(sighting_id=gold.id, is_gold=True)
 
     def shown(user):
         text = visit(user, "/types/cargo-ship/")

@@ -73,7 +73,7 @@ def test_no_page_asks_more_of_the_database_for_more_images(fleet, tag, client, a
     for source in ("second", "third"):
         tag(fleet, source)
     many = [counted(path) for path in paths]
-    first.votes.exclude(id=first.votes.first().id).delete()
+    first.sightings.get().votes.exclude(id=first.sightings.get().votes.first().id).delete()
     for image in others[2:]:
         image.delete()
     assert [counted(path) for path in paths] == many

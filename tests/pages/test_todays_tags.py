@@ -39,7 +39,7 @@ def test_filters_and_the_map_follow_votes_that_the_serving_model_has_not_learnt(
     assert found("tanker") >= {corrected.id, withdrawn.id}
     assert on_map()[corrected.id] == ("tanker", True)
 
-    Vote.objects.filter(image__in=[corrected, withdrawn, ferries[0]]).delete()
+    Vote.objects.filter(sighting__image__in=[corrected, withdrawn, ferries[0]]).delete()
     tag({"yacht": [corrected]})
     no_ship = {"image": ferries[0].id, "verdict": "not-a-ship"}
     assert api(admin).post("/api/v1/tagging/votes/", no_ship, format="json").data["accepted"]
@@ -53,7 +53,7 @@ def test_filters_and_the_map_follow_votes_that_the_serving_model_has_not_learnt(
     assert islands[withdrawn.id] == (predicted.slug, False) and "passenger-ship" in predicted.path
     assert search(Query(image_id=corrected.id)).predicted_class.slug == "yacht"
 
-    Vote.objects.filter(image=corrected).delete()
+    Vote.objects.filter(sighting_id=corrected.id).delete()
     recompute_consensus()
     assert found("yacht") == set()
 

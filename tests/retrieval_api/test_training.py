@@ -26,7 +26,7 @@ def test_the_command_embeds_trains_and_suggests_and_passes_over_a_lost_file(make
     errors = io.StringIO()
     assert "is published: 1 images" in call_command("train", stderr=errors, stdout=io.StringIO())
     assert "lost.jpg" in errors.getvalue()
-    assert QueueEntry.objects.get(image=ship).predicted.slug == "container-ship"
+    assert QueueEntry.objects.get(sighting_id=ship.id).predicted.slug == "container-ship"
     assert "Nothing has changed" in call_command("train", stderr=errors, stdout=io.StringIO())
     assert statuses() == ["published"]
 

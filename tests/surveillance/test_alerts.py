@@ -13,8 +13,8 @@ from kb.types.tagset import load_tree, save_type
 from surveillance import checks
 from surveillance.alerts import from_scenes
 from surveillance.models import AisFile, Alert, Zone
-from tagging.consensus.training_data import store_predictions
 from tagging.exchange.bulk_votes import cast_source_votes
+from tagging.training.predictions import store_predictions
 from tests.surveillance.samples import (
     FIRST,
     NOON,

@@ -68,8 +68,8 @@ class Cluster:
     def consensus(self):
         """Each image's tags and place in the queue, and the tags' confidence."""
         rows = self.sql(
-            "SELECT image_id, status, wanted, is_suspect, rank, type_id, confidence"
-            " FROM tagging_queueentry LEFT JOIN tagging_consensustag USING (image_id)"
+            "SELECT sighting_id, status, target_votes, is_suspect, rank, type_id, confidence"
+            " FROM tagging_queueentry LEFT JOIN tagging_consensustag USING (sighting_id)"
         )
         return {row[:-1]: row[-1] or 0 for row in rows}
 
@@ -110,7 +110,7 @@ def test_a_mixed_load_fails_nothing_and_ends_with_a_fresh_consensus(cluster, pos
 
     stored = cluster.consensus()
     cluster.sql("DELETE FROM tagging_consensustag")
-    cluster.sql("UPDATE tagging_queueentry SET status = DEFAULT, wanted = DEFAULT")
+    cluster.sql("UPDATE tagging_queueentry SET status = DEFAULT, target_votes = DEFAULT")
     node.run("export_tags", "--consensus")
     assert sum(map(bool, stored.values())) >= mixed_load.LASTING_PHOTOS
     assert stored == pytest.approx(cluster.consensus(), abs=0.0051)  # Less is not worth a write.

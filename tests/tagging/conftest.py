@@ -3,8 +3,8 @@ import pytest
 
 from kb.models import ShipType
 from kb.types.tagset import load_tree
-from tagging.consensus.training_data import store_predictions
 from tagging.queue import leases
+from tagging.training.predictions import store_predictions
 from tagging.votes import casting
 
 

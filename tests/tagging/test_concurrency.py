@@ -56,4 +56,6 @@ def test_copies_and_corrections_in_any_order_leave_one_vote_each(crowd):
 
     in_threads(send, [(user, *vote) for user in crowd for vote in sent])
     assert list(VoteTag.objects.values_list("type__slug", flat=True)) == ["ferry"] * PEOPLE
-    assert Vote.objects.count() == QueueEntry.objects.get(image=image).taken == PEOPLE
+    assert (
+        Vote.objects.count() == QueueEntry.objects.get(sighting_id=image.id).assignments == PEOPLE
+    )

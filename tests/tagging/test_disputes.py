@@ -14,7 +14,7 @@ def standing(make_image, vote, predict, run_jobs, types):
         vote(image := make_image(), *answers)
         predict({image: {predicted: 0.999}})
         run_jobs("consensus")
-        found = {kind for kind in rulings.KINDS if rulings.listed(kind).filter(image=image)}
+        found = {kind for kind in rulings.KINDS if rulings.listed(kind).filter(pk=image.id)}
         return found | ({"examples"} if image in reading.examples(types[predicted]) else set())
 
     return lists
@@ -52,6 +52,6 @@ def test_broader_answers_and_conditions_dispute_nothing(standing, answers):
 
 def test_a_further_vote_ends_the_dispute(standing, admin, run_jobs):
     standing("tanker", "barge")
-    casting.cast(admin, rulings.listed("disputed").get().image_id, ["tanker"])
+    casting.cast(admin, rulings.listed("disputed").get().sighting_id, ["tanker"])
     run_jobs("consensus")
     assert rulings.listed("settled").count() == 1

@@ -28,7 +28,7 @@ def at(page, image):
 def saved(page):
     """The standing votes, once the page says that none is waiting."""
     expect(page.locator("#saving")).to_have_text("All saved", timeout=15_000)
-    votes = Vote.objects.exclude(verdict="withdrawn").order_by("image_id")
+    votes = Vote.objects.exclude(verdict="withdrawn").order_by("sighting_id")
     return ["+".join(sorted(t.slug for t in vote.types.all())) or vote.verdict for vote in votes]
 
 
@@ -222,7 +222,7 @@ def test_enter_confirms_a_grid_after_a_click_on_a_button(images, sign_in, annota
     expect(page.get_by_role("button", name="Confirm 1 of 3")).to_be_enabled()
     page.keyboard.press("Enter")
     expect(page.get_by_text("No more of this type")).to_be_visible()
-    assert saved(page) == ["tanker"] and Vote.objects.get().image == images[1]
+    assert saved(page) == ["tanker"] and Vote.objects.get().sighting.image == images[1]
 
 
 def test_a_correction_keeps_not_a_ship_and_can_be_cancelled(images, sign_in, annotator):

@@ -95,7 +95,7 @@ def test_one_vote_settles_an_image_only_if_the_model_agrees(people, make_image, 
     predict({image: {"tanker": 0.96, "ferry": 0.04} for image in (agreed, contradicted)})
     [item] = queue.lease_next(people[1], 2)["results"]
     assert (item["id"], item["blind"], item["suggestions"]) == (contradicted.id, True, [])
-    assert [entry.image for entry in rulings.listed("suspect")] == [contradicted]
+    assert [entry.sighting.image for entry in rulings.listed("suspect")] == [contradicted]
 
 
 def test_the_most_doubtful_image_comes_first(people, make_image, predict, types):
@@ -161,7 +161,7 @@ def test_gold_comes_unannounced_once_each(people, admin, make_image, types, monk
 def test_an_image_that_three_people_skip_goes_to_review(make_image, vote, run_jobs, annotator):
     vote(image := make_image(), "skip", "skip", "skip")
     run_jobs("consensus")
-    assert [entry.image for entry in rulings.listed("unclear")] == [image]
+    assert [entry.sighting.image for entry in rulings.listed("unclear")] == [image]
     assert queue.lease_next(annotator)["state"] == "finished"
 
 

@@ -127,7 +127,8 @@ def test_imported_votes_follow_a_merge_and_pass_over_a_deleted_image(make_image,
     assert result["problems"] == ["1 votes were on images deleted during the import."]
     assert cast_source_votes("disk", {kept.id: [stale]}) == 1
     assert (
-        list(VoteTag.objects.values_list("vote__image", "type__slug")) == [(kept.id, "ferry")] * 2
+        list(VoteTag.objects.values_list("vote__sighting", "type__slug"))
+        == [(kept.id, "ferry")] * 2
     )
 
 

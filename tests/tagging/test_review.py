@@ -60,7 +60,7 @@ def test_predictions_never_enter_the_training_labels(make_image, vote, predict):
     before = training_labels()
     predict({image: {"tanker": 1} for image in (voted, not_a_ship, unvoted)})
     after = training_labels()
-    assert list(after.image_ids) == [voted.id, not_a_ship.id]
+    assert list(after.sighting_ids) == [voted.id, not_a_ship.id]
     assert list(after.not_a_ship) == [False, True]
     assert after.tree.slugs[after.label[0]] == "ferry"
     np.testing.assert_array_equal(before.weight, after.weight)
@@ -205,7 +205,7 @@ def test_only_copied_mistakes_mark_someone_as_copying(people, make_image, predic
     assert not records["bob"]["copies"]
 
     for vote in Vote.objects.filter(annotator__user=bob)[:4]:
-        rulings.rule(vote.image_id, [types["ferry"]], None)
+        rulings.rule(vote.sighting_id, [types["ferry"]], None)
     run_jobs("consensus")
     assert [r["name"] for r in dashboard.report()["annotators"] if r["copies"]] == ["bob"]
 
@@ -221,7 +221,7 @@ def test_a_ruling_made_while_votes_are_weighed_stands(make_image, vote, types, m
     monkeypatch.setattr(recompute, "infer", rule_meanwhile)
     recompute.recompute_consensus()
     assert consensus_tags([image.id]) == {image.id: ["barge"]}
-    assert QueueEntry.objects.values_list("status", "wanted").get() == ("ruled", 0)
+    assert QueueEntry.objects.values_list("status", "target_votes").get() == ("ruled", 0)
 
 
 def test_reopening_an_image_that_the_queue_has_not_met_is_harmless(client, admin, make_image):

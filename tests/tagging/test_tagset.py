@@ -15,7 +15,10 @@ TERMS = "/api/v1/tagging/terms/"
 
 
 def named(image):
-    return [sorted(t.slug for t in vote.types.all()) for vote in image.votes.order_by("id")]
+    return [
+        sorted(t.slug for t in vote.types.all())
+        for vote in image.sightings.get().votes.order_by("id")
+    ]
 
 
 def test_renaming_or_moving_a_type_keeps_its_votes(make_image, vote, types, run_jobs):

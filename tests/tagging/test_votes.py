@@ -56,7 +56,7 @@ def test_sending_again_replaces_the_vote(send):
     send(verdict="not-a-ship")
     send(tags=["ferry"])
     assert standing(send.client) == [("tags", ["ferry"])]
-    assert QueueEntry.objects.get().taken == 1
+    assert QueueEntry.objects.get().assignments == 1
 
 
 def test_a_repeat_changes_nothing_and_an_older_vote_is_ignored(send):
@@ -75,7 +75,11 @@ def test_a_late_copy_does_not_revive_a_withdrawn_vote(send, image, run_jobs):
     send(tags=["ferry"], sequence=1)
     run_jobs("consensus")
     assert standing(send.client) == [] and consensus_tags([image.id]) == {}
-    assert QueueEntry.objects.values_list("status", "wanted", "taken").get() == ("untagged", 1, 0)
+    assert QueueEntry.objects.values_list("status", "target_votes", "assignments").get() == (
+        "untagged",
+        1,
+        0,
+    )
 
 
 def test_a_late_withdrawal_leaves_a_newer_vote(send, image):

@@ -70,7 +70,7 @@ def test_annotators_are_offered_words_that_name_no_type(
     blind, seen = captioned["warship"][:2]
     Term.objects.create(key="exercise", text="exercise", is_rejected=True)
     assert run_jobs("offer_terms")[0].result == {"images": 24}
-    QueueEntry.objects.filter(image=blind).update(asks_blind=True)
+    QueueEntry.objects.filter(sighting_id=blind.id).update(asks_blind=True)
     leased = api(annotator).post("/api/v1/tagging/next/", {"count": 24}).json()["results"]
     terms = {image["id"]: image["terms"] for image in leased}
     assert terms[seen.id][0] == "navy"
@@ -86,7 +86,7 @@ def test_a_proposed_term_spreads_and_other_votes_cost_no_work(
     casting.cast(annotator, first.id, terms=["Stern ramp"])
     train()
     run_jobs("offer_terms")
-    assert "stern ramp" in QueueEntry.objects.get(image=second).terms
+    assert "stern ramp" in QueueEntry.objects.get(sighting_id=second.id).terms
     casting.cast(annotator, third.id, verdict="skip")
     Image.objects.filter(id=third.id).update(caption="car carrier")
     train()
@@ -98,11 +98,13 @@ def test_the_tagging_page_adds_an_offered_term_to_a_vote(
 ):
     monkeypatch.setattr("tagging.queue.leases.BLIND_SHARE", 0)
     image = make_image()
-    QueueEntry.objects.update_or_create(image=image, defaults={"terms": ["buoy"], "priority": 1})
+    QueueEntry.objects.update_or_create(
+        sighting_id=image.id, defaults={"terms": ["buoy"], "priority": 1}
+    )
     page = sign_in(annotator, "/tag/")
     page.wait_for_load_state("networkidle")
     page.get_by_role("button", name="Add the term buoy").click()
     with page.expect_response("**/tagging/votes/"):
         page.keyboard.press("0")
-    vote = image.votes.get()
+    vote = image.sightings.get().votes.get()
     assert (vote.verdict, vote.terms.get().text) == ("not-a-ship", "buoy")

@@ -1,0 +1,1 @@
+"""What training takes from the votes, and what it gives back to the queue."""
