@@ -12,9 +12,9 @@ import numpy as np
 from benchmarks.common import median_seconds, print_table
 from surveillance import earth
 from surveillance.ais.coverage import extent_of
-from surveillance.ais.matching import Traffic, match_ships
+from surveillance.ais.matching import match_ships
 from surveillance.ais.reading import read_ais
-from surveillance.ais.recording import Recording
+from surveillance.ais.recording import Recording, Traffic
 from tools.harness.folders import DATA
 
 PORTS = {"San Francisco": "sfbay", "Los Angeles": "la_longbeach"}

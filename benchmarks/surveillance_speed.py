@@ -42,7 +42,7 @@ def classify(pixels: np.ndarray, corners: list[tuple[int, int]]) -> int:
     ships = 0
     for start in range(0, len(corners), BATCH):
         chips = [pixels[y : y + CHIP, x : x + CHIP] for y, x in corners[start : start + BATCH]]
-        ships += int((chip_logits(NETWORK.look_at(chips)) > 0).sum())
+        ships += int((chip_logits(NETWORK.predict(chips)) > 0).sum())
     return ships
 
 

@@ -9,7 +9,7 @@ class SurveillanceConfig(AppConfig):
     navigation = [MenuEntry("Surveillance", "alerts", "analyst", order=50)]
 
     def ready(self) -> None:
-        from surveillance.checks import type_changed
+        from surveillance.rechecks import type_changed
 
         for signal in (post_save, post_delete):
             signal.connect(type_changed, "kb.ShipType")

@@ -9,10 +9,10 @@ from django.utils.http import content_disposition_header
 
 from surveillance.models import Ship
 
-Feature = dict[str, Any]
+GeoJson = dict[str, Any]
 
 
-def point(properties: dict[str, Any], longitude: float | None, latitude: float | None) -> Feature:
+def point(properties: dict[str, Any], longitude: float | None, latitude: float | None) -> GeoJson:
     """Without a position the geometry is null, as GeoJSON allows."""
     geometry = None
     if longitude is not None and latitude is not None:
@@ -20,7 +20,7 @@ def point(properties: dict[str, Any], longitude: float | None, latitude: float |
     return {"type": "Feature", "geometry": geometry, "properties": properties}
 
 
-def ship_feature(ship: Ship, with_ais: bool = True, with_zones: bool = True) -> Feature:
+def ship_feature(ship: Ship, with_ais: bool = True, with_zones: bool = True) -> GeoJson:
     fields = ["pixel_box", "confidence", "length_m", "width_m", "axis_deg"]
     properties = {field: getattr(ship, field) for field in fields}
     if with_ais:
@@ -38,7 +38,7 @@ def ship_feature(ship: Ship, with_ais: bool = True, with_zones: bool = True) -> 
     return feature | {"id": ship.id} if ship.id else feature
 
 
-def collection(features: Iterable[Feature], notices: Iterable[str] = ()) -> Iterator[str]:
+def collection(features: Iterable[GeoJson], notices: Iterable[str] = ()) -> Iterator[str]:
     """The text of a FeatureCollection, in pieces, with one feature a line."""
     encode = DjangoJSONEncoder(allow_nan=False).encode
     notices = [notice for notice in notices if notice]
@@ -53,7 +53,7 @@ def collection(features: Iterable[Feature], notices: Iterable[str] = ()) -> Iter
 
 
 def download(
-    name: str, features: Iterable[Feature], notices: Iterable[str] = ()
+    name: str, features: Iterable[GeoJson], notices: Iterable[str] = ()
 ) -> StreamingHttpResponse:
     return StreamingHttpResponse(
         collection(features, notices),

@@ -22,13 +22,13 @@ def find_ships(run: Run) -> dict[str, Any]:
 
 @handler("import_ais")
 def import_ais(run: Run) -> dict[str, Any]:
-    from surveillance.ais import store
+    from surveillance.ais import importing
 
     path = run.args["path"]
     if not default_storage.exists(path):
         raise Gone("The uploaded file is no longer there. If it is not listed, send it again.")
     try:
-        result = store.import_ais(run)
+        result = importing.import_ais(run)
     except InputError as error:
         default_storage.delete(path)
         run.report({"problems": ["Nothing was imported."]})
@@ -57,17 +57,17 @@ def check_scenes(run: Run) -> dict[str, Any]:
 @handler("check_tracks")
 def check_tracks(run: Run) -> dict[str, Any]:
     from surveillance.alerts.from_tracks import check_day, days_to_check
-    from surveillance.zones.violations import Watch
+    from surveillance.zones.index import ZoneIndex
 
     start, end = (
         datetime.fromisoformat(run.args[key]).date() if key in run.args else default
         for key, default in (("start", date.min), ("end", date.max))
     )
     days, opened = days_to_check(start, end), run.args.get("opened", 0)
-    watch = Watch.of_restricted()
+    index = ZoneIndex.with_rules()
     for done, day in enumerate(days[:CHUNK]):
         run.progress(done, len(days), "Days checked")
-        opened += check_day(day, watch)
+        opened += check_day(day, index)
         run.report({"alerts": opened})
     if len(days) > CHUNK:
         run.again(start=days[CHUNK].isoformat(), opened=opened)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from surveillance import earth
-from surveillance.ais.tracks import vessel_and_time
+from surveillance.ais.tracks import points_of, vessel_and_time
 
 # A receiver that hears one ship hears those this near to it.
 REACH_M = 15_000
@@ -57,7 +57,7 @@ def coverage_at(
         [reports["mmsi"], reports["longitude"] * 100, reports["latitude"] * 100]
     )
     reports = reports[np.unique(squares.astype(int), axis=0, return_index=True)[1]]
-    tree = KDTree(earth.in_space(reports["longitude"], reports["latitude"]))
+    tree = KDTree(points_of(reports))
     found = [Coverage(gap=OTHER_AREA)] * len(places)
     for index in np.flatnonzero(inside):
         near = tree.query_ball_point(earth.in_space(*places[index]), REACH_M)

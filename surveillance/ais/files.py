@@ -7,7 +7,7 @@ from core.database.locks import write_lock
 from core.jobs import enqueue
 from core.models import Job, User
 from kb.importing import uploads
-from surveillance import checks
+from surveillance import rechecks
 from surveillance.ais.vessels import take_back_records
 from surveillance.models import AisFile
 
@@ -23,4 +23,4 @@ def delete_file(file: AisFile) -> None:
     """Also take back what it said of vessels, on which the alerts of any day may rest."""
     revised = take_back_records(file)
     file.delete()
-    checks.ais_changed(None if revised else file)
+    rechecks.ais_changed(None if revised else file)

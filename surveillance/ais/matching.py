@@ -1,8 +1,7 @@
 """Pair the ships in a scene with AIS tracks, one to one, and say which are dark."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +10,7 @@ from scipy.spatial import KDTree
 
 from surveillance import earth
 from surveillance.ais.coverage import coverage_at
-from surveillance.ais.recording import Particulars
+from surveillance.ais.recording import Particulars, Traffic
 from surveillance.ais.tracks import Fixes, fixes_at
 
 # Standard deviations: of a ship's position in a scene, until pairs have shown better; and, as a
@@ -24,14 +23,6 @@ UNMATCHED_COST = 11.0
 # From this speed on, the detector may count so much of a vessel's wake into its length.
 WAKE_KNOTS, WAKE_M = 10, 100
 NO_TRACKS = "The AIS reports are too far from the scene's time to place any vessel."
-
-
-class Traffic(NamedTuple):
-    """The AIS data round a scene."""
-
-    reports: np.ndarray
-    vessels: Mapping[int, Particulars]
-    extents: Sequence[earth.Box]
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ class NmeaReader:
             self.recording.add_bad_line(number, "A message lacks its later parts.")
 
     @property
-    def _now(self) -> float | None:
+    def _current_time(self) -> float | None:
         """The log's last time, or else the base stations'; some of those have wrong clocks."""
         if self._logged is None and self._station_times:
             return statistics.median_high(self._station_times)
@@ -138,7 +138,7 @@ class NmeaReader:
             speed = math.nan if message.msg_type == 27 and message.speed == 63 else message.speed
             position = message.lon, message.lat
             self.recording.add_report(
-                number, message.mmsi, self._now, position, speed, message.course
+                number, message.mmsi, self._current_time, position, speed, message.course
             )
         if message.msg_type in PARTICULARS_TYPES:
             name, code, to_bow, to_stern = (

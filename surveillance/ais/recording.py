@@ -3,13 +3,15 @@
 import math
 import struct
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
 
 from core.tables import Unused
+from surveillance import earth
 from surveillance.ais.vessel_types import VesselTypes
 
 # Seconds since 1970, degrees, knots. A speed or course that is not available is NaN.
@@ -41,6 +43,14 @@ class Particulars(NamedTuple):
         return Particulars(
             self.name or older.name, self.type or older.type, self.length_m or older.length_m
         )
+
+
+class Traffic(NamedTuple):
+    """The AIS data round a scene."""
+
+    reports: np.ndarray
+    vessels: Mapping[int, Particulars]
+    extents: Sequence[earth.Box]
 
 
 @dataclass
@@ -179,6 +189,10 @@ class Recording:
             )
         causes = self.problems or [note for note in self.unused.notes() if note.startswith("Line")]
         return " ".join(["The file holds no AIS reports of vessels' positions.", *causes[:1]])
+
+
+def utc_time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(float(seconds), UTC)
 
 
 def is_vessel(mmsi: int) -> bool:

@@ -1,4 +1,4 @@
-"""Tell a table whose latitudes and longitudes are in each other's columns."""
+"""Detect a table whose latitudes and longitudes are in each other's columns."""
 
 import numpy as np
 

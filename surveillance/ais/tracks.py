@@ -29,6 +29,16 @@ class Fixes:
     knots: np.ndarray  # In that report; NaN where it is not available.
 
 
+def places_of(reports: np.ndarray) -> np.ndarray:
+    """Rows of longitude and latitude."""
+    return np.column_stack([reports["longitude"], reports["latitude"]])
+
+
+def points_of(reports: np.ndarray) -> np.ndarray:
+    """Rows of x, y and z: see `earth.in_space`."""
+    return earth.in_space(reports["longitude"], reports["latitude"])
+
+
 def vessel_and_time(reports: np.ndarray) -> np.ndarray:
     """One number a report, which sorts by vessel and then by time."""
     return reports["mmsi"].astype(np.uint64) << 32 | reports["time"]
@@ -39,7 +49,7 @@ def by_vessel_and_time(reports: np.ndarray) -> np.ndarray:
 
 
 def fixes_at(reports: np.ndarray, moment: float) -> Fixes:
-    """Interpolate between the reports on both sides; with one side only, reckon from it."""
+    """Positions, interpolated between reports, or dead-reckoned with reports on one side only."""
     reports = by_vessel_and_time(reports[np.abs(reports["time"] - moment) <= HORIZON_S])
     mmsi, first, count = np.unique(reports["mmsi"], return_index=True, return_counts=True)
     past = np.concatenate([[0], np.cumsum(reports["time"] <= moment)])
@@ -51,11 +61,11 @@ def fixes_at(reports: np.ndarray, moment: float) -> Fixes:
     age = moment - nearest["time"]
 
     velocity, unaimed = _velocity(nearest)
-    points = _points(nearest) + velocity * age[:, None]
+    points = points_of(nearest) + velocity * age[:, None]
     spread = (WANDER_AHEAD * np.linalg.norm(velocity, axis=1) + unaimed) * np.abs(age)
 
     gap = np.maximum(since + until, 1)
-    leg = _points(after) - _points(before)
+    leg = points_of(after) - points_of(before)
     made_good = np.linalg.norm(leg, axis=1) / gap
     # A faster jump is a bad position, or two vessels with one MMSI.
     between = (since >= 0) & (until > 0) & (made_good * gap <= FASTEST * gap + 100)
@@ -66,7 +76,7 @@ def fixes_at(reports: np.ndarray, moment: float) -> Fixes:
     is_aimed = np.isfinite(before["course"] + before["speed"] + after["course"] + after["speed"])
     bend *= (is_aimed & (gap <= 600))[:, None]
     pace = np.fmax(made_good, np.fmax(before["speed"], after["speed"]) * KNOT)
-    points[between] = (_points(before) + share * leg + bend)[between]
+    points[between] = (points_of(before) + share * leg + bend)[between]
     spread[between] = (2 * WANDER_BETWEEN * pace * since * until / gap)[between]
 
     spread += np.minimum(SWING_M_PER_S * np.abs(age), MOST_SWING_M)
@@ -74,10 +84,6 @@ def fixes_at(reports: np.ndarray, moment: float) -> Fixes:
     return Fixes(
         mmsi[usable], points[usable], spread[usable], np.abs(age)[usable], nearest["speed"][usable]
     )
-
-
-def _points(reports: np.ndarray) -> np.ndarray:
-    return earth.in_space(reports["longitude"], reports["latitude"])
 
 
 def _velocity(reports: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -46,7 +46,7 @@ class TooLarge(InputError):
     """The upload as a whole is past the limit, so reading cannot go on with its next file."""
 
 
-class Upload:
+class Unpacker:
     """Calls `progress` with the megabytes read and their total, at each megabyte of content."""
 
     def __init__(self, file: IO[bytes], progress: Callable[[int, int], object]) -> None:
@@ -78,7 +78,10 @@ class Upload:
         else:
             file.seek(0)
             self._position = 0
-            yield path, io.BufferedReader(_Watched(file, self._note_position), limits.MEGABYTE)
+            yield (
+                path,
+                io.BufferedReader(_PositionReporter(file, self._note_position), limits.MEGABYTE),
+            )
             self._bytes_before += self._position
 
     def _members(self, archive: zipfile.ZipFile) -> list[tuple[str, zipfile.ZipInfo]]:
@@ -91,7 +94,7 @@ class Upload:
     def _tar_files(self, file: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
         """Each as a copy: readers seek back, which unpacks a compressed tar from its start."""
         with ExitStack() as opened:
-            tar = io.BufferedReader(_Watched(file, lambda _: self._show_progress()))
+            tar = io.BufferedReader(_PositionReporter(file, lambda _: self._show_progress()))
             members = archive_members(Member("The AIS archive", 0, lambda: tar), opened)
             self._check_listing([member.size for member in members])
             for member in members:
@@ -140,7 +143,7 @@ def _is_workbook(archive: zipfile.ZipFile) -> bool:
     return not WORKBOOK_PARTS.isdisjoint(archive.namelist())
 
 
-class _Watched(io.RawIOBase):
+class _PositionReporter(io.RawIOBase):
     """A file that tells `on_read` its position after each read."""
 
     def __init__(self, file: IO[bytes], on_read: Callable[[int], None]) -> None:

@@ -7,8 +7,7 @@ import numpy as np
 import shapely
 from shapely.affinity import translate
 
-from surveillance import earth
-from surveillance.ais.tracks import FASTEST
+from surveillance.ais.tracks import FASTEST, places_of, points_of
 
 # Over a longer gap, the straight line between two reports is no evidence of the way taken.
 LONGEST_LEG_S = 200
@@ -33,11 +32,7 @@ class Visit(NamedTuple):
     mmsi: int
     track: np.ndarray  # Its reports there, and a few before and after.
     inside: np.ndarray  # Its reports that lie inside during the period.
-    crossings: Iterator[Crossing]  # In the order of time, and worked out only when asked for.
-
-
-def places_of(reports: np.ndarray) -> np.ndarray:
-    return np.column_stack([reports["longitude"], reports["latitude"]])
+    crossings: Iterator[Crossing]  # In the order of time, and worked out lazily.
 
 
 def visits(reports: np.ndarray, outline: shapely.Geometry, start: int, end: int) -> Iterator[Visit]:
@@ -77,7 +72,7 @@ def visits(reports: np.ndarray, outline: shapely.Geometry, start: int, end: int)
 def _is_leg(reports: np.ndarray) -> np.ndarray:
     """For each report but the last, whether its vessel is taken to sail straight to the next."""
     gaps = np.diff(reports["time"].astype(int))
-    lengths = np.linalg.norm(np.diff(earth.in_space(*places_of(reports).T), axis=0), axis=1)
+    lengths = np.linalg.norm(np.diff(points_of(reports), axis=0), axis=1)
     is_possible = (lengths > SHORTEST_LEG_M) & (lengths <= gaps * FASTEST)
     return (np.diff(reports["mmsi"]) == 0) & (gaps <= LONGEST_LEG_S) & is_possible
 

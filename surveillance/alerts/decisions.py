@@ -8,7 +8,7 @@ from core.database.locks import write_lock
 from core.errors import Conflict, InputError
 from core.models import User
 from core.web.stale_views import changed_since, version_of
-from surveillance import checks
+from surveillance import rechecks
 from surveillance.models import Alert, AlertAction, AlertStatus
 
 ACTIONS: dict[str, AlertAction] = {
@@ -63,7 +63,7 @@ def _decide(alert: Alert, user: User, status: str, note: str | None) -> None:
         if is_outdated:
             alert.status = AlertStatus.WITHDRAWN
             alert.history.create(action=AlertAction.WITHDRAWN)
-        checks.alert_reopened(alert)
+        rechecks.alert_reopened(alert)
 
 
 def _what_changed(alert: Alert) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from django.db import transaction
@@ -11,20 +11,18 @@ from django.db.models import Q
 from core.database.locks import write_lock
 from kb.models import ShipType
 from kb.types.tagset import TypeNames
-from surveillance.alerts.alert_store import forbidden, reconcile
-from surveillance.models import Alert, AlertKind, AlertSource, Scene, Ship, touching
-from surveillance.zones.violations import Watch
-
-if TYPE_CHECKING:
-    from surveillance.ais.matching import Traffic
+from surveillance.ais.recording import Traffic
+from surveillance.ais.traffic import traffic_around
+from surveillance.alerts.reconciling import forbidden_alert, reconcile
+from surveillance.models import Alert, AlertKind, AlertSource, Scene, Ship
+from surveillance.models.boxes import touching
+from surveillance.zones.index import ZoneIndex
 
 CHECKED_FIELDS = ("dark", "mmsi", "name", "ais_evidence", "ais_type_id", "zones")
 
 
 def check_scene(scene: Scene) -> int:
     """Returns how many alerts were opened."""
-    from surveillance.ais.store import traffic_around
-
     if not scene.is_georeferenced:
         return 0
     with transaction.atomic():
@@ -33,12 +31,12 @@ def check_scene(scene: Scene) -> int:
             return 0
         # Read under the lock, or a check with older data could finish last and undo a newer one.
         traffic = traffic_around(scene.box, scene.taken_at) if scene.taken_at else None
-        watch = Watch.of_stored(touching(scene.box))
+        index = ZoneIndex.stored(touching(scene.box))
         # The surest ships come last, so that their alerts head the list.
         ships = list(scene.ships.select_related("analyst_type").order_by("confidence", "id"))
         before = [_checked(ship) for ship in ships]
         identify(ships, scene.taken_at, traffic)
-        alerts = [alert for found in alerts_for(ships, scene.taken_at, watch) for alert in found]
+        alerts = [alert for found in alerts_for(ships, scene.taken_at, index) for alert in found]
         # Matching is too slow for the write lock. So a scene's row is always locked before it.
         with write_lock():
             types = set(ShipType.objects.values_list("id", flat=True))
@@ -54,7 +52,7 @@ def _checked(ship: Ship) -> list[Any]:
     return [getattr(ship, field) for field in CHECKED_FIELDS]
 
 
-def identify(ships: Sequence[Ship], time: datetime | None, traffic: "Traffic | None") -> None:
+def identify(ships: Sequence[Ship], time: datetime | None, traffic: Traffic | None) -> None:
     """Set what AIS says of each ship."""
     from surveillance.ais.matching import Match, match_ships
 
@@ -68,12 +66,12 @@ def identify(ships: Sequence[Ship], time: datetime | None, traffic: "Traffic | N
         ship.name, ship.ais_type = match.vessel.name, types.by_key(match.vessel.type)
 
 
-def alerts_for(ships: Sequence[Ship], time: datetime | None, watch: Watch) -> list[list[Alert]]:
+def alerts_for(ships: Sequence[Ship], time: datetime | None, index: ZoneIndex) -> list[list[Alert]]:
     """Each ship's alerts. This also sets its `zones`."""
     alerts = []
     places = [(ship.longitude, ship.latitude) for ship in ships]
-    for ship, zones in zip(ships, watch.zones_at(places), strict=True):
-        ship.zones = [watch.zones[zone].name for zone in zones]
+    for ship, zones in zip(ships, index.zones_at(places), strict=True):
+        ship.zones = [index.zones[zone].name for zone in zones]
         fields = {
             "source": AlertSource.SCENE,
             "ship_id": ship.id,
@@ -96,10 +94,10 @@ def alerts_for(ships: Sequence[Ship], time: datetime | None, watch: Watch) -> li
             )
         for zone in zones:
             slug = ship.type.slug if ship.type else None
-            if rule := watch.broken_rule(zone, slug, time.date() if time else None):
+            if rule := index.broken_rule(zone, slug, time.date() if time else None):
                 event = f"ship:{ship.id}"
                 found.append(
-                    forbidden(event, str(ship), watch.zones[zone], rule, evidence, **fields)
+                    forbidden_alert(event, str(ship), index.zones[zone], rule, evidence, **fields)
                 )
         alerts.append(found)
     return alerts

@@ -11,14 +11,14 @@ from django.db.models import F, Q
 from kb.models import ShipType
 from kb.types.tagset import TypeNames
 from surveillance import earth
-from surveillance.ais.recording import Particulars
-from surveillance.ais.store import moment, stored_reports
-from surveillance.ais.tracks import by_vessel_and_time
+from surveillance.ais.recording import Particulars, utc_time
+from surveillance.ais.tracks import by_vessel_and_time, places_of
+from surveillance.ais.traffic import stored_reports
 from surveillance.ais.vessels import vessels_of
-from surveillance.ais.visits import LONGEST_LEG_M, LONGEST_LEG_S, Visit, places_of, visits
-from surveillance.alerts.alert_store import forbidden, reconcile
+from surveillance.ais.visits import LONGEST_LEG_M, LONGEST_LEG_S, Visit, visits
+from surveillance.alerts.reconciling import forbidden_alert, reconcile
 from surveillance.models import AisBlock, Alert, AlertSource, Rule
-from surveillance.zones.violations import Watch
+from surveillance.zones.index import ZoneIndex
 
 EPOCH = date(1970, 1, 1)
 DAY_S = 86_400
@@ -33,18 +33,18 @@ def days_to_check(start: date, end: date) -> list[date]:
     return sorted(day for day in days if start <= day <= end)
 
 
-def check_day(day: date, watch: Watch) -> int:
+def check_day(day: date, index: ZoneIndex) -> int:
     """Returns how many alerts were opened."""
     midnight = datetime.combine(day, time(), UTC)
     scope = Q(source=AlertSource.AIS, happened_at__gte=midnight)
     scope &= Q(happened_at__lt=midnight + timedelta(1))
-    return reconcile(scope, list(_alerts(day, watch)))
+    return reconcile(scope, list(_alerts(day, index)))
 
 
-def _alerts(day: date, watch: Watch) -> Iterator[Alert]:
+def _alerts(day: date, index: ZoneIndex) -> Iterator[Alert]:
     start = (day - EPOCH).days * DAY_S
-    zones = [zone for zone in range(len(watch.zones)) if watch.in_force(zone, day)]
-    boxes = {zone: earth.widened(watch.zones[zone].box, LONGEST_LEG_M) for zone in zones}
+    zones = [zone for zone in range(len(index.zones)) if index.in_force(zone, day)]
+    boxes = {zone: earth.widened(index.zones[zone].box, LONGEST_LEG_M) for zone in zones}
     # A leg may begin on the day before, or end on the day after.
     reports = _reports_in(start - LONGEST_LEG_S, start + DAY_S + LONGEST_LEG_S, boxes.values())
     reports = reports[np.argsort(reports["latitude"], kind="stable")]
@@ -55,23 +55,23 @@ def _alerts(day: date, watch: Watch) -> Iterator[Alert]:
             np.searchsorted(latitudes, box[1]) : np.searchsorted(latitudes, box[3], "right")
         ]
         near = by_vessel_and_time(near[earth.within(box, near["longitude"], near["latitude"])])
-        for visit in visits(near, watch.outlines[zone], start, start + DAY_S):
+        for visit in visits(near, index.outlines[zone], start, start + DAY_S):
             vessel = vessels.get(visit.mmsi, Particulars())
             ship_type = types.by_key(vessel.type)
-            rule_on = partial(watch.broken_rule, zone, ship_type.slug if ship_type else None)
+            rule_on = partial(index.broken_rule, zone, ship_type.slug if ship_type else None)
             if (rule := rule_on(day)) and (entry := _first_entry(visit, day, rule_on)):
                 seconds, (longitude, latitude) = entry
-                yield forbidden(
+                yield forbidden_alert(
                     f"track:{visit.mmsi}:{day}",
                     vessel.name or f"MMSI {visit.mmsi}",
-                    watch.zones[zone],
+                    index.zones[zone],
                     rule,
                     _evidence(visit, vessel, ship_type),
                     source=AlertSource.AIS,
                     mmsi=visit.mmsi,
                     longitude=longitude,
                     latitude=latitude,
-                    happened_at=moment(seconds),
+                    happened_at=utc_time(seconds),
                 )
 
 
@@ -97,7 +97,7 @@ def _first_entry(
 def _evidence(visit: Visit, vessel: Particulars, ship_type: ShipType | None) -> dict[str, object]:
     evidence: dict[str, object] = {"reports_inside": len(np.unique(visit.inside["time"]))}
     if len(visit.inside):
-        evidence["last_inside_at"] = moment(visit.inside["time"][-1]).isoformat()
+        evidence["last_inside_at"] = utc_time(visit.inside["time"][-1]).isoformat()
     if ship_type:
         evidence |= {"type": ship_type.label, "type_source": "AIS"}
     if vessel.length_m:

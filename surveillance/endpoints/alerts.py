@@ -13,7 +13,8 @@ from rest_framework.response import Response
 from core.accounts.access import signed_in
 from core.models import Role
 from surveillance import geojson
-from surveillance.alerts import alert_store, decisions
+from surveillance.alerts import decisions
+from surveillance.alerts.filtering import EVERY_STATUS, STATUS_CHOICES, filter_alerts
 from surveillance.endpoints import fields
 from surveillance.models import Alert, AlertEvent, AlertKind, AlertSource, AlertStatus
 
@@ -58,7 +59,7 @@ class AlertSerializer(VersionSerializer, serializers.ModelSerializer[Alert]):
 
 class AlertFilter(serializers.Serializer[Any]):
     status = serializers.ChoiceField(
-        [*AlertStatus.choices, (alert_store.EVERY_STATUS, "Every status")],
+        STATUS_CHOICES,
         required=False,
         help_text="Default: all but the withdrawn.",
     )
@@ -74,7 +75,7 @@ class Alerts(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Alert]):
     """Dark ships and forbidden types, newest first."""
 
     role = Role.ANALYST
-    queryset = Alert.objects.select_related("ship__scene", "image", "reviewed_by")
+    queryset = filter_alerts(EVERY_STATUS)
     serializer_class = AlertSerializer
     http_method_names = ["get", "post", "patch"]
     lookup_value_regex = fields.KEY_PATTERN
@@ -86,7 +87,7 @@ class Alerts(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Alert]):
             return super().get_queryset().prefetch_related(history)
         wanted = AlertFilter(data=self.request.query_params)
         wanted.is_valid(raise_exception=True)
-        return alert_store.select(**wanted.validated_data).prefetch_related(history)
+        return filter_alerts(**wanted.validated_data).prefetch_related(history)
 
     @extend_schema(request=VersionSerializer)
     @action(detail=True, methods=["post"])

@@ -9,7 +9,7 @@ from rest_framework import serializers
 
 from core.errors import InputError
 from kb.models import ShipType
-from surveillance.models import bands_text
+from surveillance.models.scenes import bands_text
 from surveillance.times import parse_moment
 from vision.satellite.bands import parse_bands
 

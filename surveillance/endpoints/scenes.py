@@ -19,7 +19,7 @@ from core.web.problems import problem
 from surveillance import geojson
 from surveillance.endpoints import fields
 from surveillance.models import Scene, Ship
-from surveillance.scenes import files, tiles
+from surveillance.scenes import editing, tiles
 
 KEEP_FOR_A_DAY = {"Cache-Control": "private, max-age=86400"}
 
@@ -42,9 +42,9 @@ class SceneSerializer(serializers.ModelSerializer[Scene]):
         read_only_fields = [field for field in fields if field not in ("taken_at", "bands")]
 
     def update(self, instance: Scene, validated_data: dict[str, Any]) -> Scene:
-        with files.locked(instance.id) as scene:
+        with editing.locked(instance.id) as scene:
             wanted = {"taken_at": scene.taken_at, "bands": scene.bands} | validated_data
-            files.change(scene, signed_in(self.context["request"]), **wanted)
+            editing.change(scene, signed_in(self.context["request"]), **wanted)
         return scene
 
 
@@ -83,14 +83,14 @@ class Scenes(
         sent.is_valid(raise_exception=True)
         options = dict(sent.validated_data)
         try:
-            scene, is_new = files.add_scene(options.pop("file"), signed_in(request), **options)
-        except files.AlreadyThere as error:
+            scene, is_new = editing.add_scene(options.pop("file"), signed_in(request), **options)
+        except editing.AlreadyThere as error:
             remedy = f"To change it, PATCH scenes/{error.scene.id}/."
             return problem(error.status, f"{error} {remedy}", scene=error.scene.id)
         return Response(SceneSerializer(scene).data, 201 if is_new else 200)
 
     def perform_destroy(self, instance: Scene) -> None:
-        files.delete_scene(instance)
+        editing.delete_scene(instance)
 
     @fields.returns_geojson
     @action(detail=True, url_path="geojson", url_name="geojson")
@@ -129,7 +129,7 @@ class ShipSerializer(serializers.ModelSerializer[Ship]):
         read_only_fields = [field for field in fields if field != "analyst_type"]
 
     def update(self, instance: Ship, validated_data: dict[str, Any]) -> Ship:
-        files.set_type(instance, validated_data.get("analyst_type", instance.analyst_type))
+        editing.set_type(instance, validated_data.get("analyst_type", instance.analyst_type))
         return instance
 
 

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 
 from core import limits
 from core.accounts.access import role_required
-from core.models import Job, JobStatus, Role
+from core.models import UNFINISHED, Job, Role
 from core.web.paging import page_of
 from surveillance.ais.files import delete_file
 from surveillance.models import AisFile
@@ -16,9 +16,7 @@ from surveillance.models import AisFile
 @role_required(Role.ANALYST)
 def files(request: HttpRequest) -> HttpResponse:
     page = page_of(request, AisFile.objects.filter(is_complete=True))
-    imports = Job.objects.filter(
-        name="import_ais", status__in=(JobStatus.WAITING, JobStatus.RUNNING)
-    )
+    imports = Job.objects.filter(name="import_ais", status__in=UNFINISHED)
     context = {"page": page, "imports": imports.count(), "most_bytes": limits.UPLOAD_BYTES}
     return render(request, "surveillance/ais.html", context)
 

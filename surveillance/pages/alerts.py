@@ -13,12 +13,13 @@ from core.accounts.access import role_required, signed_in
 from core.errors import Conflict, InputError
 from core.models import UNFINISHED, Job, Role
 from core.web.paging import page_of
-from surveillance.alerts import alert_store, decisions
+from surveillance.alerts import decisions
+from surveillance.alerts.filtering import EVERY_STATUS, filter_alerts
 from surveillance.models import Alert, AlertStatus
 from surveillance.pages.forms import AlertFilterForm, ReviewForm
 from surveillance.pages.sketch import sketch
+from surveillance.rechecks import CHECK_JOBS
 
-CHECKS = ("check_scenes", "check_tracks", "check_photos")
 FACTS = {
     "rule": ("Rule", "{}"),
     "type": ("Type", "{}"),
@@ -40,14 +41,14 @@ def alerts(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         raise InputError("These are not filters of the alert list.")
     wanted = {name: value for name, value in form.cleaned_data.items() if value}
-    page = page_of(request, alert_store.select(**wanted), 30)
+    page = page_of(request, filter_alerts(**wanted), 30)
     context = {
         "form": form,
         "page": page,
         "cards": [_card(alert) for alert in page.rows],
         "query": urlencode(wanted),
         "counts": _counts(),
-        "is_checking": Job.objects.filter(status__in=UNFINISHED, name__in=CHECKS).exists(),
+        "is_checking": Job.objects.filter(status__in=UNFINISHED, name__in=CHECK_JOBS).exists(),
     }
     return render(request, "surveillance/alerts.html", context)
 
@@ -56,7 +57,7 @@ def alerts(request: HttpRequest) -> HttpResponse:
 def alert(request: HttpRequest, alert_id: int) -> HttpResponse:
     """One alert's page, or for htmx its card in the list."""
     is_card = "HX-Request" in request.headers
-    alerts = Alert.objects.select_related("ship__scene", "image", "reviewed_by")
+    alerts = filter_alerts(EVERY_STATUS)
     if request.method == "POST":
         form = ReviewForm(request.POST)
         if not form.is_valid():
@@ -81,7 +82,7 @@ def alert(request: HttpRequest, alert_id: int) -> HttpResponse:
 
 
 def _alert_page(request: HttpRequest, alert: Alert, unsaved_note: str = "") -> HttpResponse:
-    """A note that could not be saved is offered below the stored one, so that neither is lost."""
+    """A note that could not be saved is shown below the stored one, so that neither is lost."""
     history = list(alert.history.select_related("user"))
     is_known = unsaved_note in (alert.note, *(event.note for event in history))
     note = alert.note if is_known else f"{alert.note}\n\n{unsaved_note}".strip()

@@ -7,12 +7,15 @@ from django import forms
 from core.web.stale_views import VersionedForm
 from kb.models import ShipType
 from kb.types.tagset import load_tree
-from surveillance.alerts.alert_store import EVERY_STATUS
-from surveillance.models import AlertKind, AlertSource, AlertStatus, Rule, Scene, bands_text
+from surveillance.alerts.filtering import STATUS_CHOICES
+from surveillance.models import AlertKind, AlertSource, AlertStatus, Rule, Scene
+from surveillance.models.scenes import bands_text
+from surveillance.zones import ZONE_FORMATS
 from vision.satellite.bands import parse_bands
 
 EVERY_VESSEL = "*"
-ZONE_FILES = ".geojson,.json,.kml,.kmz,.gpkg,.zip"
+ZONE_FILE_INPUT = forms.FileInput({"accept": ".geojson,.json,.kml,.kmz,.gpkg,.zip"})
+DATE_INPUT = forms.DateInput({"type": "date"})
 
 
 class TypeField(forms.ChoiceField):
@@ -33,12 +36,8 @@ def type_called(slug: str) -> ShipType | None:
 
 class RuleForm(forms.Form):
     forbidden = TypeField((EVERY_VESSEL, "Every vessel"), help_text="And all types below it.")
-    starts_on = forms.DateField(
-        label="From", required=False, widget=forms.DateInput({"type": "date"})
-    )
-    ends_on = forms.DateField(
-        label="Until", required=False, widget=forms.DateInput({"type": "date"})
-    )
+    starts_on = forms.DateField(label="From", required=False, widget=DATE_INPUT)
+    ends_on = forms.DateField(label="Until", required=False, widget=DATE_INPUT)
 
     def clean(self) -> None:
         self.rules = []
@@ -49,10 +48,7 @@ class RuleForm(forms.Form):
 
 
 class ZoneImportForm(RuleForm):
-    file = forms.FileField(
-        label="GeoJSON, KML, KMZ, GeoPackage or zipped Shapefile",
-        widget=forms.FileInput({"accept": ZONE_FILES}),
-    )
+    file = forms.FileField(label=ZONE_FORMATS, widget=ZONE_FILE_INPUT)
     forbidden = TypeField(
         ("", "Only what the file says"),
         (EVERY_VESSEL, "Every vessel"),
@@ -71,7 +67,7 @@ class ZoneForm(VersionedForm, forms.Form):
     outline = forms.FileField(
         label="New outline",
         required=False,
-        widget=forms.FileInput({"accept": ZONE_FILES}),
+        widget=ZONE_FILE_INPUT,
         help_text="A zone file with one zone, or with one of this name. Its rules are not used.",
     )
     outline_seen = forms.CharField(label="Outline", widget=forms.HiddenInput, required=False)
@@ -114,18 +110,17 @@ class SceneForm(VersionedForm, forms.Form):
         return self.cleaned_data["taken_at"] if is_changed else self.scene.taken_at
 
 
+class HiddenIdField(forms.IntegerField):
+    def __init__(self) -> None:
+        super().__init__(required=False, min_value=1, max_value=2**63 - 1, widget=forms.HiddenInput)
+
+
 class AlertFilterForm(forms.Form):
-    status = forms.ChoiceField(
-        choices=[*AlertStatus.choices, (EVERY_STATUS, "Every status")], required=False
-    )
+    status = forms.ChoiceField(choices=STATUS_CHOICES, required=False)
     kind = forms.ChoiceField(choices=[("", "Every kind"), *AlertKind.choices], required=False)
     source = forms.ChoiceField(choices=[("", "Every source"), *AlertSource.choices], required=False)
-    scene = forms.IntegerField(
-        required=False, min_value=1, max_value=2**63 - 1, widget=forms.HiddenInput
-    )
-    zone = forms.IntegerField(
-        required=False, min_value=1, max_value=2**63 - 1, widget=forms.HiddenInput
-    )
+    scene = HiddenIdField()
+    zone = HiddenIdField()
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)

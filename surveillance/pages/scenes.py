@@ -17,7 +17,7 @@ from core.web.paging import page_of
 from surveillance.models import Alert, AlertStatus, Scene, Ship
 from surveillance.pages.alerts import facts_of
 from surveillance.pages.forms import SceneForm, ShipTypeForm, type_called
-from surveillance.scenes import files
+from surveillance.scenes import editing
 from surveillance.scenes.overlay import overlay_of
 from surveillance.scenes.tiles import top_level
 
@@ -37,9 +37,9 @@ def scene(request: HttpRequest, scene_id: int) -> HttpResponse:
     scene = get_object_or_404(Scene.objects.select_related("job"), id=scene_id)
     form = SceneForm(None, scene)
     if request.method == "POST":
-        with files.locked(scene_id) as scene:
+        with editing.locked(scene_id) as scene:
             if (form := SceneForm(request.POST, scene)).is_valid():
-                files.change(scene, signed_in(request), **form.cleaned_data)
+                editing.change(scene, signed_in(request), **form.cleaned_data)
                 return redirect(scene)
     context: dict[str, Any] = {"scene": scene, "form": form, "upload": _upload(request, form)}
     if "HX-Request" in request.headers and not scene.is_being_searched:  # The waiting page polls.
@@ -77,7 +77,7 @@ def ship(request: HttpRequest, ship_id: int) -> HttpResponse:
         if not (sent := ShipTypeForm(request.POST)).is_valid():
             raise InputError("There is no such type any more. Nothing was saved.")
         ship_type = type_called(sent.cleaned_data["analyst_type"])
-        files.set_type(ship, ship_type, sent.cleaned_data["version"])
+        editing.set_type(ship, ship_type, sent.cleaned_data["version"])
     context = {
         "ship": ship,
         "facts": facts_of(ship.ais_evidence),
@@ -85,7 +85,7 @@ def ship(request: HttpRequest, ship_id: int) -> HttpResponse:
         "form": ShipTypeForm(
             initial={
                 "analyst_type": ship.analyst_type and ship.analyst_type.slug,
-                "version": files.ship_version(ship),
+                "version": editing.ship_version(ship),
             }
         ),
     }
@@ -95,6 +95,6 @@ def ship(request: HttpRequest, ship_id: int) -> HttpResponse:
 @role_required(Role.ADMIN)
 @require_POST
 def delete(request: HttpRequest, scene_id: int) -> HttpResponse:
-    files.delete_scene(scene := get_object_or_404(Scene, id=scene_id))
+    editing.delete_scene(scene := get_object_or_404(Scene, id=scene_id))
     messages.success(request, f"{scene} is deleted.")
     return redirect("scenes")

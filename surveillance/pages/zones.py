@@ -46,7 +46,7 @@ def import_zones(request: HttpRequest) -> HttpResponse:
             form.add_error("file", str(error))
         else:
             messages.success(request, f"Zones added: {added}. Already there: {len(zones) - added}.")
-            _tell(request, unused)
+            _warn_of_unused(request, unused)
             return redirect("zones")
     return render(request, "surveillance/zone_import.html", {"form": form})
 
@@ -70,7 +70,7 @@ def edit(request: HttpRequest, zone_id: int) -> HttpResponse:
                     editing.rename(zone, form.cleaned_data["name"])
                     if outline:
                         editing.replace_outline(zone, outline)
-                    _tell(request, unused)
+                    _warn_of_unused(request, unused)
                     return redirect(zone)
         except InputError as error:
             form.add_error(None, str(error))
@@ -133,6 +133,6 @@ def _shown(zone: Zone) -> dict[str, object]:
     return {"name": zone.name, "outline": zone.digest, "rules": rules}
 
 
-def _tell(request: HttpRequest, unused: Unused) -> None:
+def _warn_of_unused(request: HttpRequest, unused: Unused) -> None:
     for note in unused.notes():
         messages.warning(request, note)

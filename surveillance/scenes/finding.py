@@ -8,22 +8,21 @@ import shapely
 from django.core.files.storage import default_storage
 
 from core.database.locks import write_lock
-from core.errors import Gone, InputError
+from core.errors import Gone
 from core.jobs import Run
 from surveillance.alerts.from_scenes import check_scene
 from surveillance.models import AlertAction, AlertEvent, Scene, Ship
-from surveillance.scenes.files import FILE_IS_GONE, delete_files, on_disk
+from surveillance.scenes.files import FILE_IS_GONE, delete_files, on_disk, open_file
 from surveillance.scenes.tiles import cut_tiles
 from vision.satellite.detection import Detection
 from vision.satellite.detector import find_ships
-from vision.satellite.scene import BadScene, open_scene
 
 DELETED = "The scene has been deleted."
-BY_A_CHECK = (AlertAction.WITHDRAWN, AlertAction.RAISED)
+BY_CHECKS = (AlertAction.WITHDRAWN, AlertAction.RAISED)
 
 
 def find_and_check(run: Run) -> dict[str, Any]:
-    """Cancel leaves no ships, or comes too late: ships that are stored are also checked."""
+    """A cancelled job stores no ships. Once they are stored, their check cannot be cancelled."""
     if (scene := Scene.objects.filter(id=run.args["scene"]).first()) is None:
         raise Gone(DELETED)
     if scene.ship_count is None:
@@ -46,17 +45,14 @@ def find_and_check(run: Run) -> dict[str, Any]:
 def _find(scene: Scene, run: Run) -> None:
     if not default_storage.exists(scene.stored_name("original")):
         raise Gone(FILE_IS_GONE)
-    try:
-        with (
-            default_storage.open(scene.stored_name("original")) as stored,
-            on_disk(stored) as path,
-            open_scene(path, scene.resolution_m, scene.bands) as file,
-        ):
-            found = find_ships(file, progress=partial(run.progress, note="Finding ships"))
-            cut_tiles(scene, file, partial(run.progress, note="Cutting tiles"))
-            bands = {"band_count": file.band_count, "guessed_bands": file.guessed_bands}
-    except BadScene as error:
-        raise InputError(str(error)) from error
+    with (
+        default_storage.open(scene.stored_name("original")) as stored,
+        on_disk(stored) as path,
+        open_file(path, scene.resolution_m, scene.bands) as file,
+    ):
+        found = find_ships(file, progress=partial(run.progress, note="Finding ships"))
+        cut_tiles(scene, file, partial(run.progress, note="Cutting tiles"))
+        bands = {"band_count": file.band_count, "guessed_bands": file.guessed_bands}
     with run.fenced():
         # If other bands were named meanwhile, the job that this started stores the ships.
         unchanged = Scene.objects.filter(id=scene.id, ship_count=None, bands=scene.bands)
@@ -81,9 +77,7 @@ def _store(scene: Scene, found: list[Detection]) -> int:
             ship.id = ids[min(near, key=lambda i: boxes.geometries[i].hausdorff_distance(box))]
             del earlier[ship.id]
     with write_lock():
-        reviewed = AlertEvent.objects.exclude(action__in=BY_A_CHECK).filter(
-            alert__ship__scene=scene
-        )
+        reviewed = AlertEvent.objects.filter(alert__ship__scene=scene).exclude(action__in=BY_CHECKS)
         lost = scene.ships.filter(id__in=earlier, analyst_type=None)
         lost.exclude(id__in=reviewed.values("alert__ship")).delete()
         measures = [field.name for field in fields(Detection)]

@@ -5,7 +5,8 @@ from typing import Any
 from django.urls import reverse
 
 from surveillance import earth
-from surveillance.models import Alert, AlertStatus, Scene, touching
+from surveillance.models import Alert, AlertStatus, Scene
+from surveillance.models.boxes import touching
 from surveillance.scenes.tiles import TILE, top_level
 
 
@@ -32,8 +33,8 @@ def overlay_of(scene: Scene) -> dict[str, Any]:
 def _zones(scene: Scene) -> list[dict[str, Any]]:
     import shapely
 
+    from surveillance.zones.index import ZoneIndex
     from surveillance.zones.outlines import polygons_of
-    from surveillance.zones.violations import Watch
     from vision.satellite.georeference import Georeference
 
     place = Georeference(scene.crs, tuple(scene.transform))
@@ -47,8 +48,8 @@ def _zones(scene: Scene) -> list[dict[str, Any]]:
     near = shapely.union_all(
         [shapely.box(*box).buffer(margin, join_style="mitre") for box in boxes]
     )
-    watch, zones = Watch.of_stored(touching(scene.box)), []
-    for zone, rules, outline in zip(watch.zones, watch.rules, watch.outlines, strict=True):
+    index, zones = ZoneIndex.stored(touching(scene.box)), []
+    for zone, rules, outline in zip(index.zones, index.rules, index.outlines, strict=True):
         in_degrees = polygons_of(outline & near).segmentize(margin / 8)
         if in_degrees.is_empty:
             continue

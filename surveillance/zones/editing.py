@@ -10,7 +10,7 @@ from core.database.locks import reload, write_lock
 from core.errors import Conflict, InputError
 from core.tables import Unused
 from kb.models import ShipType
-from surveillance import checks
+from surveillance import rechecks
 from surveillance.models import Rule, Zone
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def add_zones(new: "Sequence[NewZone]", unused: Unused) -> tuple[list[Zone], int
 
 
 def _recognise_renamed(new: Sequence[Zone]) -> None:
-    """A renamed zone keeps the digest of its first file, so its export must be known by sight."""
+    """Match an export by name and outline, as a renamed zone keeps its first file's digest."""
     names, digests = {zone.name for zone in new}, {zone.digest for zone in new}
     stored = Zone.objects.values_list("id", "name", "digest")
     others = [id for id, name, digest in stored if name in names and digest not in digests]
@@ -78,7 +78,7 @@ def _add_rules(rules: Sequence[tuple[Zone, Rule]]) -> None:
     known = set(Rule.objects.values_list(*fields))
     new = [Rule(**dict(zip(fields, row, strict=True))) for row in wanted if row not in known]
     Rule.objects.bulk_create(new)
-    checks.zones_changed()
+    rechecks.zones_changed()
 
 
 def _terms(rule: Rule) -> Terms:
@@ -96,7 +96,7 @@ def rename(zone: Zone, name: str) -> None:
     reload(zone)
     zone.name = name
     zone.save(update_fields=["name"])
-    checks.zones_changed()
+    rechecks.zones_changed()
 
 
 @write_lock()
@@ -107,7 +107,7 @@ def replace_outline(zone: Zone, new: Zone) -> None:
         raise InputError(f"This file has already been imported, as the zone {twin}.")
     zone.geometry, zone.box, zone.digest = new.geometry, new.box, new.digest
     zone.save()
-    checks.zones_changed()
+    rechecks.zones_changed()
 
 
 @write_lock()
@@ -116,10 +116,10 @@ def delete_zone(zone: Zone) -> None:
     reload(zone)
     zone.alerts.update(deleted_zone={"name": zone.name, "digest": zone.digest})
     zone.delete()
-    checks.zones_changed()
+    rechecks.zones_changed()
 
 
 @write_lock()
 def delete_rule(rule: Rule) -> None:
     rule.delete()
-    checks.zones_changed()
+    rechecks.zones_changed()

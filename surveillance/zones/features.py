@@ -12,7 +12,7 @@ from core.errors import InputError
 from core.tables import Unused
 from surveillance.models import Rule, Zone
 from surveillance.zones.outlines import geometry_types, read_outline
-from surveillance.zones.rules import RuleReader
+from surveillance.zones.rule_properties import RuleReader
 
 if TYPE_CHECKING:
     from pyproj import Transformer

@@ -12,7 +12,7 @@ from core import limits
 from core.errors import InputError
 from core.tables import Unused, open_text
 from kb.importing.containers import Member, archive_members, archive_stem, with_inner_archives
-from surveillance.zones import layers
+from surveillance.zones import gdal_formats
 from surveillance.zones.features import Feature, NewZone, zones_of
 from surveillance.zones.kml import kml_features
 from surveillance.zones.outlines import transformer_from
@@ -51,10 +51,10 @@ def read_json(file: IO[bytes]) -> Any:
 
 
 def _features(content: bytes, unused: Unused) -> Iterator[Feature]:
-    if content.startswith(layers.SQLITE_SIGNATURE):
-        yield from layers.geopackage_features(content, unused)
-    elif content.startswith(layers.SHAPEFILE_SIGNATURE):
-        yield from layers.shapefile_features("The Shapefile", {".shp": content}, unused)
+    if content.startswith(gdal_formats.SQLITE_SIGNATURE):
+        yield from gdal_formats.geopackage_features(content, unused)
+    elif content.startswith(gdal_formats.SHAPEFILE_SIGNATURE):
+        yield from gdal_formats.shapefile_features("The Shapefile", {".shp": content}, unused)
     elif XML_START.match(content):
         yield from kml_features(io.BytesIO(content), unused)
     else:
@@ -75,7 +75,7 @@ def _zip_features(content: bytes, unused: Unused) -> Iterator[Feature]:
             path: member
             for path, member in members.items()
             if path.suffix in WHOLE_FILES
-            or (path.suffix in layers.SHAPEFILE_PARTS and path.with_suffix(".shp") in members)
+            or (path.suffix in gdal_formats.SHAPEFILE_PARTS and path.with_suffix(".shp") in members)
         }
         # Beside other zone files, a .json is as often metadata.
         wanted = wanted or {path: m for path, m in members.items() if path.suffix == ".json"}
@@ -84,12 +84,12 @@ def _zip_features(content: bytes, unused: Unused) -> Iterator[Feature]:
         for path, member in members.items():
             if path not in wanted:
                 unused.add_row(member.name[:200], "This file was not used.")
-            elif path.suffix not in layers.SHAPEFILE_PARTS:
+            elif path.suffix not in gdal_formats.SHAPEFILE_PARTS:
                 yield from _features(member.read(), unused)
             elif path.suffix == ".shp":
-                siblings = map(path.with_suffix, layers.SHAPEFILE_PARTS)
+                siblings = map(path.with_suffix, gdal_formats.SHAPEFILE_PARTS)
                 parts = {part.suffix: wanted[part].read() for part in siblings if part in wanted}
-                yield from layers.shapefile_features(member.name[:200], parts, unused)
+                yield from gdal_formats.shapefile_features(member.name[:200], parts, unused)
 
 
 def _geojson_features(document: Any) -> Iterator[Feature]:

@@ -16,7 +16,7 @@ from core.jobs.runner import run_job
 from core.models import Job
 from kb.models import ShipType, Sighting, Vessel
 from kb.types.tagset import save_type
-from surveillance.ais import coverage, store
+from surveillance.ais import coverage, importing
 from surveillance.ais.files import start_import
 from surveillance.models import AisBlock, AisFile, Alert, Ship
 from tests.surveillance.samples import (
@@ -171,10 +171,10 @@ def test_a_cancelled_import_leaves_nothing_says_so_and_can_be_tried_again(
         progress(run, done, total, note)
 
     with monkeypatch.context() as patch:
-        patch.setattr(store, "REPORTS_A_WRITE", 1)
+        patch.setattr(importing, "REPORTS_A_WRITE", 1)
         patch.setattr(Run, "progress", cancel_at_step)
         job = send(noaa(TANKER))
-    assert (job.status, job.result) == ("cancelled", {"problems": [store.NOTHING_YET]})
+    assert (job.status, job.result) == ("cancelled", {"problems": [importing.NOTHING_YET]})
     assert not (AisFile.objects.exists() or AisBlock.objects.exists() or vessels())
     queue.retry(job)
     work()

@@ -10,7 +10,7 @@ from pyais.encode import encode_dict
 from core.jobs import enqueue
 from kb.models import ShipType
 from kb.types.tagset import load_tree, save_type
-from surveillance import checks
+from surveillance import rechecks
 from surveillance.alerts import from_scenes
 from surveillance.models import AisFile, Alert, Zone
 from tagging.exchange.bulk_votes import cast_source_votes
@@ -60,7 +60,7 @@ def test_running_again_repeats_nothing_and_keeps_verdicts(
     api(analyst).patch(f"/api/v1/alerts/{second}/", {"status": "dismissed", "note": "A permit"})
     post("ais", noaa(TANKER))
     post("ais", noaa(TANKER, track(366_000_001, FIRST, [-900, 900])))
-    checks.zones_changed()
+    rechecks.zones_changed()
     work()
     after = Alert.objects.order_by("id").values_list("id", "status", "reviewed_by")
     statuses, reviewers = ("confirmed", "dismissed", "open"), (analyst.id, analyst.id, None)

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from surveillance import earth
 from surveillance.ais.coverage import extent_of
-from surveillance.ais.matching import Traffic, match_ships
+from surveillance.ais.matching import match_ships
 from surveillance.ais.reading import read_ais
+from surveillance.ais.recording import Traffic
 from surveillance.ais.tracks import fixes_at
 from tests.surveillance.samples import FIRST, NOON, TANKER, moved, noaa, track
 

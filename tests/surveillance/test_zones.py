@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from core.errors import InputError
 from surveillance.models import Rule, Zone
+from surveillance.zones.index import ZoneIndex
 from surveillance.zones.outlines import read_outline
 from surveillance.zones.reading import read_zones
-from surveillance.zones.violations import Watch
 from tests.surveillance.samples import named, square, zone, zone_file
 
 HERE = (10, 50)
@@ -25,8 +25,8 @@ def outline(*rings):
 def test_holes_and_several_parts_are_kept(db):
     parts = [[square(HERE, 2), square(HERE, 1)], [square((20, 50))]]
     feature = BAY | {"geometry": {"type": "MultiPolygon", "coordinates": parts}}
-    watch = Watch(read_zones(zone_file(feature)))
-    assert watch.zones_at([(11.5, 50), HERE, (20, 50), (15, 50)]) == [[0], [], [0], []]
+    index = ZoneIndex(read_zones(zone_file(feature)))
+    assert index.zones_at([(11.5, 50), HERE, (20, 50), (15, 50)]) == [[0], [], [0], []]
 
 
 @pytest.mark.parametrize(
@@ -89,15 +89,15 @@ def test_a_bad_file_is_refused_whole(api, admin, file, message):
     ],
 )
 def test_a_rule_covers_its_type_and_those_below(db, forbidden, slug, is_broken):
-    watch = Watch(read_zones(zone_file(zone(square(HERE), forbidden=forbidden))))
-    assert bool(watch.broken_rule(0, slug, None)) == is_broken
+    index = ZoneIndex(read_zones(zone_file(zone(square(HERE), forbidden=forbidden))))
+    assert bool(index.broken_rule(0, slug, None)) == is_broken
 
 
 def test_a_rule_with_dates_holds_on_both_of_them_and_not_on_an_unknown_day(db):
     dated = zone(square(HERE), forbidden="all", starts_on="2024-05-02", ends_on="2024-05-03")
-    watch = Watch(read_zones(zone_file(dated)))
+    index = ZoneIndex(read_zones(zone_file(dated)))
     days = [*(date(2024, 5, day) for day in (1, 2, 3, 4)), None]
-    assert [bool(watch.broken_rule(0, None, d)) for d in days] == [False, True, True, False, False]
+    assert [bool(index.broken_rule(0, None, d)) for d in days] == [False, True, True, False, False]
 
 
 def test_the_export_imports_again_without_doubles(api, admin, post):

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from tools.train_detector.canvas import TILE, Canvas, fill, opaque
-from tools.train_detector.vessels import add_boat, add_ship, paint_ship, ship_size
+from tools.train_detector.ships import add_boat, add_ship, paint_ship, ship_size
 from vision.satellite.hull import Hull
 
 # A berth is a Hull whose axis is the water's edge, with the water on its positive side.

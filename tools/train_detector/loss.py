@@ -1,4 +1,4 @@
-"""What the network is asked for at each cell."""
+"""The detection loss: cross-entropy for being amidships, and smooth L1 for the hull."""
 
 import torch
 from torch import Tensor

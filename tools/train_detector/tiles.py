@@ -6,7 +6,7 @@ import numpy as np
 from tools.train_detector.canvas import TILE, Canvas, fill, opaque
 from tools.train_detector.harbour import add_causeway, add_harbour, add_inland, add_islet, add_rafts
 from tools.train_detector.materials import Materials
-from tools.train_detector.vessels import add_boat, add_ship, add_wake, ship_size
+from tools.train_detector.ships import add_boat, add_ship, add_wake, ship_size
 from vision.satellite.hull import Hull
 
 WATER_COLOURS = (

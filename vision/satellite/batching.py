@@ -32,7 +32,7 @@ def hulls_in(network: ShipNetwork, crops: Sequence[np.ndarray]) -> list[list[Sco
         batches += [alike[start : start + count] for start in range(0, len(alike), count)]
 
     def run(batch: list[int]) -> list[list[ScoredHull]]:
-        return list(map(read_hulls, network.look_at([crops[i] for i in batch]).numpy()))
+        return list(map(read_hulls, network.predict([crops[i] for i in batch]).numpy()))
 
     found: dict[int, list[ScoredHull]] = {}
     for batch, answers in zip(batches, _pool().map(run, batches), strict=True):

@@ -1,4 +1,4 @@
-"""Where the CNN has to look: ship-sized things in the water, and the water's edge."""
+"""Candidate regions for the CNN: ship-sized things in the water, and the water's edge."""
 
 from collections.abc import Iterator
 

@@ -31,7 +31,7 @@ def find_ships(
     zoom = np.array(scene.pixel_m) / working_resolution(scene.resolution_m)
     zoom[np.abs(zoom - 1) < 0.05] = 1  # So small a change would only blur.
     windows = list(itertools.product(_spans(scene.height, zoom[1]), _spans(scene.width, zoom[0])))
-    sightings = []
+    hulls = []
     progress(0, len(windows))
     for done, (rows, columns) in enumerate(windows, start=1):
         start, own_start, own_end, end = np.array([columns, rows]).T
@@ -44,19 +44,17 @@ def find_ships(
             # little more than its own part, and the doubles go below.
             low, high = own_start * zoom - BLOCK, own_end * zoom + BLOCK
             if confidence >= least_confidence and np.all((low <= hull[:2]) & (hull[:2] < high)):
-                sightings.append(ScoredHull(hull, confidence))
+                hulls.append(ScoredHull(hull, confidence))
         progress(done, len(windows))
-    return [Detection.measure(*found, scene, zoom) for found in without_overlaps(sightings)]
+    return [Detection.measure(*found, scene, zoom) for found in without_overlaps(hulls)]
 
 
 def find_in_picture(pixels: np.ndarray, network: ShipNetwork) -> list[ScoredHull]:
     """The ships in RGB pixels at the working resolution, doubtful ones included."""
     height, width = pixels.shape[:2]
     padded = cv2.copyMakeBorder(pixels, 0, -height % BLOCK, 0, -width % BLOCK, cv2.BORDER_REPLICATE)
-    sightings = score(network, padded, regions(candidate_cells(segment(padded))))
-    return [
-        found for found in sightings if 0 <= found.hull.x < width and 0 <= found.hull.y < height
-    ]
+    hulls = score(network, padded, regions(candidate_cells(segment(padded))))
+    return [found for found in hulls if 0 <= found.hull.x < width and 0 <= found.hull.y < height]
 
 
 def working_resolution(resolution_m: float) -> float:

@@ -56,7 +56,7 @@ class ShipNetwork(nn.Module):
         return self.head(self.mix_fine(fine + _doubled(self.from_middle(middle))))
 
     @torch.inference_mode()
-    def look_at(self, pictures: Sequence[np.ndarray]) -> Tensor:
+    def predict(self, pictures: Sequence[np.ndarray]) -> Tensor:
         """The outputs, in float32, for (H, W, 3) arrays of one shape."""
         batch = torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2)
         return self(batch.to(self.head.weight)).float()

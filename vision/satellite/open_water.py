@@ -18,16 +18,16 @@ SAME_WATER = 14  # grey levels
 YES_WEIGHT, NO_WEIGHT = 1 / 2, 1 / 3
 
 
-def with_chip_opinion(network: ShipNetwork, pixels: np.ndarray, sighting: ScoredHull) -> ScoredHull:
-    hull, confidence = sighting
+def with_chip_opinion(network: ShipNetwork, pixels: np.ndarray, scored: ScoredHull) -> ScoredHull:
+    hull, confidence = scored
     if hull.length < SHORTEST:
-        return sighting
+        return scored
     zoom = min(1, FITTING / hull.length)
     affine = np.array([[zoom, 0, CHIP / 2 - zoom * hull.x], [0, zoom, CHIP / 2 - zoom * hull.y]])
     chip = cv2.warpAffine(pixels, affine, (CHIP, CHIP), borderMode=cv2.BORDER_REPLICATE)
     if _water_share(chip) < LEAST_WATER_SHARE:
-        return sighting
-    outputs = network.look_at([np.rot90(chip, turns) for turns in range(3)])
+        return scored
+    outputs = network.predict([np.rot90(chip, turns) for turns in range(3)])
     opinion = float(chip_logits(outputs).sigmoid().mean())
     weight = YES_WEIGHT if opinion > confidence else NO_WEIGHT
     return ScoredHull(hull, confidence + weight * (opinion - confidence))

@@ -1,4 +1,4 @@
-"""From the CNN's cells to ships: merge the cells' votes, and drop overlaps."""
+"""From the CNN's cells to ships: average the cells that agree, then non-maximum suppression."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from vision.satellite import network as cnn
 from vision.satellite.hull import Hull
 
-LEAST_VOTE = 0.08
+LEAST_SCORE = 0.08
 # Ships moored side by side touch, and their rectangles overlap a little.
 MOST_OVERLAP = 0.25
 
@@ -22,8 +22,8 @@ class ScoredHull(NamedTuple):
 
 
 def read_hulls(output: np.ndarray) -> list[ScoredHull]:
-    """The surest cell takes the cells that point into its hull, and their mean is a ship."""
-    rows, columns = np.nonzero(output[cnn.AMIDSHIPS] > np.log(LEAST_VOTE / (1 - LEAST_VOTE)))
+    """The ships in one output: each the mean of the cells that point into a surest cell's hull."""
+    rows, columns = np.nonzero(output[cnn.AMIDSHIPS] > np.log(LEAST_SCORE / (1 - LEAST_SCORE)))
     cells = output[:, rows, columns].astype(float)
     scores = 1 / (1 + np.exp(-cells[cnn.AMIDSHIPS]))
     hulls = np.column_stack(
@@ -36,17 +36,17 @@ def read_hulls(output: np.ndarray) -> list[ScoredHull]:
         ]
     )
     left = np.argsort(-scores, kind="stable")
-    sightings = []
+    ships = []
     while len(left):
         surest = Hull(*hulls[left[0]])
         agree = surest.holds(hulls[left, :2], along=0.3)
-        votes, left = left[agree], left[~agree]
+        members, left = left[agree], left[~agree]
         # A long ship has many cells amidships, and must win several of them.
         needed = int(min(max(surest.length // 16, 1), 4))
-        confidence = float(scores[votes[:needed]].sum() / needed)
-        if confidence >= LEAST_VOTE:
-            sightings.append(ScoredHull(mean_hull(hulls[votes], scores[votes]), confidence))
-    return sightings
+        confidence = float(scores[members[:needed]].sum() / needed)
+        if confidence >= LEAST_SCORE:
+            ships.append(ScoredHull(mean_hull(hulls[members], scores[members]), confidence))
+    return ships
 
 
 def mean_hull(hulls: Sequence[Hull] | np.ndarray, scores: Sequence[float] | np.ndarray) -> Hull:
@@ -56,13 +56,13 @@ def mean_hull(hulls: Sequence[Hull] | np.ndarray, scores: Sequence[float] | np.n
     return Hull(x, y, length, width, float(np.angle(weights @ np.exp(2j * table[:, 4])) / 2))
 
 
-def without_overlaps(sightings: Iterable[ScoredHull]) -> list[ScoredHull]:
+def without_overlaps(ships: Iterable[ScoredHull]) -> list[ScoredHull]:
     """Surest first, less each one that overlaps a surer one."""
-    ranked = sorted(sightings, key=lambda sighting: -sighting.confidence)
-    hulls = np.array([sighting.hull for sighting in ranked]).reshape(-1, 5)
+    ranked = sorted(ships, key=lambda ship: -ship.confidence)
+    hulls = np.array([ship.hull for ship in ranked]).reshape(-1, 5)
     kept = np.ones(len(hulls), bool)
     for index, (hull, _) in enumerate(ranked):
         gaps = np.abs(hulls[:index, :2] - hull[:2]).max(axis=1)
         near = np.flatnonzero(kept[:index] & (2 * gaps < hulls[:index, 2] + hull.length))
         kept[index] = not any(hull.overlap(ranked[other].hull) > MOST_OVERLAP for other in near)
-    return [sighting for sighting, keep in zip(ranked, kept, strict=True) if keep]
+    return [ship for ship, keep in zip(ranked, kept, strict=True) if keep]

@@ -1,4 +1,4 @@
-"""Run the CNN over a picture's candidate regions, and look again at what is doubtful."""
+"""Run the CNN over a picture's candidate regions, and over more views of each doubtful ship."""
 
 from collections.abc import Iterable, Sequence
 from itertools import product
@@ -41,7 +41,7 @@ def score(network: ShipNetwork, pixels: np.ndarray, regions: Sequence[Region]) -
             del views[1]  # too small to count from afar
     doubtful = [views for views in seen if len(views) == 1 or _mean(views).confidence < DOUBTFUL[1]]
     for round_ in VIEWS:
-        _look_again(network, pixels, doubtful, round_)
+        _add_views(network, pixels, doubtful, round_)
         doubtful = [v for v in doubtful if DOUBTFUL[0] < _mean(v).confidence < DOUBTFUL[1]]
     return without_overlaps(
         with_chip_opinion(network, pixels, found) if found.confidence < DOUBTFUL[1] else found
@@ -53,18 +53,20 @@ def score(network: ShipNetwork, pixels: np.ndarray, regions: Sequence[Region]) -
 def _scan(
     network: ShipNetwork, pixels: np.ndarray, regions: Sequence[Region]
 ) -> list[list[ScoredHull]]:
-    """The sightings at each of the first zooms."""
+    """The ships found at each of the first zooms."""
     height, width = pixels.shape[:2]
     scans: list[list[ScoredHull]] = [[] for _ in FIRST_ZOOMS]
-    crops, asked = [], []
+    crops, origins = [], []
     for (x0, y0, x1, y1), (zoom, scan) in product(regions, zip(FIRST_ZOOMS, scans, strict=True)):
         (left, across), (top, down) = _with_context(x0, x1, width), _with_context(y0, y1, height)
         size = [max(round(side * zoom / ALIGN), 1) * ALIGN for side in (across, down)]
         crops.append(cv2.resize(pixels[top : top + down, left : left + across], size))
         back = np.array([[across / size[0], 0, left], [0, down / size[1], top]])
-        asked.append((scan, back, (x0 - REACH, y0 - REACH, x1 + REACH, y1 + REACH)))
-    for found, (scan, back, (x0, y0, x1, y1)) in zip(hulls_in(network, crops), asked, strict=True):
-        moved = (sighting.moved(back) for sighting in found)
+        origins.append((scan, back, (x0 - REACH, y0 - REACH, x1 + REACH, y1 + REACH)))
+    for found, (scan, back, (x0, y0, x1, y1)) in zip(
+        hulls_in(network, crops), origins, strict=True
+    ):
+        moved = (ship.moved(back) for ship in found)
         scan += [s for s in moved if x0 < s.hull.x < x1 and y0 < s.hull.y < y1]
     return [without_overlaps(scan) for scan in scans]
 
@@ -75,32 +77,32 @@ def _with_context(start: int, end: int, limit: int) -> tuple[int, int]:
     return min(max(start - CONTEXT * BLOCK, 0), limit - length), length
 
 
-def _look_again(
+def _add_views(
     network: ShipNetwork,
     pixels: np.ndarray,
     ships: list[list[ScoredHull]],
     views: Iterable[tuple[float, float, float]],
 ) -> None:
-    """Add to each ship's sightings those from the given views."""
-    crops, asked = [], []
-    for sightings in ships:
-        hull = _mean(sightings).hull
+    """Append to each ship's list the hull that each of the given views finds."""
+    crops, origins = [], []
+    for estimates in ships:
+        hull = _mean(estimates).hull
         for turn, long_zoom, short_zoom in views:
             zoom = long_zoom if hull.length >= LONG_SHIP else short_zoom
             affine = cv2.getRotationMatrix2D(hull[:2], turn, zoom)
             affine[:, 2] += np.subtract(VIEW_SIDE / 2, hull[:2])
-            asked.append((sightings, hull, cv2.invertAffineTransform(affine)))
+            origins.append((estimates, hull, cv2.invertAffineTransform(affine)))
             affine[:, 2] += affine[:, :2] @ (0.5, 0.5) - 0.5  # OpenCV counts from pixel centres
             crops.append(cv2.warpAffine(pixels, affine, (VIEW_SIDE, VIEW_SIDE)))
-    for found, (sightings, hull, back) in zip(hulls_in(network, crops), asked, strict=True):
-        sightings.append(_same_ship(hull, [sighting.moved(back) for sighting in found]))
+    for found, (estimates, hull, back) in zip(hulls_in(network, crops), origins, strict=True):
+        estimates.append(_same_ship(hull, [ship.moved(back) for ship in found]))
 
 
-def _same_ship(hull: Hull, sightings: Iterable[ScoredHull]) -> ScoredHull:
-    """The surest sighting of this hull; with no confidence, if there is none."""
+def _same_ship(hull: Hull, candidates: Iterable[ScoredHull]) -> ScoredHull:
+    """The surest of the candidates that match the hull; else the hull with no confidence."""
     alike = (
         found
-        for found in sightings
+        for found in candidates
         if abs(found.hull.x - hull.x) + abs(found.hull.y - hull.y) < hull.length
         and 0.5 < found.hull.length / hull.length < 2
         and hull.overlap(found.hull) > 0.4
@@ -108,6 +110,6 @@ def _same_ship(hull: Hull, sightings: Iterable[ScoredHull]) -> ScoredHull:
     return max(alike, key=lambda found: found.confidence, default=ScoredHull(hull, 1e-6))
 
 
-def _mean(sightings: Sequence[ScoredHull]) -> ScoredHull:
-    hulls, scores = zip(*sightings, strict=True)
+def _mean(estimates: Sequence[ScoredHull]) -> ScoredHull:
+    hulls, scores = zip(*estimates, strict=True)
     return ScoredHull(mean_hull(hulls, scores), sum(scores) / len(scores))

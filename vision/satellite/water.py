@@ -1,4 +1,4 @@
-"""Tell water from the rest by k-means on the colour of small cells."""
+"""Segment water by k-means on the colour of small cells."""
 
 from typing import NamedTuple
 

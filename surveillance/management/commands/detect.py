@@ -11,13 +11,17 @@ from core.progress import ProgressBar
 from core.tables import Unused
 from kb.types.tagset import load_tree
 from surveillance import geojson
-from surveillance.models import NEEDS_GEOREFERENCE, Ship, bands_notice
+from surveillance.ais.recording import Traffic
+from surveillance.ais.vessel_types import VesselTypes
+from surveillance.models import Ship
+from surveillance.models.scenes import NEEDS_GEOREFERENCE, bands_notice
+from surveillance.scenes.files import open_file
 from surveillance.times import parse_moment
+from surveillance.zones import ZONE_FORMATS
 from vision.satellite.bands import parse_bands
 
 if TYPE_CHECKING:
-    from surveillance.ais.matching import Traffic
-    from surveillance.zones.violations import Watch
+    from surveillance.zones.index import ZoneIndex
 
 
 class Command(commands.Command):
@@ -34,16 +38,9 @@ class Command(commands.Command):
         )
         parser.add_argument("--time", metavar="ISO", help="when it was taken; UTC without a zone")
         parser.add_argument("--ais", type=Path, metavar="FILE", help="NOAA or Danish CSV, or NMEA")
-        parser.add_argument(
-            "--zones",
-            type=Path,
-            metavar="FILE",
-            help="GeoJSON, KML, KMZ, GeoPackage or zipped Shapefile",
-        )
+        parser.add_argument("--zones", type=Path, metavar="FILE", help=ZONE_FORMATS)
 
     def handle(self, *_: Any, **options: Any) -> None:
-        from vision.satellite.scene import BadScene, open_scene
-
         self.notices: list[str] = []
         time = parse_moment(options["time"]) if options["time"] else None
         for path in filter(None, (options["ais"], options["zones"])):
@@ -52,34 +49,31 @@ class Command(commands.Command):
             bands = parse_bands(options["bands"]) if options["bands"] else []
         except ValueError as error:
             raise InputError(f"--bands: {error}") from None
-        traffic = watch = None
-        try:
-            with (
-                open_scene(options["scene"], options["resolution"], bands) as scene,
-                ProgressBar() as bar,
-            ):
-                if scene.guessed_bands and not bands:
-                    self.notices.append(f"{bands_notice(scene.guessed_bands)} Use --bands.")
-                if scene.georeference and options["resolution"] is not None:
-                    self.notices.append(
-                        "--resolution was not used: the scene's georeference gives "
-                        f"{scene.resolution_m:.3g} m a pixel."
-                    )
-                if not scene.georeference:
-                    self.notices.append(NEEDS_GEOREFERENCE)
-                elif options["ais"] or options["zones"]:
-                    # These are read first, so that a bad file is refused before the long part.
-                    commands.migrate()
-                    watch = self._watch(options["zones"], time)
-                    traffic = self._traffic(options["ais"], time, bar) if options["ais"] else None
-                from vision.satellite.detector import find_ships
+        traffic = index = None
+        with (
+            open_file(options["scene"], options["resolution"], bands) as scene,
+            ProgressBar() as bar,
+        ):
+            if scene.guessed_bands and not bands:
+                self.notices.append(f"{bands_notice(scene.guessed_bands)} Use --bands.")
+            if scene.georeference and options["resolution"] is not None:
+                self.notices.append(
+                    "--resolution was not used: the scene's georeference gives "
+                    f"{scene.resolution_m:.3g} m a pixel."
+                )
+            if not scene.georeference:
+                self.notices.append(NEEDS_GEOREFERENCE)
+            elif options["ais"] or options["zones"]:
+                # These are read first, so that a bad file is refused before the long part.
+                commands.migrate()
+                index = self._zone_index(options["zones"], time)
+                traffic = self._traffic(options["ais"], time, bar) if options["ais"] else None
+            from vision.satellite.detector import find_ships
 
-                found = find_ships(scene, progress=partial(bar, step="Finding ships"))
-        except BadScene as error:
-            raise InputError(str(error)) from error
+            found = find_ships(scene, progress=partial(bar, step="Finding ships"))
         ships = [Ship(**asdict(detection)) for detection in found]
-        alerts = self._check(ships, time, traffic, watch) if watch else [[] for _ in ships]
-        if watch and options["ais"] and (unknown := sum(ship.dark is None for ship in ships)):
+        alerts = self._check(ships, time, traffic, index) if index else [[] for _ in ships]
+        if index and options["ais"] and (unknown := sum(ship.dark is None for ship in ships)):
             self.notices.append(
                 f"The AIS data does not cover the place and time of {unknown} of the ships, "
                 "so whether they are dark is unknown."
@@ -88,56 +82,45 @@ class Command(commands.Command):
         features = [
             geojson.ship_feature(s, bool(options["ais"]), bool(options["zones"])) for s in ships
         ]
-        if watch:
+        if index:
             for feature, raised in zip(features, alerts, strict=True):
                 feature["properties"]["alerts"] = raised
         for notice in self.notices:
             self.stderr.write(notice, style_func=str)
         self.stdout.write("".join(geojson.collection(features, self.notices)))
 
-    def _watch(self, path: Path | None, time: datetime | None) -> "Watch":
+    def _zone_index(self, path: Path | None, time: datetime | None) -> "ZoneIndex":
+        from surveillance.zones.index import ZoneIndex
         from surveillance.zones.reading import read_zones
-        from surveillance.zones.violations import Watch
 
         if path is None:
-            return Watch([])
+            return ZoneIndex([])
         with path.open("rb") as file:
             zones = read_zones(file, unused := Unused())
         self.notices += [f"Zones: {note}" for note in unused.notes()]
-        if not any(zone.rules for zone in zones):
+        rules = [rule for zone in zones for rule in zone.rules]
+        if not rules:
             self.notices.append(
                 "No zone has a rule, so none forbids a ship. "
                 'Give a zone a property like "forbidden": "tanker".'
             )
-        if not time and any(
-            rule.starts_on or rule.ends_on for zone in zones for rule in zone.rules
-        ):
+        if not time and any(rule.starts_on or rule.ends_on for rule in rules):
             self.notices.append("Rules with dates were not applied: they need --time.")
-        return Watch(zones)
+        return ZoneIndex(zones)
 
-    def _traffic(self, path: Path, time: datetime | None, bar: ProgressBar) -> "Traffic":
-        from surveillance.ais.coverage import extent_of
-        from surveillance.ais.matching import Traffic
-        from surveillance.ais.reading import read_ais
-        from surveillance.ais.recording import Recording
-        from surveillance.ais.tracks import HORIZON_S
-        from surveillance.ais.vessel_types import VesselTypes
+    def _traffic(self, path: Path, time: datetime | None, bar: ProgressBar) -> Traffic:
+        from surveillance.ais.reading import read_around
 
         if time is None:
             raise InputError("AIS needs the time at which the scene was taken: give --time.")
-        moment = time.timestamp()
-        recording = Recording(
-            keep=lambda seconds: abs(seconds - moment) <= HORIZON_S, types=VesselTypes(load_tree())
-        )
+        types, progress = VesselTypes(load_tree()), partial(bar, step="Megabytes of AIS")
         with path.open("rb") as file:
-            read_ais(file, recording, partial(bar, step="Megabytes of AIS"))
-        counts = (f"{n:,} {what.replace('_', ' ')}" for what, n in recording.counts.items())
-        self.notices += [f"AIS: {', '.join(counts)}.", *recording.notes()]
-        reports = recording.reports
-        return Traffic(reports, recording.vessels, [extent_of(reports)] if len(reports) else [])
+            traffic, notices = read_around(file, time, types, progress)
+        self.notices += notices
+        return traffic
 
     def _check(
-        self, ships: list[Ship], time: datetime | None, traffic: "Traffic | None", watch: "Watch"
+        self, ships: list[Ship], time: datetime | None, traffic: Traffic | None, index: "ZoneIndex"
     ) -> list[list[dict[str, Any]]]:
         from surveillance.alerts.from_scenes import alerts_for, identify
 
@@ -149,5 +132,5 @@ class Command(commands.Command):
                 | {key: alert.evidence[key] for key in ("zone", "rule") if key in alert.evidence}
                 for alert in alerts
             ]
-            for alerts in alerts_for(ships, time, watch)
+            for alerts in alerts_for(ships, time, index)
         ]

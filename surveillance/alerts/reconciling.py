@@ -1,10 +1,10 @@
-"""Bring stored alerts in line with what a check has found, and list them."""
+"""Bring stored alerts in line with what a check has found."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from core.database.locks import write_lock
 from kb.models import Image
@@ -12,11 +12,10 @@ from surveillance.models import Alert, AlertAction, AlertEvent, AlertKind, Alert
 
 FINDINGS = ("summary", "evidence", "longitude", "latitude", "happened_at", "mmsi")
 UNREVIEWED = (AlertStatus.OPEN, AlertStatus.WITHDRAWN)
-EVERY_STATUS = "all"
 ZONE_IN_KEY = ":zone:"
 
 
-def forbidden(
+def forbidden_alert(
     event: str, subject: str, zone: Zone, rule: Rule, evidence: dict[str, Any], **fields: Any
 ) -> Alert:
     """One alert an event and zone, however many of the zone's rules it breaks."""
@@ -78,14 +77,3 @@ def _reattach(stored: list[Alert], found: dict[str, Alert]) -> None:
 def _was_in(alert: Alert, zone: Zone) -> bool:
     names = (alert.evidence.get("zone"), alert.deleted_zone.get("name"))
     return zone.name in names or zone.digest == alert.deleted_zone.get("digest")
-
-
-def select(
-    status: str = "", kind: str = "", source: str = "", **keys: int | None
-) -> QuerySet[Alert]:
-    """`keys` are scene, zone and mmsi. Withdrawn alerts are left out unless they are asked for."""
-    wanted = {"status": status != EVERY_STATUS and status, "kind": kind, "source": source, **keys}
-    wanted["ship__scene"] = wanted.pop("scene", None)
-    alerts = Alert.objects.filter(**{field: value for field, value in wanted.items() if value})
-    alerts = alerts if status else alerts.exclude(status=AlertStatus.WITHDRAWN)
-    return alerts.select_related("ship__scene", "image", "reviewed_by")

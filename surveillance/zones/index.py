@@ -12,7 +12,9 @@ from kb.types.tagset import load_tree
 from surveillance.models import Rule, Zone
 
 
-class Watch:
+class ZoneIndex:
+    """Zones with their rules and outlines. Methods take and give a zone as its list position."""
+
     def __init__(self, zones: Iterable[tuple[Zone, Sequence[Rule]]]) -> None:
         pairs = list(zones)
         self.zones = [zone for zone, _ in pairs]
@@ -22,14 +24,14 @@ class Watch:
         self.tree = load_tree()
 
     @classmethod
-    def of_stored(cls, which: Q) -> "Watch":
+    def stored(cls, which: Q) -> "ZoneIndex":
         rules = Prefetch("rules", Rule.objects.select_related("type"))
         zones = Zone.objects.filter(which).order_by("id").prefetch_related(rules)
         return cls((zone, list(zone.rules.all())) for zone in zones)
 
     @classmethod
-    def of_restricted(cls) -> "Watch":
-        return cls.of_stored(Q(id__in=Rule.objects.values("zone")))
+    def with_rules(cls) -> "ZoneIndex":
+        return cls.stored(Q(id__in=Rule.objects.values("zone")))
 
     def zones_at(self, places: Sequence[tuple[float | None, float | None]]) -> list[list[int]]:
         """For each (longitude, latitude), the positions of its zones. The border is inside."""
@@ -40,13 +42,13 @@ class Watch:
         return found
 
     def in_force(self, zone: int, day: date | None) -> list[Rule]:
-        """On an unknown day, only the rules without dates."""
+        """The zone's rules that apply that day; on an unknown day, those without dates."""
         if day is None:
             return [rule for rule in self.rules[zone] if not (rule.starts_on or rule.ends_on)]
         return [r for r in self.rules[zone] if (r.starts_on or day) <= day <= (r.ends_on or day)]
 
     def broken_rule(self, zone: int, slug: str | None, day: date | None) -> Rule | None:
-        """A "cargo ship" is not known to be a tanker, so it does not break "no tankers"."""
+        """The first rule that forbids the type. A plain "cargo ship" breaks no "no tankers"."""
         path = self.tree.path(slug) if slug and slug in self.tree else []
         broken = (r for r in self.in_force(zone, day) if r.type is None or r.type.slug in path)
         return next(broken, None)

@@ -1,4 +1,4 @@
-"""Which alerts must be worked out again after a change."""
+"""Queue the jobs that work out alerts again after a change."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -6,12 +6,13 @@ from typing import Any
 from core.jobs import enqueue
 from surveillance.models import AisFile, Alert, AlertSource, Rule, Ship
 
+CHECK_JOBS = ("check_scenes", "check_tracks", "check_photos")
 # A track, or a scene's coverage, may rest on reports this far from it in time.
 OVERLAP = timedelta(hours=1)
 
 
 def zones_changed() -> None:
-    for name in ("check_scenes", "check_tracks", "check_photos"):
+    for name in CHECK_JOBS:
         enqueue(name)
 
 
@@ -29,7 +30,7 @@ def ais_changed(file: AisFile | None) -> None:
 
 
 def alert_reopened(alert: Alert) -> None:
-    """Its evidence was left as it stood when the alert was decided."""
+    """Check it again, since its evidence was left as it stood when the alert was decided."""
     if alert.ship:
         enqueue("check_scenes", _span(alert.ship.scene.taken_at, alert.ship.scene.taken_at))
     elif alert.source == AlertSource.AIS:

@@ -1,33 +1,27 @@
-"""Keep imported AIS in the database, and fetch what lies near a place and time."""
+"""The job that reads an uploaded AIS file and stores its reports in blocks."""
 
 import hashlib
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
 import numpy as np
 from django.core.files.storage import default_storage
-from django.db.models import Q
 from django.urls import reverse
 
 from core.database.locks import write_lock
 from core.jobs import LeaseLost, Run
 from kb.types.tagset import load_tree
-from surveillance import checks, earth
+from surveillance import earth, rechecks
 from surveillance.ais.coverage import extent_of
-from surveillance.ais.matching import Traffic
 from surveillance.ais.reading import read_ais
-from surveillance.ais.recording import REPORT, Recording
-from surveillance.ais.tracks import HORIZON_S
+from surveillance.ais.recording import Recording, utc_time
 from surveillance.ais.vessel_types import VesselTypes
-from surveillance.ais.vessels import revise_vessels, store_records, vessels_of
-from surveillance.models import AisBlock, AisFile, touching
+from surveillance.ais.vessels import revise_vessels, store_records
+from surveillance.models import AisBlock, AisFile
 
 BLOCK_DEGREES = 5
 REPORTS_A_WRITE = 200_000
-# What a fast ship sails within the horizon of a track.
-SURROUNDINGS_M = 60_000
 NOTHING_YET = "Nothing is imported yet: a file is used only once all of it is stored."
 
 
@@ -62,49 +56,22 @@ def _store(run: Run, file: AisFile, recording: Recording) -> None:
     file.is_complete, file.box = True, extent_of(reports)
     file.counts = {"vessels": len(recording.vessels), **recording.counts}
     file.problems = recording.notes()
-    file.starts_at, file.ends_at = moment(reports["time"].min()), moment(reports["time"].max())
+    file.starts_at, file.ends_at = utc_time(reports["time"].min()), utc_time(reports["time"].max())
     with run.fenced():
         store_records(file, recording.vessels)
     with write_lock(), run.fenced():
         revised = revise_vessels(recording.vessels)
         file.save()
         # A vessel's type or length may come in a later file than its positions.
-        checks.ais_changed(None if revised else file)
-
-
-def moment(seconds: float) -> datetime:
-    return datetime.fromtimestamp(float(seconds), UTC)
+        rechecks.ais_changed(None if revised else file)
 
 
 def _blocks(file: AisFile, reports: np.ndarray) -> Iterator[AisBlock]:
-    column, row = (
-        (reports["longitude"] + 180) // BLOCK_DEGREES,
-        reports["latitude"] // BLOCK_DEGREES,
-    )
+    column = (reports["longitude"] + 180) // BLOCK_DEGREES
+    row = reports["latitude"] // BLOCK_DEGREES
     keys = (reports["time"] // 3600) * 1e4 + column * 100 + row
     order = np.argsort(keys, kind="stable")
     for part in np.split(reports[order], np.flatnonzero(np.diff(keys[order])) + 1):
         block = AisBlock(file=file, hour=int(part["time"][0]) // 3600, reports=part.tobytes())
         block.box = earth.box_around(part["longitude"], part["latitude"])
         yield block
-
-
-def stored_reports(blocks: Q) -> np.ndarray:
-    packed = AisBlock.objects.filter(blocks, file__is_complete=True).order_by("id")
-    return np.frombuffer(b"".join(packed.values_list("reports", flat=True)), REPORT)
-
-
-def traffic_around(box: earth.Box, time: datetime) -> Traffic:
-    seconds, box = time.timestamp(), earth.widened(box, SURROUNDINGS_M)
-    hours = ((seconds - HORIZON_S) // 3600, (seconds + HORIZON_S) // 3600)
-    nearby = touching(box) & Q(hour__range=hours)
-    reports = stored_reports(nearby)
-    reports = reports[earth.within(box, reports["longitude"], reports["latitude"])]
-    files = AisFile.objects.filter(
-        is_complete=True, id__in=AisBlock.objects.filter(nearby).values("file")
-    )
-    if not len(reports):  # Then the files of that time show why there are none.
-        horizon = timedelta(seconds=HORIZON_S)
-        files = AisFile.objects.filter(starts_at__lte=time + horizon, ends_at__gte=time - horizon)
-    vessels = vessels_of(np.unique(reports["mmsi"]).tolist())
-    return Traffic(reports, vessels, [file.box for file in files])

@@ -1,0 +1,91 @@
+"""Alerts and their history."""
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from core.models import User
+from kb.models import Image
+from surveillance.models.scenes import Ship
+from surveillance.models.zones import Zone
+
+
+class AlertKind(models.TextChoices):
+    DARK = "dark", "Dark ship"
+    FORBIDDEN = "forbidden", "Forbidden in zone"
+
+
+class AlertSource(models.TextChoices):
+    SCENE = "scene"
+    AIS = "ais", "AIS"
+    PHOTO = "photo"
+
+
+class AlertStatus(models.TextChoices):
+    OPEN = "open"
+    CONFIRMED = "confirmed"
+    DISMISSED = "dismissed"
+    WITHDRAWN = "withdrawn"  # By the system: it was open, and later data no longer bears it out.
+
+
+class Alert(models.Model):
+    key = models.CharField(max_length=100, unique=True)  # Names the event, so none is repeated.
+    kind = models.CharField(max_length=10, choices=AlertKind)
+    source = models.CharField(max_length=10, choices=AlertSource)
+    status = models.CharField(max_length=10, choices=AlertStatus, default=AlertStatus.OPEN)
+    summary = models.TextField()
+    evidence = models.JSONField(default=dict)
+    longitude = models.FloatField()
+    latitude = models.FloatField()
+    happened_at = models.DateTimeField(null=True, db_index=True)
+    mmsi = models.PositiveIntegerField(null=True)
+    ship = models.ForeignKey(Ship, models.CASCADE, null=True, related_name="alerts")
+    image = models.ForeignKey(Image, models.CASCADE, null=True, related_name="alerts")
+    zone = models.ForeignKey(Zone, models.SET_NULL, null=True, related_name="alerts")
+    # The name and digest of a zone that was deleted, by which it is known if it is imported again.
+    deleted_zone = models.JSONField(default=dict)
+    is_borne_out = models.BooleanField(default=True)  # By the latest check, whatever the status.
+    note = models.TextField(blank=True, max_length=2000)
+    reviewed_by = models.ForeignKey(User, models.SET_NULL, null=True)
+    reviewed_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["status", "id"])]
+
+    def __str__(self) -> str:
+        return self.summary
+
+    def get_absolute_url(self) -> str:
+        return reverse("alert", args=[self.id])
+
+    @property
+    def picture_url(self) -> str | None:
+        if self.ship:
+            return self.ship.chip_url
+        return self.image.thumbnail_url if self.image else None
+
+
+class AlertAction(models.TextChoices):
+    CONFIRMED = "confirmed"
+    DISMISSED = "dismissed"
+    REOPENED = "reopened"
+    NOTED = "noted", "Note changed"
+    WITHDRAWN = "withdrawn", "Withdrawn by a check"
+    RAISED = "raised", "Raised again by a check"
+
+
+class AlertEvent(models.Model):
+    """An entry in an alert's history. `note` is the new note, or None if that did not change."""
+
+    alert = models.ForeignKey(Alert, models.CASCADE, related_name="history")
+    action = models.CharField(max_length=10, choices=AlertAction)
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    note = models.TextField(null=True)  # noqa: DJ001
+    at = models.DateTimeField(null=True, default=timezone.now)  # None: it was not recorded.
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.get_action_display() + (f" by {self.user}" if self.user else "")
