@@ -1,16 +1,17 @@
 """Job handlers. They import their work late, because every process loads this module."""
 
-from datetime import date, datetime
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
 from typing import Any
 
-from django.core.files.storage import default_storage
-
-from core.errors import Gone, InputError
+from core import uploads
+from core.errors import InputError
 from core.jobs import Run, handler
+from core.jobs.run import Step
 from surveillance.models import Scene
 
-# A longer check lets other jobs have a turn after this many scenes or days.
-CHUNK = 20
+TURN_SECONDS = 5  # A longer check lets other jobs go in between.
+UPLOAD_IS_GONE = "The uploaded file is no longer there. If it is not listed, send it again."
 
 
 @handler("find_ships", parallel=True)
@@ -24,17 +25,12 @@ def find_ships(run: Run) -> dict[str, Any]:
 def import_ais(run: Run) -> dict[str, Any]:
     from surveillance.ais import importing
 
-    path = run.args["path"]
-    if not default_storage.exists(path):
-        raise Gone("The uploaded file is no longer there. If it is not listed, send it again.")
-    try:
-        result = importing.import_ais(run)
-    except InputError as error:
-        default_storage.delete(path)
-        run.report({"problems": ["Nothing was imported."]})
-        raise Gone(str(error)) from None
-    default_storage.delete(path)
-    return result
+    with uploads.consumed(run, [run.args["path"]], UPLOAD_IS_GONE):
+        try:
+            return importing.import_ais(run)
+        except InputError:
+            run.report({"problems": ["Nothing was imported."]})
+            raise
 
 
 @handler("check_scenes")
@@ -42,16 +38,14 @@ def check_scenes(run: Run) -> dict[str, Any]:
     scenes = Scene.objects.filter(id__gt=run.args.get("after", 0)).exclude(crs="").order_by("id")
     if "start" in run.args:
         scenes = scenes.filter(taken_at__range=(run.args["start"], run.args["end"]))
-    chunk, opened = list(scenes[:CHUNK]), run.args.get("opened", 0)
-    for done, scene in enumerate(chunk):
+
+    def check(scene_id: int) -> int:
         from surveillance.alerts.from_scenes import check_scene
 
-        run.progress(done, len(chunk), "Scenes checked")
-        opened += check_scene(scene)
-        run.report({"alerts": opened})
-    if len(chunk) == CHUNK:
-        run.again(after=chunk[-1].id, opened=opened)
-    return {"alerts": opened}
+        run.args["after"] = scene_id
+        return sum(map(check_scene, Scene.objects.filter(id=scene_id)))
+
+    return _check_each(run, list(scenes.values_list("id", flat=True)), check, "Scenes checked")
 
 
 @handler("check_tracks")
@@ -63,15 +57,13 @@ def check_tracks(run: Run) -> dict[str, Any]:
         datetime.fromisoformat(run.args[key]).date() if key in run.args else default
         for key, default in (("start", date.min), ("end", date.max))
     )
-    days, opened = days_to_check(start, end), run.args.get("opened", 0)
-    index = ZoneIndex.with_rules()
-    for done, day in enumerate(days[:CHUNK]):
-        run.progress(done, len(days), "Days checked")
-        opened += check_day(day, index)
-        run.report({"alerts": opened})
-    if len(days) > CHUNK:
-        run.again(start=days[CHUNK].isoformat(), opened=opened)
-    return {"alerts": opened}
+    days, index = days_to_check(start, end), ZoneIndex.with_rules()
+
+    def check(day: date) -> int:
+        run.args["start"] = (day + timedelta(1)).isoformat()
+        return check_day(day, index)
+
+    return _check_each(run, days, check, "Days checked")
 
 
 @handler("check_photos")
@@ -79,3 +71,16 @@ def check_photos(run: Run) -> dict[str, Any]:
     from surveillance.alerts import from_photos
 
     return {"alerts": from_photos.check_photos()}
+
+
+def _check_each(
+    run: Run, steps: list[Step], check: Callable[[Step], int], note: str
+) -> dict[str, Any]:
+    """One turn. `check` notes in `run.args` where to go on, and returns the alerts it opened."""
+    opened = run.args.get("opened", 0)
+    for done, step in enumerate(run.take_turn(steps, TURN_SECONDS)):
+        run.progress(done, len(steps), note)
+        opened += check(step)
+        run.args["opened"] = opened
+        run.report({"alerts": opened})
+    return {"alerts": opened}

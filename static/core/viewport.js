@@ -1,21 +1,27 @@
-// Pan and zoom an <svg> by dragging, the wheel, pinching or keys. Its units are the scene's pixels.
+// Pan and zoom by dragging, the wheel, a double click, pinching or keys.
 
-const CLOSEST = 12; // Screen pixels a scene pixel.
-const KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const CLOSEST = 12; // Screen pixels a unit of the content.
+const KEYS = { ArrowLeft: [80, 0], ArrowRight: [-80, 0], ArrowUp: [0, 80], ArrowDown: [0, -80] };
 
-export class Viewport {
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+/**
+ * The gestures. The content's point (x, y) is in the element's middle, at `scale` pixels a unit.
+ * A subclass has `limitScale(scale)`, `limitCentre(x, y)`, `wheelFactor(event)`, `doubleClickFactor` and `draw()`.
+ */
+export class PanZoom {
   #pointers = new Map();
-  #frame = 0;
+  dragsFrom = 0; // Pixels that a pointer may move and still click.
   wasDragged = false;
 
-  constructor(svg, width, height, onChange) {
-    Object.assign(this, { svg, width, height, onChange });
-    this.fit();
-    new ResizeObserver(() => this.#draw()).observe(svg);
-    svg.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
-    svg.addEventListener("dblclick", (event) => this.zoom(2, event));
-    svg.addEventListener("keydown", (event) => this.#key(event));
-    svg.addEventListener("pointerdown", (event) => {
+  constructor(element) {
+    this.element = element;
+    element.addEventListener("wheel", (event) => {
+      event.preventDefault();
+      this.zoom(this.wheelFactor(event), event);
+    }, { passive: false });
+    element.addEventListener("dblclick", (event) => this.zoom(this.doubleClickFactor, event));
+    element.addEventListener("pointerdown", (event) => {
       this.#pointers.set(event.pointerId, event);
       this.wasDragged = false;
     });
@@ -25,66 +31,79 @@ export class Viewport {
     }
   }
 
-  get #fitting() {
-    return Math.min(this.svg.clientWidth / this.width, this.svg.clientHeight / this.height);
-  }
-
-  fit() {
-    this.show(this.width / 2, this.height / 2, this.#fitting);
-  }
-
   show(x, y, scale) {
-    const between = (value, low, high) => Math.min(Math.max(value, low), high);
-    this.scale = between(scale, this.#fitting / 2, Math.max(CLOSEST, this.#fitting));
-    this.x = between(x, 0, this.width);
-    this.y = between(y, 0, this.height);
-    cancelAnimationFrame(this.#frame);
-    this.#frame = requestAnimationFrame(() => this.#draw());
+    this.scale = this.limitScale(scale);
+    [this.x, this.y] = this.limitCentre(x, y);
+    this.draw();
   }
 
-  /** The point under `at`, which has clientX and clientY, stays where it is. */
+  /** The point under `at`, which has clientX and clientY, stays where it is; by default the middle does. */
   zoom(factor, at) {
-    const box = this.svg.getBoundingClientRect();
+    const box = this.element.getBoundingClientRect();
     const dx = at ? at.clientX - box.left - box.width / 2 : 0;
     const dy = at ? at.clientY - box.top - box.height / 2 : 0;
-    const before = this.scale;
-    this.show(this.x, this.y, before * factor);
-    const shift = 1 / before - 1 / this.scale;
-    this.show(this.x + dx * shift, this.y + dy * shift, this.scale);
+    const scale = this.limitScale(this.scale * factor);
+    const shift = 1 / this.scale - 1 / scale;
+    this.show(this.x + dx * shift, this.y + dy * shift, scale);
   }
 
-  #pan(dx, dy) {
-    this.show(this.x + dx / this.scale, this.y + dy / this.scale, this.scale);
-  }
-
-  #wheel(event) {
-    event.preventDefault();
-    this.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.06 : 0.002)), event);
-  }
-
-  #key(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key in KEYS) this.#pan(...KEYS[event.key].map((step) => step * 80));
-    else if (["+", "=", "-"].includes(event.key)) this.zoom(event.key === "-" ? 1 / 1.5 : 1.5);
-    else return;
-    event.preventDefault();
+  /** Move the content by so many pixels. */
+  pan(dx, dy) {
+    this.show(this.x - dx / this.scale, this.y - dy / this.scale, this.scale);
   }
 
   #drag(event) {
     const last = this.#pointers.get(event.pointerId);
     const apart = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
-    if (!last || (!this.wasDragged && apart(last, event) < 4)) return;
+    if (!last || (!this.wasDragged && apart(last, event) < this.dragsFrom)) return;
     this.wasDragged = true;
     this.#pointers.set(event.pointerId, event);
     const other = [...this.#pointers.values()].find((pointer) => pointer !== event);
-    if (other) this.zoom((apart(event, other) + 1) / (apart(last, other) + 1), other);
-    else this.#pan(last.clientX - event.clientX, last.clientY - event.clientY);
+    if (other) this.zoom((apart(event, other) || 1) / (apart(last, other) || 1), other);
+    else this.pan(event.clientX - last.clientX, event.clientY - last.clientY);
+  }
+}
+
+/** Content of `width` x `height` units in an <svg> or <canvas>. `onChange` gets the part in view. */
+export class Viewport extends PanZoom {
+  #frame = 0;
+  dragsFrom = 4;
+  doubleClickFactor = 2;
+
+  constructor(element, width, height, onChange) {
+    super(element);
+    Object.assign(this, { width, height, onChange });
+    this.fit();
+    new ResizeObserver(() => this.#paint()).observe(element);
+    element.addEventListener("keydown", (event) => this.#key(event));
   }
 
-  #draw() {
-    const [width, height] = [this.svg.clientWidth / this.scale, this.svg.clientHeight / this.scale];
+  get #fitting() {
+    return Math.min(this.element.clientWidth / this.width, this.element.clientHeight / this.height);
+  }
+
+  limitScale = (scale) => clamp(scale, this.#fitting / 2, Math.max(CLOSEST, this.#fitting));
+  limitCentre = (x, y) => [clamp(x, 0, this.width), clamp(y, 0, this.height)];
+  wheelFactor = (event) => Math.exp(-event.deltaY * (event.deltaMode ? 0.06 : 0.002));
+  fit = () => this.show(this.width / 2, this.height / 2, this.#fitting);
+
+  draw() {
+    cancelAnimationFrame(this.#frame);
+    this.#frame = requestAnimationFrame(() => this.#paint());
+  }
+
+  #key(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key in KEYS) this.pan(...KEYS[event.key]);
+    else if (["+", "=", "-"].includes(event.key)) this.zoom(event.key === "-" ? 1 / 1.5 : 1.5);
+    else return;
+    event.preventDefault();
+  }
+
+  #paint() {
+    const [width, height] = [this.element.clientWidth / this.scale, this.element.clientHeight / this.scale];
     const [left, top] = [this.x - width / 2, this.y - height / 2];
-    this.svg.setAttribute("viewBox", `${left} ${top} ${width} ${height}`);
+    this.element.setAttribute("viewBox", `${left} ${top} ${width} ${height}`);
     this.onChange({ left, top, width, height, scale: this.scale });
   }
 }

@@ -1,3 +1,5 @@
+// The type map's page: its legend, the preview of a photo, and pointer and keys.
+
 import { Viewport } from "../core/viewport.js";
 import { Painter } from "./map_painter.js";
 
@@ -106,7 +108,7 @@ matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint);
 
 // Back from an image's page, the map is where it was left.
 addEventListener("beforeunload", () => history.replaceState([viewport.x, viewport.y, viewport.scale], ""));
-const asked = new URLSearchParams(location.search).get("image");
-const wanted = points.find(({ id }) => String(id) === asked);
+const linkedId = new URLSearchParams(location.search).get("image");
+const linked = points.find(({ id }) => String(id) === linkedId);
 if (history.state) viewport.show(...history.state);
-else if (wanted) goTo({ ...(chosen = wanted), size: 10 * spacing });
+else if (linked) goTo({ ...(chosen = linked), size: 10 * spacing });

@@ -1,6 +1,6 @@
 // The scene's page: its tiles, zones and ships, and the list beside them.
 
-import { Viewport } from "../core/viewport.js";
+import { clamp, Viewport } from "../core/viewport.js";
 
 const byId = (id) => document.getElementById(id);
 const scene = JSON.parse(byId("overlay").textContent);
@@ -21,7 +21,7 @@ const levels = [];
 for (let level = scene.topLevel; level >= 0; level--) levels[level] = draw(byId("tiles"), "g", {});
 
 function showTiles({ left, top, width, height, scale }) {
-  const finest = Math.min(Math.max(Math.floor(-Math.log2(scale * devicePixelRatio)), 0), scene.topLevel);
+  const finest = clamp(Math.floor(-Math.log2(scale * devicePixelRatio)), 0, scene.topLevel);
   const wanted = new Set();
   for (let level = scene.topLevel; level >= finest; level--) {
     const side = scene.tile * 2 ** level;

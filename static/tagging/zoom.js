@@ -1,73 +1,35 @@
-// Zoom and pan the photo in a frame: wheel, double click, pinch and drag.
+// Zoom and pan the photo in a frame, which it always fills. (0, 0) is the photo's middle.
+
+import { clamp, PanZoom } from "../core/viewport.js";
 
 const MOST = 8;
 
-export class Zoom {
-  #scale = 1;
-  #x = 0;
-  #y = 0;
-  #pointers = new Map();
-
+export class Zoom extends PanZoom {
   constructor(frame) {
-    this.frame = frame;
-    frame.addEventListener("wheel", (event) => {
-      event.preventDefault();
-      this.by(Math.exp(-Math.max(-100, Math.min(100, event.deltaY)) / 300), event);
-    }, { passive: false });
-    frame.addEventListener("dblclick", (event) => this.by(this.#scale > 1 ? 0 : 3, event));
-    frame.addEventListener("pointerdown", (event) => {
-      frame.setPointerCapture(event.pointerId);
-      this.#pointers.set(event.pointerId, event);
-    });
-    frame.addEventListener("pointermove", (event) => this.#move(event));
-    for (const name of ["pointerup", "pointercancel"]) {
-      frame.addEventListener(name, (event) => this.#pointers.delete(event.pointerId));
-    }
+    super(frame);
+    frame.addEventListener("pointerdown", (event) => frame.setPointerCapture(event.pointerId));
+    this.reset();
   }
 
-  reset() {
-    this.#scale = 1;
-    this.#draw(0, 0);
+  limitScale = (scale) => clamp(scale, 1, MOST);
+  wheelFactor = (event) => Math.exp(-clamp(event.deltaY, -100, 100) / 300);
+  reset = () => this.show(0, 0, 1);
+  by = (factor) => this.zoom(factor);
+
+  get doubleClickFactor() {
+    return this.scale > 1 ? 0 : 3;
   }
 
-  /** The point under `at` stays where it is; by default that is the centre. */
-  by(factor, at) {
-    const box = this.frame.getBoundingClientRect();
-    const x = at ? at.clientX - box.left - box.width / 2 : 0;
-    const y = at ? at.clientY - box.top - box.height / 2 : 0;
-    const scale = Math.max(1, Math.min(MOST, this.#scale * factor));
-    this.#x = x - ((x - this.#x) * scale) / this.#scale;
-    this.#y = y - ((y - this.#y) * scale) / this.#scale;
-    this.#scale = scale;
-    this.#draw(box.width, box.height);
+  limitCentre(x, y) {
+    if (this.scale === 1) return [0, 0]; // Each new photo starts here, and must not wait for a layout.
+    const { width, height } = this.element.getBoundingClientRect();
+    const room = (1 - 1 / this.scale) / 2;
+    return [clamp(x, -room * width, room * width), clamp(y, -room * height, room * height)];
   }
 
-  pan(x, y) {
-    this.#x += x;
-    this.#y += y;
-    this.by(1);
-  }
-
-  #move(event) {
-    const before = this.#pointers.get(event.pointerId);
-    if (!before) return;
-    this.#pointers.set(event.pointerId, event);
-    const other = [...this.#pointers.values()].find((pointer) => pointer !== event);
-    if (other) {
-      const gap = (a) => Math.hypot(a.clientX - other.clientX, a.clientY - other.clientY) || 1;
-      this.by(gap(event) / gap(before), other);
-    } else this.pan(event.clientX - before.clientX, event.clientY - before.clientY);
-  }
-
-  #draw(width, height) {
-    const within = (shift, size) => {
-      const room = (size * (this.#scale - 1)) / 2;
-      return Math.max(-room, Math.min(room, shift));
-    };
-    this.#x = within(this.#x, width);
-    this.#y = within(this.#y, height);
-    this.frame.classList.toggle("zoomed", this.#scale > 1);
-    const photo = this.frame.firstElementChild;
-    if (photo) photo.style.transform = `translate(${this.#x}px, ${this.#y}px) scale(${this.#scale})`;
+  draw() {
+    this.element.classList.toggle("zoomed", this.scale > 1);
+    const photo = this.element.firstElementChild;
+    if (photo) photo.style.transform = `scale(${this.scale}) translate(${-this.x}px, ${-this.y}px)`;
   }
 }

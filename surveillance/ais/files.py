@@ -1,12 +1,11 @@
-"""Take in an AIS file, and remove one."""
+"""Queue an AIS file's import, and delete an imported file."""
 
 from django.core.files import File
 
-from core import limits
+from core import limits, uploads
 from core.database.locks import write_lock
 from core.jobs import enqueue
 from core.models import Job, User
-from kb.importing import uploads
 from surveillance import rechecks
 from surveillance.ais.vessels import take_back_records
 from surveillance.models import AisFile

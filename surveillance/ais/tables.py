@@ -15,13 +15,13 @@ from core.tables import (
     join_date_and_time,
     parse_latitude,
     parse_longitude,
+    parse_moment,
     parse_number,
     read_table,
 )
 from core.tables.times import YEAR_LAST
 from surveillance.ais.recording import Recording
 from surveillance.ais.swapped import is_swapped
-from surveillance.times import parse_moment
 
 REQUIRED = ("mmsi", "time", "latitude", "longitude")
 ALIASES = {

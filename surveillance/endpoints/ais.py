@@ -11,7 +11,7 @@ from core.accounts.access import signed_in
 from core.endpoints import JobSerializer
 from core.models import Role
 from surveillance.ais import files
-from surveillance.endpoints.fields import KEY_PATTERN
+from surveillance.endpoints.fields import ID_PATTERN, validated
 from surveillance.models import AisFile
 
 
@@ -35,7 +35,7 @@ class AisFiles(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[AisFile])
     delete_role = Role.ADMIN
     queryset = AisFile.objects.filter(is_complete=True)
     serializer_class = AisFileSerializer
-    lookup_value_regex = KEY_PATTERN
+    lookup_value_regex = ID_PATTERN
     ordering = "-id"
 
     @extend_schema(
@@ -43,10 +43,8 @@ class AisFiles(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[AisFile])
     )
     def create(self, request: Request) -> Response:
         """Import a file in the background. Follow the job at `jobs/ID/`."""
-        sent = NewAisFileSerializer(data=request.data)
-        sent.is_valid(raise_exception=True)
-        job = files.start_import(sent.validated_data["file"], signed_in(request))
-        return Response(JobSerializer(job).data, 202)
+        upload = validated(NewAisFileSerializer, request.data)["file"]
+        return Response(JobSerializer(files.start_import(upload, signed_in(request))).data, 202)
 
     def perform_destroy(self, instance: AisFile) -> None:
         files.delete_file(instance)

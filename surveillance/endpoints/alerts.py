@@ -65,9 +65,9 @@ class AlertFilter(serializers.Serializer[Any]):
     )
     kind = serializers.ChoiceField(AlertKind.choices, required=False)
     source = serializers.ChoiceField(AlertSource.choices, required=False)  # type: ignore[assignment]
-    scene = fields.key_field()
-    zone = fields.key_field()
-    mmsi = fields.key_field()
+    scene = fields.id_field()
+    zone = fields.id_field()
+    mmsi = fields.id_field()
 
 
 @extend_schema_view(list=extend_schema(parameters=[AlertFilter]))
@@ -78,16 +78,15 @@ class Alerts(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Alert]):
     queryset = filter_alerts(EVERY_STATUS)
     serializer_class = AlertSerializer
     http_method_names = ["get", "post", "patch"]
-    lookup_value_regex = fields.KEY_PATTERN
+    lookup_value_regex = fields.ID_PATTERN
     ordering = "-id"
 
     def get_queryset(self) -> QuerySet[Alert]:
         history = Prefetch("history", AlertEvent.objects.select_related("user"))
         if self.detail:
             return super().get_queryset().prefetch_related(history)
-        wanted = AlertFilter(data=self.request.query_params)
-        wanted.is_valid(raise_exception=True)
-        return filter_alerts(**wanted.validated_data).prefetch_related(history)
+        filters = fields.validated(AlertFilter, self.request.query_params)
+        return filter_alerts(**filters).prefetch_related(history)
 
     @extend_schema(request=VersionSerializer)
     @action(detail=True, methods=["post"])
@@ -100,10 +99,8 @@ class Alerts(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Alert]):
         return self._review(AlertStatus.DISMISSED)
 
     def _review(self, status: str) -> Response:
-        sent = VersionSerializer(data=self.request.data)
-        sent.is_valid(raise_exception=True)
-        user = signed_in(self.request)
-        alert = decisions.review(self.get_object().id, user, status, **sent.validated_data)
+        sent = fields.validated(VersionSerializer, self.request.data)
+        alert = decisions.review(self.get_object().id, signed_in(self.request), status, **sent)
         return Response(AlertSerializer(alert).data)
 
     @extend_schema(parameters=[AlertFilter])

@@ -1,31 +1,18 @@
-"""What several endpoints declare alike."""
+"""Serializer fields and schemas that several endpoints share."""
 
-from datetime import datetime
 from typing import Any
 
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 
-from core.errors import InputError
 from kb.models import ShipType
 from surveillance.models.scenes import bands_text
-from surveillance.times import parse_moment
 from vision.satellite.bands import parse_bands
 
 returns_geojson = extend_schema(responses={(200, "application/geo+json"): OpenApiTypes.OBJECT})
 returns_jpeg = extend_schema(responses={(200, "image/jpeg"): OpenApiTypes.BINARY})
-KEY_PATTERN = r"\d{1,18}"
-
-
-class TimeField(serializers.DateTimeField):
-    """Read as the command reads --time."""
-
-    def to_internal_value(self, value: Any) -> datetime:
-        try:
-            return parse_moment(str(value)[:100])
-        except InputError as error:
-            raise serializers.ValidationError(str(error)) from None
+ID_PATTERN = r"\d{1,18}"
 
 
 class BandsField(serializers.CharField):
@@ -45,6 +32,13 @@ class BandsField(serializers.CharField):
         return bands_text(value)
 
 
+def validated(serializer: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
+    """The validated data; a 400 if there is a fault."""
+    checked = serializer(data=data)
+    checked.is_valid(raise_exception=True)
+    return dict(checked.validated_data)
+
+
 def type_field(**options: Any) -> Any:
     types = ShipType.objects.all()
     return serializers.SlugRelatedField(
@@ -52,5 +46,5 @@ def type_field(**options: Any) -> Any:
     )
 
 
-def key_field(**options: Any) -> serializers.IntegerField:
-    return serializers.IntegerField(required=False, min_value=1, max_value=2**63 - 1, **options)
+def id_field() -> serializers.IntegerField:
+    return serializers.IntegerField(required=False, min_value=1, max_value=2**63 - 1)

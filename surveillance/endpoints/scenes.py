@@ -15,17 +15,20 @@ from rest_framework.response import Response
 from core.accounts.access import signed_in
 from core.errors import InputError
 from core.models import Role
+from core.web.fields import ApiTimeField
 from core.web.problems import problem
 from surveillance import geojson
 from surveillance.endpoints import fields
 from surveillance.models import Scene, Ship
 from surveillance.scenes import editing, tiles
 
-KEEP_FOR_A_DAY = {"Cache-Control": "private, max-age=86400"}
+
+def _jpeg(content: bytes) -> HttpResponse:
+    return HttpResponse(content, "image/jpeg", headers={"Cache-Control": "private, max-age=86400"})
 
 
 class SceneSerializer(serializers.ModelSerializer[Scene]):
-    taken_at = fields.TimeField(allow_null=True, required=False)
+    taken_at = ApiTimeField(needs_time_of_day=True, allow_null=True, required=False)
     bands = fields.BandsField()
     status = serializers.CharField(read_only=True, help_text="That of a job; `done` has ships.")
     error = serializers.CharField(read_only=True)
@@ -53,7 +56,9 @@ class NewSceneSerializer(serializers.Serializer[Any]):
     resolution_m = serializers.FloatField(
         default=None, allow_null=True, help_text="Metres a pixel, without a georeference."
     )
-    taken_at = fields.TimeField(default=None, allow_null=True, help_text="UTC without a zone.")
+    taken_at = ApiTimeField(
+        needs_time_of_day=True, default=None, allow_null=True, help_text="UTC without a zone."
+    )
     bands = fields.BandsField()
 
 
@@ -67,7 +72,7 @@ class Scenes(
     queryset = Scene.objects.select_related("job")
     serializer_class = SceneSerializer
     http_method_names = ["get", "post", "patch", "delete"]
-    lookup_value_regex = fields.KEY_PATTERN
+    lookup_value_regex = fields.ID_PATTERN
     ordering = "-id"
 
     @extend_schema(
@@ -79,9 +84,7 @@ class Scenes(
 
         It is 409, with the `scene`, if they were there with another time or other bands.
         """
-        sent = NewSceneSerializer(data=request.data)
-        sent.is_valid(raise_exception=True)
-        options = dict(sent.validated_data)
+        options = fields.validated(NewSceneSerializer, request.data)
         try:
             scene, is_new = editing.add_scene(options.pop("file"), signed_in(request), **options)
         except editing.AlreadyThere as error:
@@ -110,7 +113,7 @@ class Scenes(
         name = tiles.tile_name(self.get_object(), int(level), int(column), int(row))
         try:
             with default_storage.open(name) as file:
-                return HttpResponse(file.read(), "image/jpeg", headers=KEEP_FOR_A_DAY)
+                return _jpeg(file.read())
         except FileNotFoundError:
             raise Http404("The scene has no such tile.") from None
 
@@ -134,8 +137,8 @@ class ShipSerializer(serializers.ModelSerializer[Ship]):
 
 
 class ShipFilter(serializers.Serializer[Any]):
-    scene = fields.key_field()
-    mmsi = fields.key_field()
+    scene = fields.id_field()
+    mmsi = fields.id_field()
 
 
 @extend_schema_view(list=extend_schema(parameters=[ShipFilter]))
@@ -146,20 +149,16 @@ class Ships(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Ship]):
     queryset = Ship.objects.select_related("scene", "ais_type", "analyst_type")
     serializer_class = ShipSerializer
     http_method_names = ["get", "patch"]
-    lookup_value_regex = fields.KEY_PATTERN
+    lookup_value_regex = fields.ID_PATTERN
 
     def filter_queryset(self, queryset: QuerySet[Ship]) -> QuerySet[Ship]:  # type: ignore[override]
-        wanted = ShipFilter(data=self.request.query_params)
-        wanted.is_valid(raise_exception=True)
-        return queryset.filter(**wanted.validated_data)
+        return queryset.filter(**fields.validated(ShipFilter, self.request.query_params))
 
     @fields.returns_jpeg
     @action(detail=True)
     def chip(self, request: Request, pk: str) -> HttpResponse:
         """The ship and its surroundings, cut from the scene."""
         try:
-            return HttpResponse(
-                tiles.chip_of(self.get_object()), "image/jpeg", headers=KEEP_FOR_A_DAY
-            )
+            return _jpeg(tiles.chip_of(self.get_object()))
         except FileNotFoundError:
             raise Http404("The scene's tiles are missing.") from None

@@ -92,7 +92,7 @@ class Zones(mixins.UpdateModelMixin, mixins.DestroyModelMixin, viewsets.ReadOnly
     queryset = Zone.objects.prefetch_related("rules__type")
     parser_classes = [ZoneParser, GeoJsonParser, MultiPartParser]
     http_method_names = ["get", "post", "patch", "delete"]
-    lookup_value_regex = fields.KEY_PATTERN
+    lookup_value_regex = fields.ID_PATTERN
 
     def get_queryset(self) -> Any:
         zones = super().get_queryset()

@@ -11,7 +11,7 @@ from core.errors import InputError
 from core.tables import day_order, is_missing, parse_date
 from kb.importing.manifests import split_tags
 from kb.types.tagset import TypeNames
-from learning.tree import name_key
+from learning.names import name_key
 from surveillance.models import Rule
 
 EVERY_VESSEL = {"all", "any", "vessel", "vessels", "allvessels"}

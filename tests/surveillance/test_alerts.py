@@ -8,6 +8,7 @@ from django.db import transaction
 from pyais.encode import encode_dict
 
 from core.jobs import enqueue
+from core.models import Job
 from kb.models import ShipType
 from kb.types.tagset import load_tree, save_type
 from surveillance import rechecks
@@ -158,9 +159,18 @@ def test_a_type_that_moves_under_a_rule_raises_its_alerts(no_tankers, post, work
     assert alerts() == [("ais", "forbidden", "open")]
 
 
-def test_long_spans_of_ais_are_checked_in_chunks(post, no_tankers):
+def test_long_spans_of_ais_are_checked_in_turns(post, no_tankers, monkeypatch):
+    monkeypatch.setattr("surveillance.jobs.TURN_SECONDS", -1)
     post("ais", noaa(track(MMSI, FIRST, range(0, 25 * 86_400, 86_400))))
     assert Alert.objects.count() == 25
+    assert Job.objects.filter(name="check_tracks").latest("id").result == {"alerts": 25}
+
+
+def test_scenes_are_checked_in_turns(scene, post, monkeypatch):
+    monkeypatch.setattr("surveillance.jobs.TURN_SECONDS", -1)
+    post("ais", noaa(TANKER))
+    job = Job.objects.filter(name="check_scenes").latest("id")
+    assert (job.status, job.result) == ("done", {"alerts": 1})
 
 
 def test_deleting_a_zone_keeps_confirmed_alerts_and_withdraws_open_ones(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from core import commands
 from core.errors import InputError
 from core.progress import ProgressBar
-from core.tables import Unused
+from core.tables import Unused, parse_moment
 from kb.types.tagset import load_tree
 from surveillance import geojson
 from surveillance.ais.recording import Traffic
@@ -16,7 +16,6 @@ from surveillance.ais.vessel_types import VesselTypes
 from surveillance.models import Ship
 from surveillance.models.scenes import NEEDS_GEOREFERENCE, bands_notice
 from surveillance.scenes.files import open_file
-from surveillance.times import parse_moment
 from surveillance.zones import ZONE_FORMATS
 from vision.satellite.bands import parse_bands
 
