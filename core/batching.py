@@ -1,3 +1,5 @@
+"""Split rows into lists that one query or one write can take."""
+
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TypeVar

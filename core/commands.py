@@ -2,22 +2,15 @@
 
 import sys
 from argparse import ArgumentTypeError
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from django.conf import settings
-from django.core.management import BaseCommand, CommandError, call_command
-from django.db import DatabaseError, OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
+from django.core.management import BaseCommand, CommandError
+from django.db import DatabaseError, OperationalError
 
-from core.database.timeouts import timeouts
+from core.database.migrating import migrate
 from core.errors import InputError, RetryLater
 from core.models import Job
 from core.storage import is_store_failure
-
-MIGRATION_LOCK = 0x5B1B
-MIGRATION_IDLE = "2min"
 
 
 class Command(BaseCommand):
@@ -67,36 +60,3 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"'{text}' is not a whole number above zero")
     return int(text)
-
-
-def migrate() -> None:
-    if _needs_migration():
-        with _one_process_at_a_time():
-            call_command("migrate", verbosity=0, skip_checks=True)
-
-
-def _needs_migration() -> bool:
-    executor = MigrationExecutor(connection)
-    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
-
-
-@contextmanager
-def _one_process_at_a_time() -> Iterator[None]:
-    """Web, workers and commands may all start together on an empty database."""
-    if connection.vendor == "sqlite":
-        from filelock import FileLock
-
-        with FileLock(settings.HOME / "migrate.lock"):
-            yield
-        return
-    # A process that hangs here would keep all others from starting, so it too is ended in time.
-    patience = timeouts(
-        idle_session_timeout=MIGRATION_IDLE, idle_in_transaction_session_timeout=MIGRATION_IDLE
-    )
-    with patience, connection.cursor() as cursor:
-        with timeouts(lock_timeout="0"):
-            cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

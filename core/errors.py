@@ -1,3 +1,6 @@
+"""The errors that pages, endpoints, commands and jobs turn into messages for users."""
+
+
 class InputError(Exception):
     """Something that the user can put right. The message is shown to them as it is."""
 

@@ -12,9 +12,8 @@ import httpx
 from django.conf import settings
 from django.utils.http import parse_http_date_safe
 
-from core import contact, limits
+from core import contact, limits, version
 from core.errors import InputError, RetryLater
-from core.version import version
 
 TIMEOUT_SECONDS = 20
 RATE_WINDOW_SECONDS = 60  # Wikimedia counts requests by the minute.
@@ -35,9 +34,9 @@ def require_online() -> None:
 
 def user_agent() -> str:
     """Wikimedia asks each client for its name and a way to reach whoever runs it."""
-    reach = contact.current() or settings.PUBLIC_URL or "self-hosted"
+    address = contact.current() or settings.PUBLIC_URL or "self-hosted"
     # A header is ASCII, and a bracket or a backslash would end or escape its comment.
-    comment = quote(reach, safe=" !#$%&'*+,/:;<=>?@[]")
+    comment = quote(address, safe=" !#$%&'*+,/:;<=>?@[]")
     return f"Shipsight/{version()} (ship photo catalogue; {comment})"
 
 

@@ -1,3 +1,5 @@
+"""Articles, types, images, sightings and vessels."""
+
 from typing import TYPE_CHECKING
 
 from django.core.exceptions import ValidationError
@@ -150,11 +152,11 @@ class Image(models.Model):
             kind = "original"
         return f"{kind}s/{self.sha256[:2]}/{self.sha256}"
 
-    def open_picture(self) -> "Picture":
-        """The very pixels that a browser gets."""
+    def open_picture(self, kind: str = "picture") -> "Picture":
+        """The decoded file; by default, the pixels that a browser gets."""
         from vision.decoding.decode import decode
 
-        with default_storage.open(self.stored_name("picture")) as file:
+        with default_storage.open(self.stored_name(kind)) as file:
             return decode(file.read())
 
 
@@ -234,10 +236,7 @@ class Sighting(models.Model):
         """The image's picture, or the box cut from the original's own pixels."""
         if self.box is None:
             return self.image.open_picture()
-        from vision.decoding.decode import decode
-
-        with default_storage.open(self.image.stored_name("original")) as file:
-            return decode(file.read()).crop(self.box)  # type: ignore[arg-type]
+        return self.image.open_picture("original").crop(self.box)  # type: ignore[arg-type]
 
 
 def file_url(sha256: str, kind: str) -> str:

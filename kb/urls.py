@@ -1,7 +1,7 @@
 from django.urls import path, re_path
 
+from kb.endpoints.files import ImageFile
 from kb.pages import fetching, home, images, types
-from kb.pages.files import ImageFile
 
 urlpatterns = [
     path("", home.home, name="home"),

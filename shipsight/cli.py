@@ -9,7 +9,7 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
-from core.version import version
+from core import version
 
 # Django's commands that would fail or mislead here.
 INSTEAD = {

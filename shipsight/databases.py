@@ -22,7 +22,7 @@ def postgresql(address: str) -> dict[str, Any]:
         raise ImproperlyConfigured(f"DATABASE_URL cannot be read: {error}") from None
     return found | {
         "OPTIONS": {"connect_timeout": 10} | found.get("OPTIONS", {}),  # type: ignore[operator]
-        # Read by core.timeouts. A hung process loses its locks, and nobody waits for ever.
+        # Read by core.database.timeouts. A hung process loses its locks, and nobody waits for ever.
         "TIMEOUTS": {"idle_in_transaction_session_timeout": "10s", "lock_timeout": "20s"},
     }
 

@@ -19,6 +19,7 @@ from core.progress import Progress
 from kb.images.store import is_intact
 from kb.models import Image
 from surveillance.models import Scene
+from vision.encoder import weight_files
 
 NAMED_AT_MOST = 10
 LOW_DISK = limits.GIGABYTE
@@ -109,15 +110,15 @@ def _jobs() -> Iterator[Finding]:
 
 
 def _images(verify: bool, progress: Progress) -> Iterator[Finding]:
-    total, hurt = Image.objects.count(), []
+    total, damaged = Image.objects.count(), []
     images = Image.objects.only("name", "sha256", "has_picture_file", "has_thumbnail_file")
     for done, image in enumerate(images.iterator(), start=1):
         if not is_intact(image, read=verify):
-            hurt.append(image.name)
+            damaged.append(image.name)
         progress(done, total, "Checking images")
-    if hurt:
+    if damaged:
         yield Finding(
-            f"Files are missing or damaged for {_listed(hurt)}.",
+            f"Files are missing or damaged for {_first_names(damaged)}.",
             "Import the same photos again, which keeps their votes, or restore a backup.",
         )
 
@@ -126,10 +127,10 @@ def _scenes() -> Iterator[Finding]:
     scenes = Scene.objects.only("name", "sha256").iterator()
     if lost := [s.name for s in scenes if not default_storage.exists(s.stored_name("original"))]:
         remedy = "Restore a backup, or delete these scenes and upload them again."
-        yield Finding(f"The files of these scenes are missing: {_listed(lost)}.", remedy)
+        yield Finding(f"The files of these scenes are missing: {_first_names(lost)}.", remedy)
 
 
-def _listed(names: list[str]) -> str:
+def _first_names(names: list[str]) -> str:
     more = f" and {len(names) - NAMED_AT_MOST:,} more" if len(names) > NAMED_AT_MOST else ""
     return ", ".join(names[:NAMED_AT_MOST]) + more
 
@@ -137,7 +138,6 @@ def _listed(names: list[str]) -> str:
 def _encoder_and_model() -> Iterator[Finding]:
     from retrieval_api.embeddings import table
     from retrieval_api.serving import publishing, snapshots
-    from vision.encoder import weight_files
 
     try:
         if weight_files.find(settings.ENCODER) is None:

@@ -9,6 +9,7 @@ from django.http import HttpRequest, JsonResponse
 
 from core.jobs import request_training
 from kb.models import Image
+from retrieval_api.serving import readiness
 
 log = logging.getLogger(__name__)
 
@@ -16,19 +17,17 @@ RETRY_SECONDS = 30
 
 
 def get_ready() -> None:
-    from retrieval_api.serving import readiness
-
-    obstacle = None
+    last_error = None
     while True:
         try:
             readiness.warm_up()
-            if obstacle is not None and Image.objects.exists():
+            if last_error is not None and Image.objects.exists():
                 request_training()  # Whatever kept search back has failed the embedding too.
             return
         except Exception as error:
-            if str(error) != obstacle:
+            if str(error) != last_error:
                 log.error("Search is not ready: %s", error)
-            obstacle = str(error)
+            last_error = str(error)
         finally:
             connection.close()
         time.sleep(RETRY_SECONDS)
@@ -37,14 +36,12 @@ def get_ready() -> None:
 @login_not_required
 def healthz(request: HttpRequest) -> JsonResponse:
     """200 once this process can answer a search."""
-    from retrieval_api.serving.readiness import is_ready
-
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")
     except DatabaseError:
         return JsonResponse({"status": "the database does not answer"}, status=503)
-    if not is_ready():
+    if not readiness.is_ready():
         loading = JsonResponse({"status": "loading the model"}, status=503)
         vars(loading).update(_has_been_logged=True)  # Or Django logs each poll as an error.
         return loading

@@ -69,7 +69,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "core.web.repeats.RepeatMiddleware",
+    "core.web.repeated_forms.RepeatMiddleware",
 ]
 ROOT_URLCONF = "shipsight.urls"
 

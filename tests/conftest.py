@@ -9,8 +9,14 @@ from pathlib import Path
 
 import pytest
 from django.core.signals import request_started
+from django.utils import timezone
 from rest_framework.test import APIClient
 
+from core.accounts.tokens import create_token
+from core.jobs.runner import run_job
+from core.models import Job
+from kb.images.store import Details, add_image
+from kb.models import BOX_FIELDS, Sighting
 from tests import servers
 from tests.pictures import picture_bytes
 from tools.harness.folders import DATA
@@ -129,7 +135,6 @@ def admin(make_user):
 @pytest.fixture
 def api(db):
     """`api(user)` is a client with a real token of that user."""
-    from core.accounts.tokens import create_token
 
     def client_for(user):
         return APIClient(headers={"Authorization": f"Bearer {create_token(user)}"})
@@ -140,8 +145,6 @@ def api(db):
 @pytest.fixture
 def make_image(db):
     """`make_image(name, data, caption=...)` imports a photo; without data, a new drawn one."""
-    from kb.images.store import Details, add_image
-
     numbers = itertools.count()
 
     def make(name=None, data=None, **details):
@@ -155,7 +158,6 @@ def make_image(db):
 @pytest.fixture
 def make_box(db):
     """`make_box(image, (x0, y0, x1, y1))` adds a sighting; without a box, of the left half."""
-    from kb.models import BOX_FIELDS, Sighting
 
     def make(image, box=None, **fields):
         box = box or (0, 0, image.width // 2, image.height)
@@ -169,10 +171,6 @@ def make_box(db):
 @pytest.fixture
 def run_jobs(db):
     """`run_jobs("train", ...)` runs the waiting jobs of those names now, and expects success."""
-    from django.utils import timezone
-
-    from core.jobs.runner import run_job
-    from core.models import Job
 
     def run(*names):
         ran = []

@@ -1,1 +1,1 @@
-"""Accounts, roles and tokens."""
+"""Accounts, roles, invitations and tokens."""

@@ -1,1 +1,1 @@
-"""Locks, timeouts and plain SQL, for SQLite and PostgreSQL alike."""
+"""Locks, timeouts, migrating and plain SQL, for SQLite and PostgreSQL alike."""

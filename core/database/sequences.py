@@ -1,4 +1,4 @@
-"""The counters from which tables draw their ids."""
+"""The counters from which tables draw their ids. The ORM cannot read or set them."""
 
 from django.db import connection
 from django.db.models import AutoField, Model

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from core.accounts.access import role_required, signed_in
 from core.accounts.tokens import create_token, revocable_by
-from core.endpoints import TokenSerializer
+from core.endpoints.tokens import TokenSerializer
 from core.errors import InputError
 from core.models import Role
 from core.web.problems import sentences
@@ -20,10 +20,10 @@ def account(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
     if request.method != "POST":
         return render(request, "core/account.html", {"tokens": user.tokens.order_by("id")})
-    wanted = TokenSerializer(data=request.POST)
-    if not wanted.is_valid():
-        raise InputError(" ".join(sentences(wanted.errors)))
-    show_secret(request, "Your new token", create_token(user, **wanted.validated_data))
+    serializer = TokenSerializer(data=request.POST)
+    if not serializer.is_valid():
+        raise InputError(" ".join(sentences(serializer.errors)))
+    show_secret(request, "Your new token", create_token(user, **serializer.validated_data))
     return redirect("account")
 
 

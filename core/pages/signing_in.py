@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 from django.views.decorators.cache import never_cache
 
-from core.accounts import people, throttling
+from core.accounts import invitations, throttling
 from core.accounts.tokens import digest
 from core.models import User
 from core.web.refusals import refuse
@@ -79,7 +79,7 @@ class JoinForm(forms.BaseUserCreationForm[User]):
 @login_not_required
 @never_cache
 def join(request: HttpRequest, secret: str) -> HttpResponse:
-    invitation = people.open_invitations().filter(digest=digest(secret)).first()
+    invitation = invitations.open_invitations().filter(digest=digest(secret)).first()
     if invitation is None:
         return refuse(
             request, 404, "This link is used up or has expired. Ask an admin for another."
@@ -94,6 +94,6 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     if not form.is_valid():
         return render(request, TEMPLATE, {"form": form, **text})
     user = form.save(commit=False)
-    people.accept(invitation, user)
+    invitations.accept(invitation, user)
     login(request, user)
     return redirect("home")

@@ -1,4 +1,4 @@
-"""The admin's list of people, with their invitations and tokens."""
+"""The admin's list of users, with their invitations and tokens."""
 
 from django import forms
 from django.contrib import messages
@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from core.accounts import people as accounts
+from core.accounts import invitations, users
 from core.accounts.access import role_required, signed_in
 from core.errors import InputError
 from core.models import Invitation, Role, Token, User
@@ -28,14 +28,14 @@ class ChangeForm(forms.Form):
 
 @role_required(Role.ADMIN)
 @never_cache
-def users(request: HttpRequest, form: InvitationForm | None = None) -> HttpResponse:
+def list_users(request: HttpRequest, form: InvitationForm | None = None) -> HttpResponse:
     people = User.objects.order_by("-is_active", "username")
     context = {
         "form": form or InvitationForm(),
-        "link_days": accounts.LINK_DAYS,
-        "people": [(person, version_of(_standing(person))) for person in people],
+        "link_days": invitations.LINK_DAYS,
+        "people": [(person, version_of(_versioned_fields(person))) for person in people],
         "roles": Role.values,
-        "invitations": accounts.open_invitations().select_related("user").order_by("id"),
+        "invitations": invitations.open_invitations().select_related("user").order_by("id"),
         "tokens": Token.objects.select_related("user").order_by("id"),
     }
     return render(request, "core/users.html", context)
@@ -46,8 +46,8 @@ def users(request: HttpRequest, form: InvitationForm | None = None) -> HttpRespo
 def invite(request: HttpRequest) -> HttpResponse:
     form = InvitationForm(request.POST)
     if not form.is_valid():
-        return users(request, form=form)
-    link = request.build_absolute_uri(accounts.invite(**form.cleaned_data))
+        return list_users(request, form=form)
+    link = request.build_absolute_uri(invitations.invite(**form.cleaned_data))
     show_secret(request, "Invitation link", link)
     return redirect("users")
 
@@ -63,7 +63,7 @@ def withdraw_invitation(request: HttpRequest, invitation_id: int) -> HttpRespons
 @require_POST
 def password_link(request: HttpRequest, user_id: int) -> HttpResponse:
     user = get_object_or_404(User, id=user_id, is_active=True)
-    link = request.build_absolute_uri(accounts.password_link(user))
+    link = request.build_absolute_uri(invitations.password_link(user))
     show_secret(request, f"Password link for {user}", link)
     return redirect("users")
 
@@ -76,14 +76,16 @@ def change_user(request: HttpRequest, user_id: int) -> HttpResponse:
     if not form.is_valid():
         raise InputError("There is no such role.")
     with transaction.atomic():
-        accounts.lock(user)
-        refuse_if_changed(request.POST, _standing(user), f"Somebody has just changed {user}.")
-        accounts.change_user(user, **form.cleaned_data)
+        users.lock(user)
+        refuse_if_changed(
+            request.POST, _versioned_fields(user), f"Somebody has just changed {user}."
+        )
+        users.change_user(user, **form.cleaned_data)
     messages.success(
         request, f"{user} is {f'an {user.role}' if user.is_active else 'deactivated'}."
     )
     return redirect("home" if user == signed_in(request) else "users")
 
 
-def _standing(user: User) -> dict[str, object]:
+def _versioned_fields(user: User) -> dict[str, object]:
     return {"role": user.role, "is_active": user.is_active}

@@ -72,7 +72,7 @@ def read_table(
             if unused and (filled := [i for i in others if i < len(cells) and cells[i]]):
                 unused.add_columns(header.titles[i] or f"column {i + 1}" for i in filled)
                 others = [i for i in others if i not in filled]
-            row = Row(zip(columns, map(_rearm, cells), strict=False))
+            row = Row(zip(columns, map(_unescape_formula, cells), strict=False))
             row.pop("", None)
             row.line = line
             yield row
@@ -92,12 +92,12 @@ def _open_table(
 ) -> Iterator[tuple[Header, Records]]:
     with (
         source.open("rb") if isinstance(source, Path) else nullcontext(source) as file,
-        closing(_readings(file, multiline)) as readings,
+        closing(_candidate_parses(file, multiline)) as parses,
     ):
-        yield _find_header(readings, required, aliases)
+        yield _find_header(parses, required, aliases)
 
 
-def _rearm(cell: str) -> str:
+def _unescape_formula(cell: str) -> str:
     """Undo what `csv_lines` does to text that looks like a formula."""
     return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
 
@@ -107,12 +107,12 @@ def _column_name(title: str) -> str:
 
 
 def _find_header(
-    readings: Iterable[Records], required: Sequence[str], aliases: Aliases
+    parses: Iterable[Records], required: Sequence[str], aliases: Aliases
 ) -> tuple[Header, Records]:
     """Try each way to read the file until one has a line with the required columns."""
     nearest: list[str] = []
     stray_quotes = []
-    for records in readings:
+    for records in parses:
         for line, cells in islice(records, LINES_ABOVE_HEADER):
             if cells is None:
                 stray_quotes.append(f" Line {line} {UNCLOSED_QUOTE}")
@@ -139,7 +139,7 @@ def _rename(columns: list[str], aliases: Aliases) -> list[str]:
     return columns
 
 
-def _readings(file: IO[bytes], multiline: bool) -> Generator[Records, None, None]:
+def _candidate_parses(file: IO[bytes], multiline: bool) -> Generator[Records, None, None]:
     file.seek(0)
     magic = file.read(4)
     file.seek(0)
@@ -149,7 +149,7 @@ def _readings(file: IO[bytes], multiline: bool) -> Generator[Records, None, None
     with open_text(file) as text:
         head = list(islice(_lines(text), LINES_ABOVE_HEADER))
         # With one required column every separator could fit, so the most used one goes first.
-        for separator in sorted(SEPARATORS, key=lambda mark: -sum(mark in line for line in head)):
+        for separator in sorted(SEPARATORS, key=lambda each: -sum(each in line for line in head)):
             text.seek(0)
             yield _records(_lines(text), separator, multiline)
 

@@ -90,15 +90,15 @@ def _parse_loosely(text: str, day_first: bool | None) -> datetime:
     from dateutil import parser
 
     # Left to itself, dateutil reads UTC+2 as two hours behind, and PST as no zone at all.
-    spelled = re.sub(r"(?:UTC|GMT)\s*(?=[+-]\d)", "", text, flags=re.IGNORECASE)
-    spelled = EXIF_DATE.sub(r"\1-\2-\3", spelled)
-    if year_last := YEAR_LAST.search(spelled):
-        first, mark, second = int(year_last[1]), year_last[2], int(year_last[3])
-        if "." in mark:  # Only countries that put the day first write dates with dots.
+    normalised = re.sub(r"(?:UTC|GMT)\s*(?=[+-]\d)", "", text, flags=re.IGNORECASE)
+    normalised = EXIF_DATE.sub(r"\1-\2-\3", normalised)
+    if year_last := YEAR_LAST.search(normalised):
+        first, separator, second = int(year_last[1]), year_last[2], int(year_last[3])
+        if "." in separator:  # Only countries that put the day first write dates with dots.
             day_first = True
         if day_first is None and first != second and max(first, second) <= 12:
             raise InputError(f"'{text}' could be day/month or month/day. Write it as YYYY-MM-DD.")
-        spelled = spelled.replace(year_last[0], year_last[0].replace(mark, "/"))
+        normalised = normalised.replace(year_last[0], year_last[0].replace(separator, "/"))
     unclear = InputError(f"'{text}' has an unclear time zone. Write it as an offset, like +02:00.")
     if OFFSET_WITHOUT_SIGN.search(text):
         raise unclear
@@ -111,7 +111,7 @@ def _parse_loosely(text: str, day_first: bool | None) -> datetime:
     try:
         moments = [
             parser.parse(
-                spelled, default=default, dayfirst=bool(year_last and day_first), tzinfos=zone
+                normalised, default=default, dayfirst=bool(year_last and day_first), tzinfos=zone
             )
             for default in DEFAULTS
         ]

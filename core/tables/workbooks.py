@@ -10,6 +10,8 @@ from functools import reduce
 from typing import IO
 from xml.parsers import expat
 
+from python_calamine import CalamineError, CalamineWorkbook
+
 from core import limits
 from core.errors import InputError
 
@@ -21,8 +23,6 @@ CELL = re.compile(rb"""r\s*=\s*["']([A-Za-z]{1,9})(\d{1,12})["'](?![^<>]{0,200}/
 
 def sheets(file: IO[bytes], is_zip: bool) -> Iterator[Iterator[tuple[int, list[str]]]]:
     """For each sheet, its rows with their numbers."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         if is_zip:
             _check_package(file)

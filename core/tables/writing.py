@@ -24,7 +24,7 @@ def csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterat
     # The writer quotes only the line breaks that are in its own terminator, so it gets both.
     writer = csv.writer(_Echo(), lineterminator="\r\n")
     for row in chain([header], rows):
-        yield writer.writerow(map(_defuse, row))[:-2] + "\n"
+        yield writer.writerow(map(_escape_formula, row))[:-2] + "\n"
 
 
 def csv_response(
@@ -37,5 +37,5 @@ def csv_response(
     )
 
 
-def _defuse(cell: object) -> object:
+def _escape_formula(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell

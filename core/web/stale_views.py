@@ -62,7 +62,7 @@ class VersionedForm(forms.BaseForm):
         if self.is_bound:
             self.cleaned_data.pop("version", None)
         if changed:
-            self._explain(unsaved)
+            self._add_conflict_errors(unsaved)
 
     def _stored(self) -> dict[str, Any]:
         """Each field's initial value, in the form that its widget shows."""
@@ -79,7 +79,7 @@ class VersionedForm(forms.BaseForm):
             data.setlist(name, value if isinstance(value, list) else [value])
         self.data = data
 
-    def _explain(self, unsaved: dict[str, Any]) -> None:
+    def _add_conflict_errors(self, unsaved: dict[str, Any]) -> None:
         labels = [str(self[name].label).lower() for name in unsaved]
         self.add_error(
             None,

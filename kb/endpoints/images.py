@@ -13,7 +13,7 @@ from rest_framework.views import APIView
 
 from core import limits
 from core.accounts.access import signed_in
-from core.endpoints import JobSerializer
+from core.endpoints.jobs import JobSerializer
 from core.errors import InputError
 from core.models import Role
 from core.tables import parse_latitude, parse_longitude
@@ -97,9 +97,9 @@ class Images(
     )
     def create(self, request: Request) -> Response:
         """Add one photo. The answer is 200 if the catalogue already had these bytes."""
-        sent = NewImageSerializer(data=request.data)
-        sent.is_valid(raise_exception=True)
-        details = dict(sent.validated_data)
+        serializer = NewImageSerializer(data=request.data)
+        serializer.is_valid(raise_exception=True)
+        details = dict(serializer.validated_data)
         file, name = details.pop("image"), details.pop("name", "")
         if archive_stem(file.name) is not None:
             raise InputError("Send archives to /api/v1/imports/.")
@@ -134,9 +134,9 @@ class Imports(APIView):
     @extend_schema(request=ImportSerializer, responses={202: JobSerializer})
     def post(self, request: Request) -> Response:
         """Import many photos in the background. Follow the job at `jobs/ID/`."""
-        sent = ImportSerializer(data=request.data)
-        sent.is_valid(raise_exception=True)
-        options, user = sent.validated_data, signed_in(request)
+        serializer = ImportSerializer(data=request.data)
+        serializer.is_valid(raise_exception=True)
+        options, user = serializer.validated_data, signed_in(request)
         if options["create_types"] and not user.is_admin:
             self.permission_denied(request, "Only an admin may create types.")
         tags = TypeNames().resolve(split_tags(options["tags"]), options["create_types"])

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from django.core.exceptions import SuspiciousFileOperation
 from django.utils.text import get_valid_filename
 
+from core.batching import batches
 from core.errors import InputError
 from kb.models import Image, ImageAlias
 
@@ -17,7 +18,7 @@ LABEL_STUDIO_LOCAL = re.compile(r".*/data/local-files/\?d=")
 SHA256 = re.compile(r"[0-9a-f]{64}")
 NAMES_A_QUERY = 500
 
-Known = dict[str, list[tuple[str, int]]]  # Aliases and their images, by file name.
+AliasesByFileName = dict[str, list[tuple[str, int]]]  # Each with its image's id.
 
 
 def clean_name(name: str) -> str:
@@ -38,7 +39,7 @@ def file_key(name: str) -> str:
 
 def find_images(names: Iterable[str]) -> dict[str, int | InputError]:
     """Each name's image id, or the error that says why it has none."""
-    return {name: _only(name, found) for name, found in _matches(names).items()}
+    return {name: _single_match(name, found) for name, found in _matches(names).items()}
 
 
 def images_called(name: str) -> list[int]:
@@ -48,17 +49,16 @@ def images_called(name: str) -> list[int]:
 
 def _matches(names: Iterable[str]) -> dict[str, dict[int, str]]:
     spellings = {name: _spellings(name) for name in set(names)}
-    keys = list({file_key(path) for paths in spellings.values() for path in paths})
-    known: Known = defaultdict(list)
-    for start in range(0, len(keys), NAMES_A_QUERY):
-        batch = keys[start : start + NAMES_A_QUERY]
+    keys = {file_key(path) for paths in spellings.values() for path in paths}
+    known: AliasesByFileName = defaultdict(list)
+    for batch in batches(keys, NAMES_A_QUERY):
         aliases = ImageAlias.objects.filter(file_name__in=batch)
         for key, alias, image_id in aliases.values_list("file_name", "name", "image_id"):
             known[key].append((alias, image_id))
         hashed = Image.objects.filter(sha256__in=list(filter(SHA256.fullmatch, batch)))
         for digest, image_id in hashed.values_list("sha256", "id"):
             known[digest].append((digest, image_id))
-    return {name: _best(paths, known) for name, paths in spellings.items()}
+    return {name: _best_matches(paths, known) for name, paths in spellings.items()}
 
 
 def _spellings(name: str) -> list[str]:
@@ -68,15 +68,15 @@ def _spellings(name: str) -> list[str]:
     return list(dict.fromkeys(map(clean_name, paths)))
 
 
-def _best(paths: list[str], known: Known) -> dict[int, str]:
+def _best_matches(paths: list[str], known: AliasesByFileName) -> dict[int, str]:
     for path in paths:
-        fits = [(_fit(path, alias), alias, id) for alias, id in known.get(file_key(path), ())]
+        fits = [(_agreement(path, alias), alias, id) for alias, id in known.get(file_key(path), ())]
         if best := max((fit for fit, _, _ in fits), default=0):
             return {id: alias for fit, alias, id in fits if fit == best}
     return {}
 
 
-def _only(name: str, matches: dict[int, str]) -> int | InputError:
+def _single_match(name: str, matches: dict[int, str]) -> int | InputError:
     if not matches:
         return InputError(f"No image is called '{name}'. Import the photos first.")
     if len(matches) == 1:
@@ -88,7 +88,7 @@ def _only(name: str, matches: dict[int, str]) -> int | InputError:
     )
 
 
-def _fit(path: str, alias: str) -> int:
+def _agreement(path: str, alias: str) -> int:
     """How well two paths with the same file name agree; 0 if their folders contradict."""
     if path == alias:
         return 10_000

@@ -93,7 +93,7 @@ def is_intact(image: Image, read: bool = True) -> bool:
 def store_files(data: bytes, sha256: str) -> Image:
     """Check a photo and write its files. It leaves the database alone, so threads may call it."""
     from vision.decoding.decode import BadPicture, read_photo
-    from vision.decoding.fingerprint import perceptual_hash
+    from vision.decoding.perceptual_hash import perceptual_hash
 
     try:
         photo = read_photo(data, PICTURE_SIDE)

@@ -114,34 +114,34 @@ def _listing(file: IO[bytes]) -> Iterator[Member]:
     is_zip = file.read(2) == b"PK" and zipfile.is_zipfile(file)
     file.seek(0)
     if is_zip:
-        package = zipfile.ZipFile(file)
-        for name, info in zip_members(package):
-            yield Member(clean_name(name), info.file_size, partial(_unzip, package, info))
+        zip_file = zipfile.ZipFile(file)
+        for name, info in zip_members(zip_file):
+            yield Member(clean_name(name), info.file_size, partial(_unzip, zip_file, info))
         return
     # The caller closes the file under it.
-    tape = tarfile.open(fileobj=file, tarinfo=_TarEntry)  # noqa: SIM115
+    tar = tarfile.open(fileobj=file, tarinfo=_TarEntry)  # noqa: SIM115
     sizes: dict[str, int] = {}
-    for entry in tape:
+    for entry in tar:
         if entry.isfile() or entry.islnk():
             sizes[entry.name] = entry.size or sizes.get(entry.linkname, 0)
-            open_entry = cast(Callable[[], IO[bytes]], partial(tape.extractfile, entry))
+            open_entry = cast(Callable[[], IO[bytes]], partial(tar.extractfile, entry))
             yield Member(clean_name(entry.name), sizes[entry.name], open_entry)
 
 
-def _unzip(package: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+def _unzip(zip_file: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
     # zipfile expands bzip2 and LZMA without a bound, whatever size the entry states.
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError("zip it again with the usual Deflate method")
-    return package.open(info)
+    return zip_file.open(info)
 
 
 class _TarEntry(tarfile.TarInfo):
     """tarfile reads a long name or an extended header into memory, however large it is."""
 
-    def _proc_member(self, tape: tarfile.TarFile) -> tarfile.TarInfo:
+    def _proc_member(self, tar: tarfile.TarFile) -> tarfile.TarInfo:
         if self.type in TAR_HEADERS:
             limits.check_size("A header in the archive", self.size, limits.MEGABYTE)
-        return super()._proc_member(tape)  # type: ignore[misc]
+        return super()._proc_member(tar)  # type: ignore[misc]
 
 
 def _open_regular(path: Path) -> IO[bytes]:

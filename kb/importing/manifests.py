@@ -34,29 +34,29 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Listing:
+class ManifestRow:
     path: str
     tags: tuple[str, ...]
     details: Details
 
 
-def read_manifest(table: Path | IO[bytes], name: str) -> tuple[list[Listing], list[str]]:
+def read_manifest(table: Path | IO[bytes], name: str) -> tuple[list[ManifestRow], list[str]]:
     """The rows of the manifest with this file name, and notes on what in it was not used."""
     unused = Unused()
     classes = _class_columns(table, name)
     columns: dict[str, list[str]] = {column: [] for column in classes}
     day_first = tables.day_order(map(_time_text, tables.read_table(table, ["image"], ALIASES)))
-    listings = []
+    parsed_rows = []
     for row in tables.read_table(table, ["image"], ALIASES | columns, unused=unused):
         try:
             if not row["image"]:
                 raise InputError("The image column is empty.")
             ticked = [title for column, title in classes.items() if row[column].lower() in TICKS]
             tags = (*split_tags(row["tag"]), *ticked)
-            listings.append(Listing(row["image"], tags, _details(row, day_first)))
+            parsed_rows.append(ManifestRow(row["image"], tags, _details(row, day_first)))
         except InputError as error:
             raise InputError(f"Line {row.line} of the manifest: {error}") from None
-    return listings, [f"{name}: {note}" for note in unused.notes()]
+    return parsed_rows, [f"{name}: {note}" for note in unused.notes()]
 
 
 def split_tags(text: str) -> tuple[str, ...]:
@@ -72,9 +72,9 @@ def _class_columns(table: Path | IO[bytes], name: str) -> dict[str, str]:
     elif classes:
         types = TypeNames()
         classes = {column: title for column, title in classes.items() if types.find(title)}
-    marks = TICKS | BLANKS
+    allowed = TICKS | BLANKS
     for row in tables.read_table(table, ["image"], ALIASES) if classes else ():
-        classes = {key: title for key, title in classes.items() if row[key].lower() in marks}
+        classes = {key: title for key, title in classes.items() if row[key].lower() in allowed}
     return classes
 
 

@@ -17,7 +17,7 @@ from kb.images.names import clean_name
 from kb.images.store import Details
 from kb.importing import containers
 from kb.importing.containers import Member
-from kb.importing.manifests import ROBOFLOW_TABLE, Listing, read_manifest
+from kb.importing.manifests import ROBOFLOW_TABLE, ManifestRow, read_manifest
 from kb.importing.paths import match_paths
 
 # Files that often lie beside photos. Anything else is tried as a picture, whatever its name.
@@ -72,8 +72,8 @@ def list_path(path: Path, opened: ExitStack) -> Source:
     if containers.archive_stem(name) is not None:
         return list_archive(file, opened)
     if name.lower().endswith(TABLE_SUFFIXES):
-        listings, notes = read_manifest(path, path.name)
-        return Source(path.stem, _beside(path.absolute().parent, listings, opened), notes=notes)
+        rows, notes = read_manifest(path, path.name)
+        return Source(path.stem, _listed_files(path.absolute().parent, rows, opened), notes=notes)
     return Source(path.resolve().parent.name, [ImportEntry(file.name, file.read)])
 
 
@@ -85,31 +85,31 @@ def list_archive(archive: Member, opened: ExitStack) -> Source:
 
 def apply_manifests(sources: Sequence[Source]) -> None:
     """Give the entries the tags and details that the sources' manifests list for them."""
-    listed: dict[tuple[int, int], list[Listing]] = defaultdict(list)
+    listed: dict[tuple[int, int], list[ManifestRow]] = defaultdict(list)
     absent: dict[int, list[ImportEntry]] = defaultdict(list)
     for number, source in enumerate(sources):
         for manifest in source.manifests:
-            listings, notes = read_manifest(io.BytesIO(manifest.read()), manifest.name)
+            rows, notes = read_manifest(io.BytesIO(manifest.read()), manifest.name)
             source.notes += notes
             folder = posixpath.dirname(manifest.name)
-            places = _within_reach(folder, source, sources)
+            places = _paths_in_scope(folder, source, sources)
             keys = list(places.values())
-            matches = match_paths((listing.path for listing in listings), list(places))
-            for listing in listings:
-                if isinstance(match := matches[listing.path], int):
-                    listed[keys[match]].append(listing)
+            matches = match_paths((row.path for row in rows), list(places))
+            for row in rows:
+                if isinstance(match := matches[row.path], int):
+                    listed[keys[match]].append(row)
                 else:
-                    absent[number].append(refused(clean_name(f"{folder}/{listing.path}"), match))
+                    absent[number].append(refused(clean_name(f"{folder}/{row.path}"), match))
     for number, source in enumerate(sources):
         source.entries = [
-            _described(entry, listing) if listing else entry
+            _with_row(entry, row) if row else entry
             for position, entry in enumerate(source.entries)
-            for listing in listed.get((number, position), [None])
+            for row in listed.get((number, position), [None])
         ] + absent[number]
 
 
-def _within_reach(
-    folder: str, home: Source, sources: Sequence[Source]
+def _paths_in_scope(
+    folder: str, own_source: Source, sources: Sequence[Source]
 ) -> dict[str, tuple[int, int]]:
     """The source's number and the entry's position, by path, for a manifest in this folder.
 
@@ -117,12 +117,14 @@ def _within_reach(
     describes those that came with it.
     """
     prefix = f"{folder}/" if folder else ""
-    has_photos = any(entry.name.startswith(prefix) for entry in home.entries)
-    reaches_out = not home.entries or (home.name == LOOSE_FILES and not folder)
+    has_photos = any(entry.name.startswith(prefix) for entry in own_source.entries)
+    covers_other_sources = not own_source.entries or (own_source.name == LOOSE_FILES and not folder)
     places: dict[str, tuple[int, int]] = {}
     for number, source in enumerate(sources):
-        for position, entry in enumerate(source.entries if source is home or reaches_out else ()):
-            if source is not home:
+        for position, entry in enumerate(
+            source.entries if source is own_source or covers_other_sources else ()
+        ):
+            if source is not own_source:
                 places[f"{source.name}/{entry.name}"] = number, position
             elif entry.name.startswith(prefix) or not has_photos:
                 places[entry.name.removeprefix(prefix)] = number, position
@@ -148,9 +150,9 @@ def _source(name: str, members: Iterable[Member], is_manifest: Callable[[str], b
     return source
 
 
-def _beside(folder: Path, listings: list[Listing], opened: ExitStack) -> list[ImportEntry]:
+def _listed_files(folder: Path, rows: list[ManifestRow], opened: ExitStack) -> list[ImportEntry]:
     """The listed files. One that is not at its path is looked for below the manifest's folder."""
-    paths = {each.path: folder / each.path.replace("\\", "/") for each in listings}
+    paths = {each.path: folder / each.path.replace("\\", "/") for each in rows}
     nearby: list[ImportEntry] = []
     if not all(_exists(path) for name, path in paths.items() if "://" not in name):
         with suppress(InputError):  # An unreadable folder: the files are then reported as missing.
@@ -158,20 +160,20 @@ def _beside(folder: Path, listings: list[Listing], opened: ExitStack) -> list[Im
             nearby = _source("", members, _is_manifest).entries
     matches = match_paths(paths, [entry.name for entry in nearby]) if nearby else {}
 
-    def entry(listing: Listing) -> ImportEntry:
-        path = paths[listing.path]
-        if "://" in listing.path:
-            return refused(listing.path, "URLs are not fetched. Download the photo.")
+    def entry(row: ManifestRow) -> ImportEntry:
+        path = paths[row.path]
+        if "://" in row.path:
+            return refused(row.path, "URLs are not fetched. Download the photo.")
         if nearby and not _exists(path):
-            match = matches[listing.path]
+            match = matches[row.path]
             if isinstance(match, str):
-                return refused(clean_name(listing.path), match)
-            return _described(nearby[match], listing)
-        name = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else listing.path
+                return refused(clean_name(row.path), match)
+            return _with_row(nearby[match], row)
+        name = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else row.path
         file = containers.file_member(path, name)
-        return ImportEntry(file.name, file.read, listing.details, listing.tags)
+        return ImportEntry(file.name, file.read, row.details, row.tags)
 
-    return list(map(entry, listings))
+    return list(map(entry, rows))
 
 
 def _exists(path: Path) -> bool:
@@ -181,8 +183,8 @@ def _exists(path: Path) -> bool:
         return False
 
 
-def _described(entry: ImportEntry, listing: Listing) -> ImportEntry:
-    return replace(entry, details=listing.details, tags=listing.tags)
+def _with_row(entry: ImportEntry, row: ManifestRow) -> ImportEntry:
+    return replace(entry, details=row.details, tags=row.tags)
 
 
 def _refuse(reason: str) -> NoReturn:

@@ -90,8 +90,8 @@ def remove(archives: Sequence[dict[str, str]]) -> None:
 
 
 def _bundle(files: Sequence[UploadedFile], bundle: IO[bytes]) -> None:
-    with tarfile.open(fileobj=bundle, mode="w") as tape:
+    with tarfile.open(fileobj=bundle, mode="w") as tar:
         for file in files:
             entry = tarfile.TarInfo(file.name or "photo")
             entry.size = file.size or 0
-            tape.addfile(entry, file)
+            tar.addfile(entry, file)

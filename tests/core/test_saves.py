@@ -3,16 +3,16 @@
 import re
 
 import pytest
+from core.web.repeated_forms import UNDER_WAY_FOR
 from django import forms
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
 from django.test import Client
 from playwright.sync_api import expect
 
-from core.accounts import people
+from core.accounts import users
 from core.jobs import enqueue
 from core.models import Invitation, Job, LastSubmission, Token
-from core.web.repeats import UNDER_WAY_FOR
 from core.web.stale_views import VersionedForm
 
 
@@ -131,7 +131,7 @@ def test_a_role_changes_only_when_it_is_saved_from_a_fresh_page(sign_in, admin, 
     page.get_by_label("Role of annotator", exact=True).press("ArrowDown")
     annotator.refresh_from_db()
     assert annotator.role == "annotator"
-    people.change_user(annotator, role="analyst")
+    users.change_user(annotator, role="analyst")
     page.get_by_role("button", name="Save the role of annotator").press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("Somebody has just changed annotator")
     page.get_by_role("link", name="Go back").click()

@@ -6,7 +6,7 @@ from django.core.management import call_command
 from django.test import Client
 from playwright.sync_api import expect
 
-from core.accounts import people
+from core.accounts import invitations, users
 from core.errors import InputError
 from core.models import Invitation, Token, User
 from tests.conftest import PASSWORD
@@ -15,23 +15,23 @@ NEW_PASSWORD = {"password1": PASSWORD, "password2": PASSWORD}
 
 
 def test_the_first_link_makes_one_admin_and_no_more(db, client):
-    link, older_link = people.first_admin_link(), people.first_admin_link()
+    link, older_link = invitations.first_admin_link(), invitations.first_admin_link()
     assert client.post(link, {"username": "first", **NEW_PASSWORD}).status_code == 302
     assert User.objects.get().is_admin
     for used in (link, older_link):
         assert Client().post(used, {"username": "second", **NEW_PASSWORD}).status_code == 404
-    assert people.first_admin_link() is None
+    assert invitations.first_admin_link() is None
 
 
 def test_an_invitation_admits_as_many_people_as_it_says(db):
-    link = people.invite("analyst", people=2)
+    link = invitations.invite("analyst", people=2)
     statuses = [Client().post(link, {"username": n, **NEW_PASSWORD}).status_code for n in "abc"]
     assert statuses == [302, 302, 404]
     assert set(User.objects.values_list("role", flat=True)) == {"analyst"}
 
 
 def test_a_taken_name_does_not_use_up_the_link(annotator, client):
-    link = people.invite("annotator")
+    link = invitations.invite("annotator")
     assert b"taken" in client.post(link, {"username": "ANNOTATOR", **NEW_PASSWORD}).content
     assert Invitation.objects.get().uses_left == 1
 
@@ -88,7 +88,7 @@ def test_deactivation_shuts_out_sessions_and_tokens(api, annotator, admin, clien
 @pytest.mark.parametrize("change", [{"role": "analyst"}, {"is_active": False}])
 def test_the_last_admin_stays(admin, change):
     with pytest.raises(InputError, match="only admin"):
-        people.change_user(admin, **change)
+        users.change_user(admin, **change)
 
 
 def test_an_account_past_its_rate_is_told_to_wait(api, annotator, settings, monkeypatch):
@@ -135,15 +135,15 @@ def test_expired_sessions_go_at_the_next_login(annotator, client):
 
 
 def test_a_name_taken_at_the_same_moment_does_not_use_up_the_link(annotator):
-    people.invite("analyst")
+    invitations.invite("analyst")
     with pytest.raises(InputError, match="just been taken"):
-        people.accept(Invitation.objects.get(), User(username="Annotator"))
+        invitations.accept(Invitation.objects.get(), User(username="Annotator"))
     assert Invitation.objects.get().uses_left == 1
 
 
 def test_a_change_of_role_does_not_undo_a_deactivation(annotator):
-    people.change_user(User.objects.get(), is_active=False)
-    people.change_user(annotator, role="analyst")
+    users.change_user(User.objects.get(), is_active=False)
+    users.change_user(annotator, role="analyst")
     assert not User.objects.get().is_active
 
 
@@ -151,8 +151,8 @@ def test_activation_brings_back_no_session_and_no_token(api, annotator, analyst,
     bystander, program = Client(), api(annotator)
     bystander.force_login(analyst)
     client.force_login(annotator)
-    people.change_user(annotator, is_active=False)
-    people.change_user(annotator, is_active=True)
+    users.change_user(annotator, is_active=False)
+    users.change_user(annotator, is_active=True)
     assert client.get("/account/").status_code == 302
     assert program.get("/api/v1/tokens/").status_code == 401
     assert bystander.get("/account/").status_code == 200

@@ -12,7 +12,7 @@ from PIL.TiffImagePlugin import IFDRational
 
 from tests.pictures import encoded, picture
 from vision.decoding.decode import BadPicture, decode, read_photo
-from vision.decoding.fingerprint import perceptual_hash
+from vision.decoding.perceptual_hash import perceptual_hash
 
 UPRIGHT = picture()
 T = Image.Transpose

@@ -12,9 +12,9 @@ from typing import IO
 import pillow_heif
 from PIL import ExifTags, Image
 
-from vision.decoding.cut_jpeg import END_MARKER, is_nearly_whole
 from vision.decoding.exif import position_of, time_of
 from vision.decoding.srgb import to_srgb
+from vision.decoding.truncated_jpeg import END_MARKER, is_nearly_whole
 
 pillow_heif.register_heif_opener()
 

@@ -41,8 +41,8 @@ def _tiles(picture: Image.Image, side: int) -> Iterator[tuple[int, int, Image.Im
 
 def _converted(tile: Image.Image, profile: bytes | None) -> Image.Image:
     if tile.has_transparency_data:
-        paper = Image.new("RGBA", tile.size, "white")
-        tile = Image.alpha_composite(paper, tile.convert("RGBA")).convert("RGB")
+        background = Image.new("RGBA", tile.size, "white")
+        tile = Image.alpha_composite(background, tile.convert("RGBA")).convert("RGB")
     if profile:
         with suppress(ImageCms.PyCMSError):  # Browsers, too, ignore a profile that does not fit.
             converted = ImageCms.profileToProfile(tile, io.BytesIO(profile), SRGB, outputMode="RGB")

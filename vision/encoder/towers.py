@@ -45,11 +45,11 @@ class Towers:
         preprocessing = json.loads((folder / "preprocessor_config.json").read_bytes())
         self._resampling = Resampling(preprocessing["resample"])
         self._mean = 255 * torch.tensor(preprocessing["image_mean"], device=device)
-        self._spread = 255 * torch.tensor(preprocessing["image_std"], device=device)
+        self._std = 255 * torch.tensor(preprocessing["image_std"], device=device)
         self._tokenizer: Tokenizer | None = None
-        self._sees = False
+        self._is_vision_ready = False
         # One pass already uses every core, so passes that overlap only slow each other.
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     @classmethod
     def load(cls, folder: Path, device: str) -> "Towers":
@@ -77,17 +77,17 @@ class Towers:
                 squares = list(pool.map(self._square, pictures))
         else:
             squares = [self._square(picture) for picture in pictures]
-        with self._turn, torch.inference_mode():
-            if not self._sees:
+        with self._lock, torch.inference_mode():
+            if not self._is_vision_ready:
                 patches = (self.side // self.model.config.vision_config.patch_size) ** 2
                 self._prepare(self.model.vision_model, "visual_projection", patches)
-                self._sees = True
+                self._is_vision_ready = True
             pixels = torch.from_numpy(np.stack(squares)).to(self.device)
-            pixels = ((pixels - self._mean) / self._spread).permute(0, 3, 1, 2).to(self.dtype)
+            pixels = ((pixels - self._mean) / self._std).permute(0, 3, 1, 2).to(self.dtype)
             return _unit_rows(self.model.get_image_features(pixel_values=pixels).pooler_output)
 
     def embed_texts(self, texts: list[str]) -> np.ndarray:
-        with self._turn, torch.inference_mode():
+        with self._lock, torch.inference_mode():
             if self._tokenizer is None:
                 self._tokenizer = self._prepare_text()
             # These models were trained on lower case, and SigLIP reads the last padded position.

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from core import commands
-from core.accounts import people
+from core.accounts import invitations, users
 from core.models import Role
 from core.web.address import public_url
 
@@ -15,4 +15,4 @@ class Command(commands.Command):
         parser.add_argument("--role", choices=Role.values, default=Role.ANNOTATOR.value)
 
     def handle(self, name: str, role: str, **_: Any) -> str:
-        return public_url() + people.password_link(people.add_user(name, role))
+        return public_url() + invitations.password_link(users.add_user(name, role))

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from core import commands
-from core.accounts import people
+from core.accounts import users
 from core.accounts.tokens import create_token
 
 
@@ -13,4 +13,4 @@ class Command(commands.Command):
         parser.add_argument("name")
 
     def handle(self, name: str, **_: Any) -> str:
-        return create_token(people.find_user(name), "command line")
+        return create_token(users.find_user(name), "command line")

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from core import commands
-from core.accounts import people
+from core.accounts import invitations, users
 from core.web.address import public_url
 
 
@@ -13,4 +13,4 @@ class Command(commands.Command):
         parser.add_argument("name")
 
     def handle(self, name: str, **_: Any) -> str:
-        return public_url() + people.password_link(people.find_user(name))
+        return public_url() + invitations.password_link(users.find_user(name))

@@ -4,7 +4,7 @@ from typing import Any
 
 from core import commands
 from core.progress import ProgressBar
-from shipsight.backup import write_backup
+from shipsight.backup.archive import write_backup
 
 
 class Command(commands.Command):

@@ -3,8 +3,9 @@ from pathlib import Path
 from typing import Any
 
 from core import commands
+from core.database.migrating import migrate
 from core.progress import ProgressBar
-from shipsight.backup import restore_backup
+from shipsight.backup.archive import restore_backup
 
 
 class Command(commands.Command):
@@ -15,4 +16,6 @@ class Command(commands.Command):
 
     def handle(self, file: Path, **_: Any) -> str:
         with ProgressBar() as progress:
-            return self.report(restore_backup(Path(file), progress))
+            counts = restore_backup(Path(file), progress)
+        migrate()
+        return self.report(counts)

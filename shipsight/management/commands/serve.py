@@ -5,7 +5,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from core import commands
-from core.accounts import people
+from core.accounts import invitations
 from core.jobs import request_training
 from core.web import address
 from kb.models import Image
@@ -41,7 +41,7 @@ class Command(commands.Command):
         if Image.objects.exists():
             request_training()  # The encoder may have changed. If nothing has, it does nothing.
         self.stdout.write(f"Shipsight is at {address.public_url()}/")
-        if link := people.first_admin_link():
+        if link := invitations.first_admin_link():
             self.stdout.write(f"Create the first admin: {address.public_url()}{link}")
         self.stdout.flush()
         connection.close()

@@ -16,7 +16,8 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
 from core.batching import batches
-from core.database import sequences
+from core.database import sequences, sql
+from core.database.migrating import migration_lock
 from core.database.timeouts import timeouts
 from core.progress import Progress
 
@@ -72,13 +73,26 @@ def write_tables(archive: zipfile.ZipFile, progress: Progress) -> dict[str, Any]
 def load_tables(
     archive: zipfile.ZipFile, listed: Migrations, tables: dict[str, Any], progress: Progress
 ) -> None:
-    """Put the schema as it was at the backup and load the rows; the caller then migrates on."""
-    executor = MigrationExecutor(connection)
+    """Take the empty database back to the backup's schema, and load the rows.
+
+    Migrating forward from there is the very upgrade that the backup's own database would get.
+    """
     targets: list[Any] = [tuple(migration) for migration in listed]
-    executor.migrate(targets)
-    models = _models(executor.loader.project_state(targets).apps)
-    patience = timeouts(idle_in_transaction_session_timeout="0")  # The archive may be slow to read.
-    with patience, transaction.atomic(), connection.cursor() as cursor:
+    # Any other process that started meanwhile would migrate the schema forward again.
+    with migration_lock():
+        executor = MigrationExecutor(connection)
+        later_apps = [(app, None) for app in settings.OWN_APPS if app not in dict(targets)]
+        if plan := executor.migration_plan(targets + later_apps):
+            progress(0, 0, "Returning the empty database to the backup's version")
+            executor.migrate(targets + later_apps, plan)
+        _load_rows(archive, _models(executor.loader.project_state(targets).apps), tables, progress)
+
+
+def _load_rows(
+    archive: zipfile.ZipFile, models: list[type[Model]], tables: dict[str, Any], progress: Progress
+) -> None:
+    may_idle = timeouts(idle_in_transaction_session_timeout="0")  # The archive may be slow to read.
+    with may_idle, transaction.atomic(), connection.cursor() as cursor:
         for statement in connection.ops.sql_flush(no_style(), list(tables), allow_cascade=True):
             cursor.execute(statement)
         for done, model in enumerate(models, start=1):
@@ -106,12 +120,10 @@ def _insert(model: type[Model], names: list[str], rows: Iterable[list[Any]]) -> 
     by_name = {field.attname: field for field in model._meta.concrete_fields}
     fields, quote = [by_name[name] for name in names], database.ops.quote_name
     into = f"{quote(model._meta.db_table)} ({', '.join(quote(str(f.column)) for f in fields)})"
-    slots = f"({', '.join(['%s'] * len(fields))})"
-    with database.cursor() as cursor:
-        for batch in batches(rows, VALUES_A_STATEMENT // len(fields)):
-            values = [
-                field.get_db_prep_save(field.to_python(value), database)
-                for row in batch
-                for field, value in zip(fields, row, strict=True)
-            ]
-            cursor.execute(f"INSERT INTO {into} VALUES {', '.join([slots] * len(batch))}", values)
+    for batch in batches(rows, VALUES_A_STATEMENT // len(fields)):
+        prepared = [
+            [f.get_db_prep_save(f.to_python(v), database) for f, v in zip(fields, row, strict=True)]
+            for row in batch
+        ]
+        clause, parameters = sql.values(prepared)
+        sql.run(f"INSERT INTO {into} {clause}", *parameters)

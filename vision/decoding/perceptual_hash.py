@@ -5,11 +5,11 @@ from PIL import Image
 
 SIDE = 32
 # The eight lowest frequencies of the discrete cosine transform, without the constant one.
-WAVES = np.cos(np.pi * np.outer(np.arange(1, 9), np.arange(SIDE) + 0.5) / SIDE)
+DCT_BASIS = np.cos(np.pi * np.outer(np.arange(1, 9), np.arange(SIDE) + 0.5) / SIDE)
 
 
 def perceptual_hash(picture: Image.Image) -> int:
     """Signed, so that it fits a database's 64-bit integer."""
     grey = np.asarray(picture.convert("L").resize((SIDE, SIDE), Image.Resampling.BOX))
-    spectrum = WAVES @ grey @ WAVES.T
+    spectrum = DCT_BASIS @ grey @ DCT_BASIS.T
     return int.from_bytes(np.packbits(spectrum > np.median(spectrum)).tobytes(), signed=True)

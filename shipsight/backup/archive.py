@@ -11,13 +11,12 @@ from django.core.exceptions import SuspiciousFileOperation
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from core.commands import migrate
 from core.errors import InputError
 from core.models import User
 from core.progress import Progress
 from core.storage import stored_names, written_whole
 from kb.models import Article, Image
-from shipsight import table_copies
+from shipsight.backup import tables
 
 FORMAT = 1
 DAMAGE = (
@@ -36,16 +35,19 @@ def write_backup(path: Path, progress: Progress) -> dict[str, int]:
         # Files come before the rows that name them, and are removed after those rows. So a pass
         # on each side of the database's snapshot finds all that it needs, and it stays short.
         copied = _copy_files(archive, set(), progress)
-        with table_copies.snapshot():
+        with tables.snapshot():
             copied = _copy_files(archive, copied, progress)
-            tables = table_copies.write_tables(archive, progress)
-        manifest = {"format": FORMAT, "migrations": table_copies.migrations(), "tables": tables}
+            written = tables.write_tables(archive, progress)
+        manifest = {"format": FORMAT, "migrations": tables.migrations(), "tables": written}
         archive.writestr("manifest.json", json.dumps(manifest, indent=1))
-    return {"rows": sum(table["rows"] for table in tables.values()), "files": len(copied)}
+    return {"rows": sum(table["rows"] for table in written.values()), "files": len(copied)}
 
 
 def restore_backup(path: Path, progress: Progress) -> dict[str, int]:
-    """Fill an empty installation. The rows go in last and all at once, so it can be run again."""
+    """Fill an empty installation. The rows go in last and all at once, so it can be run again.
+
+    The database is left with the backup's schema, for the caller to migrate.
+    """
     if any(model.objects.exists() for model in (User, Image, Article)):
         raise InputError(
             "This installation already holds data, which a restore would overwrite. "
@@ -56,17 +58,16 @@ def restore_backup(path: Path, progress: Progress) -> dict[str, int]:
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read("manifest.json"))
-            if manifest["format"] > FORMAT or not table_copies.knows(manifest["migrations"]):
+            if manifest["format"] > FORMAT or not tables.knows(manifest["migrations"]):
                 raise InputError(f"{path} is from a newer Shipsight. Upgrade this one first.")
             names = [name for name in archive.namelist() if name.startswith("files/")]
             for done, name in enumerate(names, start=1):
                 with archive.open(name) as file:
                     default_storage.save(name.removeprefix("files/"), File(file))
                 progress(done, len(names), "Restoring files")
-            table_copies.load_tables(archive, manifest["migrations"], manifest["tables"], progress)
+            tables.load_tables(archive, manifest["migrations"], manifest["tables"], progress)
     except DAMAGE as error:
         raise InputError(f"{path} is not a whole Shipsight backup ({error}).") from None
-    migrate()
     return {
         "rows": sum(table["rows"] for table in manifest["tables"].values()),
         "files": len(names),

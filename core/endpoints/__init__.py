@@ -1,0 +1,3 @@
+from core.endpoints.jobs import JobSerializer
+
+__all__ = ["JobSerializer"]
