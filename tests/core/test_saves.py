@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from core.web.repeated_forms import UNDER_WAY_FOR
 from django import forms
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
@@ -13,6 +12,7 @@ from playwright.sync_api import expect
 from core.accounts import users
 from core.jobs import enqueue
 from core.models import Invitation, Job, LastSubmission, Token
+from core.web.repeated_forms import UNDER_WAY_FOR
 from core.web.stale_views import VersionedForm
 
 

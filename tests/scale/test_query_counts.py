@@ -12,7 +12,7 @@ from django.core.files.storage import default_storage
 from django.db import connection
 from django.test.utils import CaptureQueriesContext, override_settings
 
-from core.accounts.people import invite
+from core.accounts.invitations import invite
 from core.accounts.tokens import create_token
 from core.jobs import enqueue
 from kb.models import Article, Image, ImageAlias, ShipType

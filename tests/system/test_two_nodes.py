@@ -21,7 +21,7 @@ SECONDS = float(os.environ.get("SHIPSIGHT_TEST_LOAD_SECONDS", "8"))
 ACCOUNTS = """
 import json
 from django.test import Client
-from core.accounts.people import add_user
+from core.accounts.users import add_user
 from core.accounts.tokens import create_token
 
 def secrets(user):
