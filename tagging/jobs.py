@@ -1,14 +1,15 @@
-"""Tagging's jobs. Their numerical code is imported only when they run."""
+"""Tagging's jobs. The consensus loads SciPy, so it is imported only when it runs."""
 
 from typing import Any
 
 from django.core.files.storage import default_storage
 
-from core.errors import Gone, InputError
+from core import uploads
 from core.jobs import Run, handler
 from kb.models import BOX_IDS_AFTER
+from tagging.exchange.image_import import import_uploads
 from tagging.exchange.vote_files import import_votes
-from tagging.review import terms
+from tagging.review import duplicates, terms
 
 
 @handler("consensus")
@@ -22,9 +23,7 @@ def consensus(run: Run) -> dict[str, Any]:
 
 @handler("find_duplicates")
 def find_duplicates(run: Run) -> dict[str, Any]:
-    from tagging.review.duplicates import flag_new_images
-
-    return {"near_duplicates": flag_new_images()}
+    return {"near_duplicates": duplicates.flag_new_images()}
 
 
 @handler("match_terms")
@@ -35,20 +34,12 @@ def match_terms(run: Run) -> dict[str, Any]:
 @handler("import_tags")
 def import_tags(run: Run) -> dict[str, Any]:
     path = run.args["path"]
-    if not default_storage.exists(path):
-        raise Gone("The uploaded file is no longer here. Upload it again.")
-    try:
-        with default_storage.open(path) as file:
-            result = import_votes(file, progress=run.progress, **run.args["options"])
-    except InputError as error:
-        default_storage.delete(path)
-        raise Gone(str(error)) from error
-    default_storage.delete(path)
+    missing = "The uploaded file is no longer here. Upload it again."
+    with uploads.consumed(run, [path], missing), default_storage.open(path) as file:
+        result = import_votes(file, progress=run.progress, **run.args["options"])
     return result | {"url": "/tagging/"}
 
 
 @handler("import_images", parallel=True)
 def import_images(run: Run) -> dict[str, Any]:
-    from tagging.exchange.image_import import import_uploads
-
     return import_uploads(run)

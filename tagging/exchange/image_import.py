@@ -3,10 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Generator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
-from time import monotonic
 from typing import Any
 
 from django.urls import reverse
@@ -24,7 +23,7 @@ from kb.models import ShipType
 from kb.types.tagset import TypeNames
 from tagging.exchange.bulk_votes import cast_source_votes
 
-CHUNK_SECONDS = 15
+TURN_SECONDS = 15
 PROBLEMS_KEPT = 200
 
 
@@ -72,20 +71,22 @@ def import_entries(
     entries: list[ImportEntry],
     types: dict[str, ShipType],
     voter: str,
-    tally: ImportCounts,
+    counts: ImportCounts,
     progress: Progress,
 ) -> Generator[None, None, None]:
-    """Import what `tally` has not counted yet, pausing after each batch is committed."""
+    """Import what `counts` has not counted yet, pausing after each batch is committed."""
     batches = stored_batches(
-        entries[tally.done :], lambda done: progress(tally.done + done, len(entries), "Importing")
+        entries[counts.done :], lambda done: progress(counts.done + done, len(entries), "Importing")
     )
     with closing(batches):
         for batch in batches:
-            _record(batch, types, voter, tally)
+            _record(batch, types, voter, counts)
             yield
 
 
-def _record(batch: PhotoBatch, types: dict[str, ShipType], voter: str, tally: ImportCounts) -> None:
+def _record(
+    batch: PhotoBatch, types: dict[str, ShipType], voter: str, counts: ImportCounts
+) -> None:
     with write_lock():
         stored, added = store.record(batch.arrivals)
         votes: dict[int, list[ShipType]] = defaultdict(list)
@@ -94,11 +95,11 @@ def _record(batch: PhotoBatch, types: dict[str, ShipType], voter: str, tally: Im
                 votes[stored[arrival.sha256].id] += (types[tag] for tag in entry.tags)
         if votes:
             cast_source_votes(voter, votes)
-    tally.added += added
-    tally.already_there += len(batch.stored) - added
-    tally.tagged += len(votes)
-    tally.failed += len(batch.problems)
-    tally.problems += batch.problems
+    counts.added += added
+    counts.already_there += len(batch.stored) - added
+    counts.tagged += len(votes)
+    counts.failed += len(batch.problems)
+    counts.problems += batch.problems
 
 
 def unused_notes(source: Source) -> list[str]:
@@ -117,41 +118,34 @@ def unused_notes(source: Source) -> list[str]:
 
 def import_uploads(run: Run) -> dict[str, Any]:
     """The job behind the upload page and `POST imports/`."""
-    if not run.args.get("is_imported"):
-        with uploads.removed_if_refused(run.args["archives"]):
-            _import_chunk(run)
-    if run.args.get("is_imported"):
-        uploads.remove(run.args["archives"])
+    run.progress(ImportCounts(**run.args.get("tally", {})).done, run.job.total, "Importing")
+    uploads.work_through(run, _import_turn, "is_imported")
     return run.args["tally"] | {"url": reverse("images")}
 
 
-def _import_chunk(run: Run) -> None:
-    tally = ImportCounts(**run.args.get("tally", {}))
-    started = monotonic()
-    run.progress(tally.done, run.job.total, "Importing")
-    with ExitStack() as opened:
-        entries: list[ImportEntry] = []
-        types: dict[str, ShipType] = {}
-        sources = uploads.list_parked(run.args["archives"], opened)
-        apply_manifests(sources)
-        notes = [note for source in sources for note in unused_notes(source)]
-        # A manifest or a readme that was chosen beside an archive is a source without photos.
-        for source in [source for source in sources if source.entries] or sources:
-            more_entries, more_types = tagged_entries(
-                source, run.args["tag_by_folder"], run.args["create_types"], tuple(run.args["tags"])
-            )
-            entries += more_entries
-            types |= more_types
-        # Each chunk lists the archives again, so it must last long enough to repay that.
-        chunk_ends = monotonic() + max(CHUNK_SECONDS, 10 * (monotonic() - started))
-        batches = import_entries(entries, types, run.args["source"], tally, run.progress)
-        for _ in opened.enter_context(closing(batches)):
-            del tally.problems[PROBLEMS_KEPT:]
-            run.report(asdict(tally) | {"url": reverse("images")})
-            run.progress(tally.done, len(entries), "Importing")
-            run.checkpoint(tally=asdict(tally))
-            if tally.done < len(entries) and monotonic() > chunk_ends:
-                run.again()
-                return
-    tally.problems += notes
-    run.checkpoint(tally=asdict(tally), is_imported=True)
+def _import_turn(run: Run, sources: list[Source]) -> bool:
+    """Import for one turn, and return whether all is imported."""
+    counts = ImportCounts(**run.args.get("tally", {}))
+    entries: list[ImportEntry] = []
+    types: dict[str, ShipType] = {}
+    apply_manifests(sources)
+    notes = [note for source in sources for note in unused_notes(source)]
+    # A manifest or a readme that was chosen beside an archive is a source without photos.
+    for source in [source for source in sources if source.entries] or sources:
+        more_entries, more_types = tagged_entries(
+            source, run.args["tag_by_folder"], run.args["create_types"], tuple(run.args["tags"])
+        )
+        entries += more_entries
+        types |= more_types
+    with closing(import_entries(entries, types, run.args["source"], counts, run.progress)) as steps:
+        # Each turn lists the archives again, so it must last long enough to repay that.
+        for _ in run.take_turn(steps, TURN_SECONDS, repay_setup=True):
+            del counts.problems[PROBLEMS_KEPT:]
+            run.report(asdict(counts) | {"url": reverse("images")})
+            run.progress(counts.done, len(entries), "Importing")
+            run.checkpoint(tally=asdict(counts))
+    if counts.done < len(entries):
+        return False
+    counts.problems += notes
+    run.args |= {"tally": asdict(counts)}
+    return True

@@ -6,10 +6,10 @@ from django.core.files.uploadedfile import UploadedFile
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from core import uploads
 from core.batching import batches
 from core.jobs import enqueue
 from core.models import Job, User
-from kb.importing import uploads
 from tagging.exchange import exports
 
 FORMATS = ("csv", "json", "folders")

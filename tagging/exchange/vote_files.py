@@ -17,7 +17,7 @@ from core.tables import Unused, open_text, read_table
 from kb.images.names import find_images
 from kb.models import ShipType, Sighting
 from kb.types.tagset import TypeNames, save_type
-from learning.tree import name_key
+from learning.names import name_key
 from tagging.annotators import annotator_ids, check_name
 from tagging.exchange import label_studio
 from tagging.exchange.bulk_votes import store_imported

@@ -1,6 +1,13 @@
+import unicodedata
+
+import regex
 from django.db import migrations
 
-from learning.tree import name_key
+
+def name_key(name):
+    """A frozen copy of `learning.names.name_key`."""
+    ignored = r"[^\p{L}\p{M}\p{N}]|[\u0300-\u036f\p{Default_Ignorable_Code_Point}]"
+    return regex.sub(ignored, "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def compute_keys_again(apps, schema_editor):

@@ -11,8 +11,8 @@ from core.errors import Conflict, InputError
 from core.models import Role
 from core.web.stale_views import changed_since, version_of
 from kb.models import ShipType
-from kb.types import wordnet
 from kb.types.tagset import load_tree
+from learning import wordnet
 from tagging.models import Term, Vote, VoteTag
 from tagging.review import terms
 from tagging.review.merging import merge_types

@@ -8,7 +8,7 @@ from core.database.locks import reload, write_lock
 from core.errors import InputError
 from kb.models import ShipType
 from kb.types.tagset import TypeNames, UnknownTypes, delete_type, load_tree, save_type
-from learning.tree import name_key
+from learning.names import name_key
 from tagging.models import ConsensusTag, QueueEntry, RulingTag, Vote, VoteTag
 from tagging.queue import entries
 

@@ -6,8 +6,9 @@ from core.batching import batches
 from core.database.locks import reload, write_lock
 from core.errors import Conflict, InputError
 from kb.models import ShipType
-from kb.types import wordnet
+from kb.types import synsets
 from kb.types.tagset import TypeNames, save_type
+from learning import wordnet
 from tagging.models import Term, Verdict, Vote, VoteTag
 from tagging.queue import entries
 from tagging.review.merging import add_synonyms
@@ -54,7 +55,7 @@ def decide(term: Term, action: str, ship_type: ShipType | None) -> ShipType | No
 def accept(term: Term, parent: ShipType | None = None) -> ShipType:
     """Make the term a type. With a WordNet sense, it gets that definition and place."""
     # Loading WordNet takes seconds, so the lock comes after it.
-    ship_type = wordnet.type_for_id(term.wordnet_id) if term.wordnet_id else ShipType()
+    ship_type = synsets.type_for_id(term.wordnet_id) if term.wordnet_id else ShipType()
     other_names = [ship_type.label] if ship_type.label != term.wordnet_id else []
     ship_type.label = term.text[0].upper() + term.text[1:]
     ship_type.slug = ""

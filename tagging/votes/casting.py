@@ -13,7 +13,7 @@ from core.jobs import enqueue, request_training
 from core.models import User
 from kb.models import BOX_IDS_AFTER
 from kb.types.tagset import TypeNames
-from learning.tree import name_key
+from learning.names import name_key
 from tagging.annotators import voter_for
 from tagging.models import Term, Verdict, Via, Vote
 from tagging.queue import entries

@@ -144,7 +144,7 @@ def test_an_archive_past_a_limit_is_refused_before_anything_is_read(folder, monk
 
 def test_the_api_imports_an_archive_in_chunks(folder, api, analyst, monkeypatch):
     monkeypatch.setattr("kb.importing.photo_batches.BATCH_PHOTOS", 2)
-    monkeypatch.setattr("tagging.exchange.image_import.monotonic", iter([0, 0, 0, 99] * 2).__next__)
+    monkeypatch.setattr("tagging.exchange.image_import.TURN_SECONDS", -1)
     with open(shutil.make_archive(folder, "zip", folder), "rb") as file:  # noqa: PTH123
         sent = {"file": file, "tag_by_folder": True}
         job = api(analyst).post("/api/v1/imports/", sent).json()

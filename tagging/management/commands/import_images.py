@@ -33,15 +33,15 @@ class Command(commands.Command):
         path = Path(path)
         # Two parts, since unrelated collections each have their `train` or `catalogue`.
         voter = source or clean_name("/".join(path.resolve().parts[1:][-2:]))
-        tally = image_import.ImportCounts()
+        counts = image_import.ImportCounts()
         with ExitStack() as opened, ProgressBar() as progress:
             photos = open_path(path, opened)
             entries, types = image_import.tagged_entries(photos, tag_by_folder, create_types)
             progress(0, len(entries), "Importing")
-            for _batch in image_import.import_entries(entries, types, voter, tally, progress):
+            for _batch in image_import.import_entries(entries, types, voter, counts, progress):
                 pass
-        tally.problems += image_import.unused_notes(photos)
-        summary = self.report(asdict(tally))
-        if tally.failed == len(entries):
+        counts.problems += image_import.unused_notes(photos)
+        summary = self.report(asdict(counts))
+        if counts.failed == len(entries):
             raise InputError("None of the files could be imported.")
         return summary

@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from playwright.sync_api import expect
 
+from core.errors import Conflict
 from core.models import Job
 from tagging.models import Term, Vote
 from tagging.review import terms
@@ -52,8 +53,13 @@ def test_saying_what_a_thing_is_instead_proposes_no_type(client, analyst, make_i
     assert client.post(url, {"kind": "vessel"}).status_code == 400
     assert client.post(url, {"kind": "ice"}).status_code == 302
     assert not terms.by_frequency()
-    terms.accept(Term.objects.get())
     vote = Vote.objects.get()
+    with pytest.raises(Conflict):
+        terms.accept(Term.objects.get())
+    proposal = {"image": make_image().id, "terms": ["ice"]}
+    assert client.post("/api/v1/tagging/votes/", proposal, "application/json").status_code == 200
+    assert terms.accept(Term.objects.get()).votes.get() != vote
+    vote.refresh_from_db()
     assert (vote.verdict, vote.types.count(), vote.terms.get().text) == ("not-a-ship", 0, "ice")
 
 
