@@ -5,10 +5,8 @@ folds of the first 3,065 of those. Give NLTK a WordNet corpus to score the walk 
 """
 
 import csv
-import os
 from collections import Counter
 
-import django
 import numpy as np
 
 from benchmarks.common import print_table
@@ -30,16 +28,14 @@ def split(name: str) -> tuple[np.ndarray, list[str]]:
 
 
 def scores(given: list[list[str]], truth: list[list[str]], words: set[str]) -> tuple[float, ...]:
-    offered, wanted = (Counter(w for each in lists for w in each) for lists in (given, truth))
+    predicted, wanted = (Counter(w for each in lists for w in each) for lists in (given, truth))
     right = Counter(w for one, other in zip(given, truth, strict=True) for w in {*one} & {*other})
-    precision = float(np.mean([right[word] / max(offered[word], 1) for word in words]))
+    precision = float(np.mean([right[word] / max(predicted[word], 1) for word in words]))
     recall = float(np.mean([right[word] / wanted[word] for word in words]))
     return precision, recall, 2 * precision * recall / (precision + recall)
 
 
 def main() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shipsight.settings")
-    django.setup()  # For the WordNet reader.
     (catalogue, captions), (photos, wanted) = split("train"), split("test")
     truth = [each.split() for each in wanted]
     words = {word for each in truth for word in each} & {*" ".join(captions).split()}
@@ -53,10 +49,15 @@ def main() -> None:
     def annotated(annotator: KeywordAnnotator, walk: float) -> list[list[str]]:
         given = []
         for photo, outcomes in zip(photos, annotator.model.classifier.predict(photos), strict=True):
-            chances = annotator.chances(
+            probabilities = annotator.probabilities(
                 photo, outcomes, annotator.neighbours(photo, everything), walk
             )
-            given.append([k.word for k in ranking.best(annotator.model.lexicon, chances, WORDS)])
+            given.append(
+                [
+                    k.word
+                    for k in ranking.top_keywords(annotator.model.lexicon, probabilities, WORDS)
+                ]
+            )
         return given
 
     plain = KeywordAnnotator(*trained(catalogue, captions=captions))

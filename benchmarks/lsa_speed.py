@@ -1,8 +1,10 @@
 """Training from raw text, against scikit-learn and gensim.
 
     python -m benchmarks.lsa_speed paper
-    python -m benchmarks.lsa_speed general [--documents 5000] [-k 100 300] [--peers randomized]
+    python -m benchmarks.lsa_speed general [--documents 5000 100000] [-k 100 300] [--peers gensim]
     python -m benchmarks.lsa_speed images
+
+Each command prints its table of docs/methods/lsa.md.
 
 Each contender runs in a process of its own, so that its peak memory is its own. All use TF-IDF,
 the same terms and the same stemmer. Three times are given:
@@ -17,11 +19,11 @@ import multiprocessing
 import re
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -36,13 +38,14 @@ PAPER_IMAGES = 1261
 PAPER_K = 50
 SECONDS_OF_REPEATS = 2
 TOO_SLOW_TO_REPEAT = 5  # Seconds.
+TIMES = ("first", "process", "again")
 ASCII_BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 
 # A contender returns its singular values, and a function for the rest of the comparison: the
 # variance, over documents, that its factors capture. That is left out of the time.
 Trained = tuple[np.ndarray, Callable[[], float]]
 
-# The peers stem each word once.
+# The engine's stemmer. The peers stem each word once.
 stem = cache(Stemmer("english", maxCacheSize=0).stemWord)
 
 
@@ -122,9 +125,9 @@ def gensim(texts: list[str], k: int) -> Trained:
 
 PEERS = {
     "randomized": ("scikit-learn, randomized", partial(scikit_learn, algorithm="randomized")),
-    "arpack": ("scikit-learn, arpack", partial(scikit_learn, algorithm="arpack")),
+    "arpack": ("scikit-learn, ARPACK", partial(scikit_learn, algorithm="arpack")),
     "usual": (
-        "scikit-learn, randomized, usual tokeniser",
+        "scikit-learn, randomized, with its usual regular expression and no accent folding",
         partial(scikit_learn, algorithm="randomized", analyzer=usual_terms),
     ),
     "gensim": ("gensim", gensim),
@@ -161,39 +164,19 @@ def measure_apart(train: Callable[..., Trained], corpus: object, k: int) -> Resu
         return process.submit(measure, train, corpus, k, time.time()).result()
 
 
-def timing(seconds: float, yardstick: float) -> str:
-    return "-" if np.isnan(seconds) else f"{seconds:.3g} s, {seconds / yardstick:.1f}x"
+def measure_peers(peers: list[str], texts: list[str], k: int) -> dict[str, Result]:
+    return {name: measure_apart(train, texts, k) for name, train in map(PEERS.get, peers)}
 
 
-def compare(
-    results: dict[str, Result], peers: list[str], texts: list[str], k: int, last_column: str
-) -> None:
-    """Add the peers to our results, the first of which is the yardstick, and print them all."""
-    for name, train in map(PEERS.get, peers):
-        results[name] = measure_apart(train, texts, k)
-    first = next(iter(results.values()))
-
-    def quality(result: Result) -> str:
-        if last_column == "captured variance":
-            return f"{result.captured:.4f}"
-        values = result.singular_values[: len(first.singular_values)]
-        return f"{abs(values / first.singular_values - 1).max():.0e}"
-
-    print_table(
-        ["", "first", "process", "again", "peak MB", "added MB", last_column],
-        (
-            [
-                name,
-                timing(result.first_seconds, first.first_seconds),
-                timing(result.process_seconds, first.process_seconds),
-                timing(result.seconds, first.seconds),
-                result.megabytes,
-                result.megabytes - result.megabytes_before,
-                quality(result),
-            ]
-            for name, result in results.items()
-        ),
-    )
+def timings(result: Result, engine: Result) -> list[str]:
+    """The three times: in seconds for the engine, and as ratios to those for the others."""
+    cells = []
+    for name in ("first_seconds", "process_seconds", "seconds"):
+        seconds = getattr(result, name)
+        ratio = seconds / getattr(engine, name)
+        cell = f"{seconds:#.3g} s" if result is engine else f"{ratio:.{int(ratio < 10)}f}x"
+        cells.append("-" if np.isnan(ratio) else cell)
+    return cells
 
 
 def paper(options: argparse.Namespace) -> None:
@@ -203,20 +186,35 @@ def paper(options: argparse.Namespace) -> None:
         " ".join(articles[tag] for tag in np.repeat(np.arange(len(articles)), row))
         for row in votes.toarray()
     ]
-    results = {
-        "fit_tagged": measure_apart(ours_tagged, (articles, votes), PAPER_K),
-        "fit, on the joined texts": measure_apart(ours, documents, PAPER_K),
-    }
-    compare(results, options.peers, documents, PAPER_K, "gap in singular values")
+    engine = measure_apart(ours_tagged, (articles, votes), PAPER_K)
+    others = {"`fit` on the joined texts": measure_apart(ours, documents, PAPER_K)}
+    others |= measure_peers(
+        list(PEERS) if options.peers is None else options.peers, documents, PAPER_K
+    )
+    rows = [["**`fit_tagged`**", *timings(engine, engine), ""]]
+    for name, result in others.items():
+        values = result.singular_values[: len(engine.singular_values)]
+        gap = np.format_float_scientific(
+            abs(values / engine.singular_values - 1).max(), 0, trim="-", exp_digits=1
+        )
+        rows.append([name, *timings(result, engine), gap])
+    print_table(["", *TIMES, "largest relative gap in singular values"], rows)
 
 
 def general(options: argparse.Namespace) -> None:
-    texts = lsa_corpora.general_texts(options.documents)
-    for k in options.k:
-        print(f"\n{len(texts):,} documents, k = {k}")
-        compare(
-            {"fit": measure_apart(ours, texts, k)}, options.peers, texts, k, "captured variance"
-        )
+    peers = ["randomized", "arpack", "gensim"] if options.peers is None else options.peers
+
+    def rows() -> Iterator[list[str]]:
+        for count, k in product(options.documents, options.k):
+            texts = lsa_corpora.general_texts(count)
+            engine = measure_apart(ours, texts, k)
+            for name, result in ({"**engine**": engine} | measure_peers(peers, texts, k)).items():
+                size = f"{count:,}, {k}" if result is engine else ""
+                memory = f"{result.megabytes:,}", f"{result.megabytes - result.megabytes_before:,}"
+                yield [size, name, *timings(result, engine), *memory, f"{result.captured:.4f}"]
+
+    header = ["documents, k", "", *TIMES, "peak MB", "added by training", "captured variance"]
+    print_table(header, rows())
 
 
 def images(options: argparse.Namespace) -> None:
@@ -236,7 +234,12 @@ def images(options: argparse.Namespace) -> None:
         return [f"{count:,}", *(f"{r.first_seconds:.3f} s, {r.megabytes} MB" for r in results)]
 
     print_table(
-        ["images", "tags, TF-IDF", "tags and passages, log-entropy", "and a tenth captioned"],
+        [
+            "images",
+            "tags, `tfidf`",
+            "tags and passages, `log-entropy`",
+            "the same, a tenth captioned",
+        ],
         map(row, (10_000, 100_000, 1_000_000)),
     )
 
@@ -245,9 +248,9 @@ def main() -> None:
     cases = {"paper": paper, "general": general, "images": images}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", choices=cases)
-    parser.add_argument("--documents", type=int, default=5000)
+    parser.add_argument("--documents", type=int, nargs="+", default=[5000])
     parser.add_argument("-k", type=int, nargs="+", default=[100, 300])
-    parser.add_argument("--peers", choices=PEERS, nargs="*", default=list(PEERS))
+    parser.add_argument("--peers", choices=PEERS, nargs="*")
     options = parser.parse_args()
     cases[options.case](options)
 

@@ -44,7 +44,9 @@ def kinds() -> None:
 
     def named(vectors: np.ndarray) -> np.ndarray:
         pairs = zip(model.classifier.predict(vectors), vectors, strict=True)
-        return np.array([reasoner.recognize(p, model.recognizer.shares(v)).kind for p, v in pairs])
+        return np.array(
+            [reasoner.recognize(p, model.recognizer.kind_probabilities(v)).kind for p, v in pairs]
+        )
 
     vessels = named(np.vstack([embedded_photos(f"photos/{name}")[1] for name in SHIPS]))
     others = named(embeddings)

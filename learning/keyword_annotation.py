@@ -1,4 +1,4 @@
-"""A photo's chance of having each word, by one model over one set of images."""
+"""Each keyword's probability for a photo, from its neighbours, the classifier and its kind."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,36 +19,38 @@ class KeywordAnnotator:
     @cached_property
     def has_words(self) -> np.ndarray:
         """A flag for each row of the index."""
-        return np.isin(self.index.image_ids, self.model.lexicon.image_ids)
+        return np.isin(self.index.image_ids, self.model.lexicon.sighting_ids)
 
     def neighbours(self, embedding: np.ndarray, eligible: np.ndarray) -> np.ndarray:
-        """The rows of the nearest images that have words."""
-        probe = QueryVector(
+        """The rows of the nearest sightings that have words."""
+        query = QueryVector(
             embedding, np.zeros(self.model.space.k), np.zeros(len(self.model.tree) + 1)
         )
-        return self.index.rank(probe, ranking.NEIGHBOURS, eligible & self.has_words)[0]
+        return self.index.rank(query, ranking.NEIGHBOURS, eligible & self.has_words)[0]
 
-    def chances(
+    def probabilities(
         self,
         embedding: np.ndarray,
         outcomes: np.ndarray,
         neighbours: np.ndarray,
         walk: float = ranking.WALK,
     ) -> np.ndarray:
-        """`outcomes` is what the classifier makes of the photo. It has a say beside them."""
+        """One for each keyword. A type gets at least its probability in `outcomes`."""
         lexicon, types = self.model.lexicon, len(self.model.tree)
         weights = ranking.neighbour_weights(embedding, self.index.visual[neighbours])
         rows = lexicon.rows_of(self.index.image_ids[neighbours])[1]
-        chances = ranking.gather(lexicon, rows, weights)
+        probabilities = ranking.neighbour_vote(lexicon, rows, weights)
         if not shows_no_vessel(outcomes):
-            chances[:types] = np.maximum(chances[:types], outcomes[:types])
-            return ranking.concept_rank(lexicon, chances, walk)
+            probabilities[:types] = np.maximum(probabilities[:types], outcomes[:types])
+            return ranking.concept_rank(lexicon, probabilities, walk)
 
-        # The ontology's kinds speak as far as the catalogue has nothing like the photo.
+        # The recognised kind takes the weight that the neighbours leave over.
         unknown = max(1 - weights.sum(), 0)
-        for kind, chance in self.model.recognizer.shares(embedding).items():
-            if (column := lexicon.column.get(kind, len(chances))) < len(chances):
-                chances[column] = max(chances[column], unknown * chance)
-        chances = ranking.concept_rank(lexicon, chances, walk)
-        chances[:types] = 0
-        return chances
+        for kind, probability in self.model.recognizer.kind_probabilities(embedding).items():
+            if (column := lexicon.column.get(kind, len(probabilities))) < len(probabilities):
+                probabilities[column] = max(probabilities[column], unknown * probability)
+        probabilities = ranking.concept_rank(lexicon, probabilities, walk)
+        probabilities[:types] = 0
+        return probabilities
+
+    chances = probabilities  # OLD NAMES

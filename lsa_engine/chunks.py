@@ -47,9 +47,8 @@ def number_chunks(texts: list[str]) -> tuple[list[str], list[ChunkBatch]]:
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order))
     chunks = np.split(ranks[indices], np.cumsum(list(map(len, keys)))[:-1])
-    return _spell(distinct.take(order, axis=0), long_chunks), list(
-        map(ChunkBatch, chunks, numbers, starts)
-    )
+    batches = list(map(ChunkBatch, chunks, numbers, starts))
+    return _decode(distinct.take(order, axis=0), long_chunks), batches
 
 
 def _batches(texts: list[str]) -> list[list[str]]:
@@ -110,9 +109,9 @@ def _distinct(keys: np.ndarray, attempt: int = 0) -> tuple[np.ndarray, np.ndarra
     return distinct, numbers
 
 
-def _spell(keys: np.ndarray, long_chunks: dict[bytes, int]) -> list[str]:
-    spelt = keys.view(f"S{KEY_BYTES}").ravel().tolist()
+def _decode(keys: np.ndarray, long_chunks: dict[bytes, int]) -> list[str]:
+    chunks = keys.view(f"S{KEY_BYTES}").ravel().tolist()
     by_number = {number: chunk for chunk, number in long_chunks.items()}
     for index in np.flatnonzero(keys[:, 0] == 0):
-        spelt[index] = by_number[keys[index, 1]]
-    return list(map(bytes.decode, spelt))
+        chunks[index] = by_number[keys[index, 1]]
+    return list(map(bytes.decode, chunks))

@@ -61,15 +61,16 @@ def fit_tagged(
 
     tags, own_texts = len(tag_texts), len(passages) + len(captioned)
     # A passage is a document with a text of its own and no tags, so it goes with the captioned.
-    own_mixtures = sparse.vstack([_zeros(len(passages), tags), mixtures[captioned]], format="csr")
+    no_tags = sparse.csr_array((len(passages), tags), dtype=np.float32)
+    own_mixtures = sparse.vstack([no_tags, mixtures[captioned]], format="csr")
     own = sparse.hstack([own_mixtures, sparse.eye_array(own_texts, dtype=np.float32)], format="csr")
-    bare = mixtures[np.delete(np.arange(mixtures.shape[0]), captioned)]
+    uncaptioned = mixtures[np.delete(np.arange(mixtures.shape[0]), captioned)]
 
     if weighting == "tfidf":
-        frequencies = _document_frequencies(bare, texts[:tags])
+        frequencies = _document_frequencies(uncaptioned, texts[:tags])
         if own_texts:
             frequencies += _document_frequencies(own, texts)
-        term_weights = inverse_document_frequency(frequencies, bare.shape[0] + own_texts)
+        term_weights = inverse_document_frequency(frequencies, uncaptioned.shape[0] + own_texts)
         weigh(texts, weighting, term_weights)
     else:
         term_weights = global_weights(texts, weighting)
@@ -79,7 +80,7 @@ def fit_tagged(
     chosen = choose_device(device, work=texts.nnz * k)
     with chosen.running():
         singular_values, term_vectors = _solve(
-            [_unit_documents(bare, own, texts), texts], k, effort, chosen
+            [_unit_documents(uncaptioned, own, texts), texts], k, effort, chosen
         )
     passage_rows = texts[tags : tags + len(passages)]
     return Space(
@@ -115,20 +116,16 @@ def _checked(mixtures: Any, tags: int) -> sparse.csr_array:
     return mixtures
 
 
-def _zeros(height: int, width: int) -> sparse.csr_array:
-    return sparse.csr_array((height, width), dtype=np.float32)
-
-
 def _unit_documents(
-    bare: sparse.csr_array, own: sparse.csr_array, texts: sparse.csr_array
+    uncaptioned: sparse.csr_array, own: sparse.csr_array, texts: sparse.csr_array
 ) -> sparse.csr_array:
-    """The mixing matrix of documents scaled to length one, with the bare images condensed."""
-    tags = bare.shape[1]
+    """The mixing matrix of documents scaled to length one, with uncaptioned images condensed."""
+    tags = uncaptioned.shape[1]
     tag_rows, own_rows = texts[:tags].astype(np.float64), texts[tags:]
     tag_gram = (tag_rows @ tag_rows.T).toarray()
 
-    bare = _scaled(bare, _row_products(bare, bare, tag_gram))
-    values, vectors = np.linalg.eigh((bare.T @ bare).toarray())
+    uncaptioned = _scaled(uncaptioned, _row_products(uncaptioned, uncaptioned, tag_gram))
+    values, vectors = np.linalg.eigh((uncaptioned.T @ uncaptioned).toarray())
     condensed = sparse.csr_array((vectors * np.sqrt(values.clip(0))).T[values > 0])
     condensed.resize(condensed.shape[0], texts.shape[0])
 

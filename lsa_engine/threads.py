@@ -21,12 +21,12 @@ CORES: int = max((each["num_threads"] for each in _BLAS.info()), default=os.cpu_
 
 
 def _start() -> None:
-    global _pool, _turn
-    _pool, _turn = ThreadPoolExecutor(CORES, thread_name_prefix="lsa"), threading.RLock()
+    global _pool, _blas_lock
+    _pool, _blas_lock = ThreadPoolExecutor(CORES, thread_name_prefix="lsa"), threading.RLock()
 
 
 _pool: ThreadPoolExecutor
-_turn: "threading.RLock"
+_blas_lock: "threading.RLock"
 _start()
 if hasattr(os, "register_at_fork"):  # A forked child inherits no threads. Windows has no fork.
     os.register_at_fork(after_in_child=_start)
@@ -45,7 +45,7 @@ def all_cores() -> Iterator[None]:
     The limit is the whole process's, so callers take turns. Otherwise the last to leave could
     restore the limit that the first had set.
     """
-    with _turn, _BLAS.limit(limits=1):
+    with _blas_lock, _BLAS.limit(limits=1):
         yield
 
 

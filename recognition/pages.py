@@ -18,6 +18,7 @@ from kb.models import Image, ShipType
 from kb.pages.types import lock_for_post
 from kb.types.tagset import load_tree
 from learning.recognition.ontology import VESSEL, Ontology, default_ontology
+from learning.recognition.reasoning import Reasoner, properties_of
 from recognition.forms import FORMS, TypeLengthForm
 from recognition.models import OntologyRevision
 from recognition.revisions import current_ontology, revising, stored_ontology
@@ -31,9 +32,7 @@ LISTED_REVISIONS = 10
 
 @role_required(Role.ANALYST)
 def overview(request: HttpRequest) -> HttpResponse:
-    from learning.recognition.reasoning import Reasoner, properties_of
-
-    version, tree = version_of(_in_use()), load_tree()
+    version, tree = version_of(_latest_revision()), load_tree()
     ontology = with_slugs(stored_ontology(), tree)
     reasoner = Reasoner(ontology, tree)
     kinds = [
@@ -58,22 +57,22 @@ def overview(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, part: str, name: str | None = None) -> HttpResponse:
     with lock_for_post(request):
         entries = asdict(current_ontology())[part]
-        place = _place(entries, name) if name else len(entries)
-        form = FORMS[part](request.POST or None, initial=entries[place] if name else {})
+        index = _index_of(entries, name) if name else len(entries)
+        form = FORMS[part](request.POST or None, initial=entries[index] if name else {})
         if part != "kinds":
             form.fields["position"] = forms.IntegerField(
                 min_value=1,
                 required=False,
-                help_text=f"The {part} are read in order. Blank: it stays number {place + 1}.",
+                help_text=f"The {part} are read in order. Blank: it stays number {index + 1}.",
             )
         if form.is_valid():
             entry = dict(form.cleaned_data)
-            position = entry.pop("position", None) or place + 1
+            position = entry.pop("position", None) or index + 1
             note = f"Saved the {NOUNS[part]} {entry['name']}"
             try:
                 with revising(signed_in(request), note) as document:
                     if name:
-                        del document[part][place]
+                        del document[part][index]
                     document[part].insert(min(position - 1, len(entries)), entry)
             except InputError as error:
                 form.add_error(None, str(error))
@@ -89,7 +88,7 @@ def edit(request: HttpRequest, part: str, name: str | None = None) -> HttpRespon
 def delete(request: HttpRequest, part: str, name: str) -> HttpResponse:
     note = f"Deleted the {NOUNS[part]} {name}"
     with revising(signed_in(request), note) as document:
-        entry = document[part].pop(_place(document[part], name))
+        entry = document[part].pop(_index_of(document[part], name))
         shown = {field.name: field.value() for field in FORMS[part](initial=entry).visible_fields()}
         refuse_if_changed(request.POST, shown, f"Somebody has just changed the {NOUNS[part]}.")
     return _done(request, note)
@@ -117,7 +116,9 @@ def restore(request: HttpRequest, id: int | None = None) -> HttpResponse:
         old = Ontology.of(get_object_or_404(OntologyRevision, id=id).document)
     note = f"Restored revision {id}" if id else "Restored the default"
     with revising(signed_in(request), note) as document:
-        refuse_if_changed(request.POST, _in_use(), "Somebody has just changed the ontology.")
+        refuse_if_changed(
+            request.POST, _latest_revision(), "Somebody has just changed the ontology."
+        )
         document.update(asdict(with_slugs(old, load_tree())))
     return _done(request, note)
 
@@ -133,11 +134,11 @@ def vote_kind(request: HttpRequest, id: int) -> HttpResponse:
     return redirect(image)
 
 
-def _in_use() -> dict[str, int | None]:
+def _latest_revision() -> dict[str, int | None]:
     return OntologyRevision.objects.aggregate(revision=Max("id"))
 
 
-def _place(entries: list[dict[str, Any]], name: str) -> int:
+def _index_of(entries: list[dict[str, Any]], name: str) -> int:
     names = [entry["name"] for entry in entries]
     if name not in names:
         raise Http404(f"The ontology has no '{name}'.")

@@ -49,5 +49,5 @@ def revising(user: User, note: str) -> Iterator[dict[str, Any]]:
             raise InputError(str(error)) from None
         stored = asdict(with_keys(after, tree))
         OntologyRevision.objects.create(document=stored, note=note, user=user)
-        if after.lessons != before.lessons:
+        if after.training_inputs != before.training_inputs:
             request_training()

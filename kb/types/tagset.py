@@ -1,4 +1,4 @@
-"""Read the tagset, find a type by any of its names, and change types."""
+"""Read the tagset, find a type by any of its names, and add, change or delete types."""
 
 import difflib
 import re

@@ -14,7 +14,7 @@ from kb.importing import photo_batches
 from kb.models import Image, ShipType
 from kb.wikimedia import commons
 from kb.wikimedia.commons import CommonsSearch
-from kb.wikimedia.fetching import added_up, resumed_result, steps
+from kb.wikimedia.fetching import added_up, resumed_result, types_to_fetch
 
 ATTEMPTS_A_PHOTO = 3
 # When more photos than this fail one after another, the host is down and the job waits for it.
@@ -25,21 +25,21 @@ def crawl(run: Run, per_type: int) -> dict[str, Any]:
     """Fetch photos of each type. Fails if it neither adds a photo nor finds one that we have."""
     result = resumed_result(run, added=0, problems=[], url=reverse("images"))
     with commons.client() as http:
-        for ship_type in steps(run, "Fetching photos"):
+        for ship_type in types_to_fetch(run, "Fetching photos"):
             search = CommonsSearch(photos=[], wanted=per_type, continuation={})
             if run.args.get("searching") == ship_type.id:
                 search = run.args["search"]
             if search["photos"]:
                 result = _download_next(run, http, ship_type, search, result)
             else:
-                result = _search_on(run, http, ship_type, search, result, per_type)
+                result = _search_next_page(run, http, ship_type, search, result, per_type)
             run.report(result)
     if not run.goes_on and not (result["added"] or run.args.get("has_photos")):
         _fail(run, result)
     return result
 
 
-def _search_on(
+def _search_next_page(
     run: Run,
     http: httpx.Client,
     ship_type: ShipType,

@@ -1,6 +1,5 @@
 """Step a fetching job through the types, so that it resumes where an outage stopped it."""
 
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +9,7 @@ from core.models import UNFINISHED, Job, User
 from core.outbound import require_online
 from kb.models import ShipType
 
-CHUNK_SECONDS = 5
+TURN_SECONDS = 5
 
 
 def start_fetch(job_name: str, user: User, given_contact: str | None) -> Job:
@@ -25,22 +24,19 @@ def start_fetch(job_name: str, user: User, given_contact: str | None) -> Job:
     return under_way.exclude(args__has_key="slugs").first() or enqueue(job_name, user=user)
 
 
-def steps(run: Run, note: str) -> Iterator[ShipType]:
+def types_to_fetch(run: Run, note: str) -> Iterator[ShipType]:
     """The type to work on at each step: the same one until the job checkpoints `after=` its id."""
     types = ShipType.objects.select_related("parent").order_by("id")
     if slugs := run.args.get("slugs"):
         types = types.filter(slug__in=slugs)
     total = types.count()
-    chunk_ends = time.monotonic() + CHUNK_SECONDS
-    while True:
+
+    def next_type() -> ShipType | None:
         remaining = types.filter(id__gt=run.args.get("after", 0))
         run.progress(max(total - remaining.count(), 0), total, note)
-        if (ship_type := remaining.first()) is None:
-            return
-        if time.monotonic() > chunk_ends:
-            run.again()
-            return
-        yield ship_type
+        return remaining.first()
+
+    return run.take_turn(iter(next_type, None), TURN_SECONDS)
 
 
 def resumed_result(run: Run, **initial: Any) -> dict[str, Any]:

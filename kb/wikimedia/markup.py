@@ -16,14 +16,14 @@ INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 
 def visible_text(markup: str) -> str:
     """The text on one line, without hidden elements, scripts and styles."""
-    reader = _Reader()
+    parser = _VisibleTextParser()
     # nh3 drops scripts and styles, and closes every element as a browser would.
-    reader.feed(nh3.clean(markup, attributes={"*": {"style", "hidden"}}))
-    reader.close()
-    return " ".join("".join(reader.pieces).split())
+    parser.feed(nh3.clean(markup, attributes={"*": {"style", "hidden"}}))
+    parser.close()
+    return " ".join("".join(parser.pieces).split())
 
 
-class _Reader(HTMLParser):
+class _VisibleTextParser(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.pieces: list[str] = []

@@ -1,4 +1,4 @@
-"""Fetch a type's article through Wikipedia-API."""
+"""The job that fetches each type's article, through Wikipedia-API."""
 
 import re
 from contextlib import suppress
@@ -10,9 +10,13 @@ import wikipediaapi
 from django.conf import settings
 
 from core import outbound
+from core.database.locks import write_lock
 from core.errors import InputError
+from core.jobs import Run
+from kb.articles import linking
 from kb.articles.cleaning import clean_article
 from kb.models import ShipType
+from kb.wikimedia.fetching import added_up, resumed_result, types_to_fetch
 
 # How Wikipedia names the vessel where the bare word has several meanings.
 QUALIFIERS = ("ship", "boat")
@@ -24,7 +28,7 @@ class NoArticle(Exception):
 
 
 @dataclass(frozen=True)
-class Fetched:
+class FetchedArticle:
     title: str
     text: str
     url: str
@@ -64,7 +68,7 @@ class Wikipedia:
             },
         )
 
-    def article_for(self, ship_type: ShipType) -> Fetched:
+    def article_for(self, ship_type: ShipType) -> FetchedArticle:
         """The article under the type's title or, if it has none, under its label."""
         if title := ship_type.wikipedia_title:
             try:
@@ -73,47 +77,66 @@ class Wikipedia:
                 raise NoArticle(f"'{title}' {reason}.") from None
         return self._by_label(ship_type)
 
-    def _by_title(self, title: str) -> Fetched:
+    def _by_title(self, title: str) -> FetchedArticle:
         """The article under a title, through redirects and past a disambiguation page."""
         for candidate in (title, *_qualified(title)):
-            facts = self._facts(candidate)
-            if candidate == title and "extract" not in facts:
+            fields = self._page_fields(candidate)
+            if candidate == title and "extract" not in fields:
                 raise NoArticle("does not exist")
-            if article := _article(facts):
+            if article := _article(fields):
                 if not article.text:
                     raise NoArticle("has no prose")
                 return article
         raise NoArticle("is a disambiguation page; give the type a more exact title")
 
-    def _by_label(self, ship_type: ShipType) -> Fetched:
+    def _by_label(self, ship_type: ShipType) -> FetchedArticle:
         """A label is a guess, and `Lighter` is about fire: the lead must speak of a vessel."""
         label = ship_type.label
         parent = ship_type.parent.label.casefold() if ship_type.parent else None
         # Wikipedia's titles are in sentence case, and only their first letter may differ.
         for candidate in dict.fromkeys((label, label.capitalize(), *_qualified(label))):
             with suppress(NoArticle):
-                if article := _article(self._facts(candidate)):
+                if article := _article(self._page_fields(candidate)):
                     lead = article.text.partition("\n")[0]
                     if VESSEL.search(lead) or (parent and parent in lead.casefold()):
                         return article
         raise NoArticle(f"No article on a vessel is called '{label}'; give the type a title.")
 
-    def _facts(self, title: str) -> dict[str, Any]:
+    def _page_fields(self, title: str) -> dict[str, Any]:
         page = self._wiki.page(title)
         if not page.exists():
             return {}
         names = ("title", "extract", "pageprops", "fullurl", "lastrevid")
-        facts = {name: getattr(page, name, None) for name in names}
-        return {name: value for name, value in facts.items() if value is not None}
+        fields = {name: getattr(page, name, None) for name in names}
+        return {name: value for name, value in fields.items() if value is not None}
+
+
+def fetch_articles(run: Run) -> dict[str, Any]:
+    wikipedia = Wikipedia()
+    result = resumed_result(run, fetched=0, problems=[])
+    for ship_type in types_to_fetch(run, "Fetching articles"):
+        try:
+            found = wikipedia.article_for(ship_type)
+        except NoArticle as reason:
+            kept = f" It keeps the article '{ship_type.article}'." if ship_type.article else ""
+            result = added_up(result, problems=[f"{ship_type}: {reason}{kept}"])
+            run.checkpoint(after=ship_type.id, result=result)
+        else:
+            result = added_up(result, fetched=1)
+            with write_lock(), run.fenced():
+                linking.link(ship_type, linking.store_article(**vars(found))[0].id)
+                run.checkpoint(after=ship_type.id, result=result)
+        run.report(result)
+    return result
 
 
 def _qualified(title: str) -> list[str]:
     return [f"{title} ({qualifier})" for qualifier in QUALIFIERS]
 
 
-def _article(facts: dict[str, Any]) -> Fetched | None:
+def _article(fields: dict[str, Any]) -> FetchedArticle | None:
     """None for a missing page or a disambiguation page."""
-    if "extract" not in facts or "disambiguation" in facts.get("pageprops", {}):
+    if "extract" not in fields or "disambiguation" in fields.get("pageprops", {}):
         return None
-    text = clean_article(facts["extract"])
-    return Fetched(facts["title"], text, facts.get("fullurl", ""), facts.get("lastrevid"))
+    text = clean_article(fields["extract"])
+    return FetchedArticle(fields["title"], text, fields.get("fullurl", ""), fields.get("lastrevid"))

@@ -26,18 +26,18 @@ class Cues:
         uses = np.zeros((len(tree), len(self._column)), np.float32)
         for position, terms in enumerate(by_type):
             uses[position, [self._column[term] for term in terms]] = 1
-        self._rarity = np.log((1 + len(tree)) / uses.sum(axis=0))
+        self._idf = np.log((1 + len(tree)) / uses.sum(axis=0))
         self._uses = uses
-        self._nautical = set(_terms(_written()["nautical"]))
+        self._nautical = set(_terms(_cue_file()["nautical"]))
         self._phrases = [
             (position, frozenset(_terms(phrase)))
             for position, node in enumerate(tree)
             for phrase in telling_words(node).split(", ")
-            if phrase and phrase not in listed("everyday_names")
+            if phrase and phrase not in word_list("everyday_names")
         ]
         self._symbols = {
             symbol: tree.position[tree.by_key[key].slug]
-            for key, symbols in _written()["hull_symbols"].items()
+            for key, symbols in _cue_file()["hull_symbols"].items()
             for symbol in symbols.split()
             if key in tree.by_key
         }
@@ -49,10 +49,10 @@ class Cues:
         for term, count in Counter(_terms(text)).items():
             if term in self._column and term not in left_out:
                 weights[self._column[term]] = math.log1p(count)
-        return self._uses @ unit(weights * self._rarity) / np.sqrt(self._uses.sum(axis=1) + 20)
+        return self._uses @ unit(weights * self._idf) / np.sqrt(self._uses.sum(axis=1) + 20)
 
-    def told_by(self, text: str) -> set[int]:
-        """The types of which the text has a whole telling phrase."""
+    def types_cued(self, text: str) -> set[int]:
+        """The types of which the text has a whole cue phrase."""
         terms = set(_terms(text))
         return {position for position, phrase in self._phrases if phrase <= terms}
 
@@ -62,23 +62,25 @@ class Cues:
         return next((self._symbols[symbol] for symbol in symbols if symbol in self._symbols), None)
 
     def nautical_words(self, text: str, besides: str = "") -> int:
+        """How many distinct nautical words the text has that `besides` lacks."""
         return len(self._nautical.intersection(_terms(text)).difference(_terms(besides)))
 
 
 def introduction(node: TypeNode) -> str:
+    """The type's label, synonyms and definition as one text."""
     also = f" ({', '.join(node.synonyms)})" if node.synonyms else ""
     return f"{node.label}{also}. {node.definition}".strip()
 
 
 def telling_words(node: TypeNode) -> str:
-    words_of = _written()["words"]
+    words_of = _cue_file()["words"]
     return ", ".join(words_of[key] for key in node.keys if key in words_of)
 
 
 @cache
-def listed(name: str) -> frozenset[str]:
+def word_list(name: str) -> frozenset[str]:
     """One of the lists of words in `cues.toml`, with their plurals."""
-    return frozenset(form for word in _written()[name].split() for form in (word, plural(word)))
+    return frozenset(form for word in _cue_file()[name].split() for form in (word, plural(word)))
 
 
 def _terms(text: str) -> list[str]:
@@ -86,5 +88,5 @@ def _terms(text: str) -> list[str]:
 
 
 @cache
-def _written() -> dict[str, Any]:
+def _cue_file() -> dict[str, Any]:
     return tomllib.loads(resources.files(__package__).joinpath("cues.toml").read_text("utf-8"))

@@ -8,7 +8,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from learning.descriptions.clauses import WORD, Phrases
-from learning.descriptions.cues import listed
+from learning.descriptions.cues import word_list
 from learning.descriptions.negation import ARTICLES, denials
 from learning.names import plural, type_names
 from learning.tree import TypeTree
@@ -29,7 +29,7 @@ CORRECTS = re.compile(
 )
 TIME_PREPOSITIONS = frozenset(["after", "before", "during", "since", "until"])
 SHORTEST_MISTYPED = 5
-TWO_SLIPS_FROM = 11
+TWO_EDITS_FROM = 11
 MOST_WORDS_FOR_TYPOS = 80
 
 
@@ -46,23 +46,21 @@ class Mention:
     is_defining: bool = False  # "was the lead ship of a class of destroyers"
     is_predicate: bool = False  # "was a Fletcher-class destroyer"
     is_quoted: bool = False  # A ship's own name, as in USS "Frigate Bird".
-    is_doubtful: bool = (
-        False  # An everyday word in a compound: "cargo pants", but also "heavy cargo".
-    )
+    is_doubtful: bool = False  # An everyday word in a compound: "cargo pants", "heavy cargo"
 
 
 class TypeFinder:
     def __init__(self, tree: TypeTree, vocabulary: Container[str] = ()) -> None:
-        """A word of the `vocabulary` is meant as it stands, and never taken for a typo."""
+        """A word of the `vocabulary` is never taken for a typo."""
         self._vocabulary = vocabulary
         names = [(node.default.label, node) for node in tree if node.default]
         names += type_names(tree.nodes)
-        spelt = [(WORD.findall(name.casefold()), tree.position[node.slug]) for name, node in names]
+        worded = [(WORD.findall(name.casefold()), tree.position[node.slug]) for name, node in names]
         self._phrases = Phrases(name for name, _ in names)
-        self._openings = {words[0] for words, _ in spelt if len(words) > 1}
-        self._longest = 1 + max((len(words) for words, _ in spelt), default=0)
-        self._types = {_plural(words): position for words, position in spelt if words}
-        self._types |= {"".join(words): position for words, position in spelt if words}
+        self._openings = {words[0] for words, _ in worded if len(words) > 1}
+        self._longest = 1 + max((len(words) for words, _ in worded), default=0)
+        self._types = {_plural(words): position for words, position in worded if words}
+        self._types |= {"".join(words): position for words, position in worded if words}
         self._by_initial: dict[str, list[str]] = {}
         for key in self._types:
             self._by_initial.setdefault(key[0], []).append(key)
@@ -83,7 +81,7 @@ class TypeFinder:
         for start, end, position, is_mistyped in spans:
             first, last = matches[start].start(), matches[end - 1].end()
             denial = next((each for each in denied if each.start <= first < each.end), None)
-            is_everyday = "".join(words[start:end]) in listed("everyday_names")
+            is_everyday = "".join(words[start:end]) in word_list("everyday_names")
             if is_everyday and denial and denial.is_absence:
                 continue  # A ship "without cargo" may well be a cargo ship.
             follows = start > 0 and text[matches[start - 1].end() : first] in (" ", "-")
@@ -117,27 +115,27 @@ class TypeFinder:
         while start < len(words):
             for end in range(min(start + self._longest, ends[start]), start, -1):
                 key = "".join(words[start:end])
-                meant = key if key in self._types else None
-                if meant is None and start < MOST_WORDS_FOR_TYPOS:
-                    meant = self._mistyped(words[start:end])
-                if meant is not None:
-                    yield start, end, self._types[meant], meant != key
+                name = key if key in self._types else None
+                if name is None and start < MOST_WORDS_FOR_TYPOS:
+                    name = self._nearest_name(words[start:end])
+                if name is not None:
+                    yield start, end, self._types[name], name != key
                     start = end - 1
                     break
             start += 1
 
-    def _mistyped(self, words: list[str]) -> str | None:
+    def _nearest_name(self, words: list[str]) -> str | None:
         key = "".join(words)
         is_real = all(
-            word in self._vocabulary or word in listed("lookalikes") or word.endswith("ed")
+            word in self._vocabulary or word in word_list("lookalikes") or word.endswith("ed")
             for word in words
         )
-        # A short word at either end would pass for a slip: "a tanker", "tanker in".
+        # A short word at either end would pass for a typo: "a tanker", "tanker in".
         if is_real or len(key) < SHORTEST_MISTYPED or min(len(words[0]), len(words[-1])) < 3:
             return None
-        slips = 2 if len(key) >= TWO_SLIPS_FROM else 1
+        edits = 2 if len(key) >= TWO_EDITS_FROM else 1
         names = self._by_initial.get(key[0], [])
-        best = process.extractOne(key, names, scorer=OSA.distance, score_cutoff=slips)
+        best = process.extractOne(key, names, scorer=OSA.distance, score_cutoff=edits)
         return best[0] if best else None
 
 

@@ -1,4 +1,4 @@
-"""The parts of an English text that say what a ship is not, or has not.
+"""Find the parts of an English text that say what a ship is not, or has not.
 
 As in NegEx, a cue opens a scope and certain words close it. Here the scope is one phrase, or a
 list of phrases.
@@ -44,7 +44,7 @@ RETRACTION = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # "Is the tanker moving? No" takes back the moving, and not the tanker.
-ASKED_ABOUT = re.compile(
+QUESTION_SUBJECT = re.compile(
     r"\s*(?:is|are|was|were|do|does|did|has)\s+the\s+(?:[\w-]+\s+){1,6}?(?=an?\s|[\w-]+\s*\?)",
     re.IGNORECASE,
 )
@@ -116,9 +116,9 @@ def for_encoder(text: str) -> str:
 
 def _retracted(text: str) -> Iterator[Denial]:
     for match in RETRACTION.finditer(text):
-        marks = SENTENCE_ENDS if match[0].startswith("?") else CLAUSE_ENDS
-        start = 1 + max(text.rfind(mark, 0, match.start()) for mark in marks)
-        subject = ASKED_ABOUT.match(text, start, match.end())
+        boundaries = SENTENCE_ENDS if match[0].startswith("?") else CLAUSE_ENDS
+        start = 1 + max(text.rfind(mark, 0, match.start()) for mark in boundaries)
+        subject = QUESTION_SUBJECT.match(text, start, match.end())
         yield Denial(subject.end() if subject else start, match.end())
 
 

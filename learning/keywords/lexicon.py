@@ -1,17 +1,19 @@
-"""The catalogue's words: which image has which, and how they are related. Part of a model."""
+"""The catalogue's words: which sighting has which, and how they are linked. Part of a model."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from learning.keywords import relations
-from learning.keywords.rows import Rows
 from learning.keywords.words import CaptionReader, spelled
 from learning.names import singular
+from learning.sparse_rows import positions
 from learning.tree import TypeTree
 
 MOST_WORDS = 20_000
@@ -20,13 +22,13 @@ MOST_LOOKED_UP = 3_000  # WordNet takes a few milliseconds a word.
 
 @dataclass(frozen=True, eq=False)
 class Lexicon:
-    # The types' labels in the tree's order, then the catalogue's other words, then words that are
-    # only related to those. The last can be asked for, as candidates, but are never offered.
+    # The keywords: the types' labels in the tree's order, then the catalogue's other words. After
+    # them come words that they only link to, which are scored as candidates alone.
     words: Sequence[str]
-    counts: np.ndarray  # How many images have each word that is offered.
-    image_ids: np.ndarray  # Ascending: the images that have any.
-    of_images: Rows  # Those images x words.
-    links: Rows  # Offered words x all words.
+    counts: np.ndarray  # How many sightings have each keyword.
+    sighting_ids: np.ndarray  # Ascending: those that have any.
+    occurrences: sparse.csr_array  # Those sightings x keywords.
+    links: sparse.csr_array  # Keywords x all words.
 
     @classmethod
     def of(
@@ -37,9 +39,9 @@ class Lexicon:
         look_up: relations.LookUp | None = None,
         kinds: Sequence[str] = (),
     ) -> "Lexicon":
-        """Both are by image id. Tags are kept whole: types' labels, and proposed terms.
+        """Captions and tags are by sighting id. Tags are kept whole: types' labels, and free terms.
 
-        `kinds` are further words to have at hand, whether or not any image has them.
+        `kinds` become keywords even if no sighting has them.
         """
         labels = [spelled(node.label) for node in tree]
         reader = CaptionReader(tree, captions.values())
@@ -62,11 +64,11 @@ class Lexicon:
             id: dict.fromkeys(sorted({column[form[w]] for w in found if form[w] in column}), 1.0)
             for id, found in written.items()
         }
-        image_ids = [id for id, row in rows.items() if row]
-        of_images = Rows.of(rows[id] for id in image_ids)
-        counts = np.bincount(of_images.columns, minlength=len(words))
-        links, outside = _link(words, tree, look_up)
-        return cls([*words, *outside], counts, np.array(image_ids, np.int64), of_images, links)
+        ids = np.array([id for id, row in rows.items() if row], np.int64)
+        occurrences = _matrix([row for row in rows.values() if row], len(words))
+        counts = np.bincount(occurrences.indices, minlength=len(words))
+        links, outside = _links(words, tree, look_up)
+        return cls([*words, *outside], counts, ids, occurrences, links)
 
     @cached_property
     def column(self) -> dict[str, int]:
@@ -79,31 +81,56 @@ class Lexicon:
         found = [self.column[form] for form in forms if form in self.column]
         return min(found, key=lambda column: column >= len(self.counts), default=None)
 
-    def rows_of(self, image_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The places in `image_ids` of those that have words, and their rows."""
-        rows = np.searchsorted(self.image_ids, image_ids)
-        places = np.flatnonzero(rows < len(self.image_ids))
-        places = places[self.image_ids[rows[places]] == image_ids[places]]
-        return places, rows[places]
+    @cached_property
+    def transitions(self) -> sparse.csr_array:
+        """Keywords x keywords: the probabilities of one step of a random walk along the links.
+
+        Where a word's links weigh less than one in all, the walk stays with the rest, so that a
+        word loses nothing for being unknown to WordNet.
+        """
+        links = self.links[:, : len(self.counts)].astype(float)
+        totals = links.sum(axis=1)
+        moving = sparse.diags_array(1 / np.maximum(totals, 1)) @ links
+        return moving + sparse.diags_array(1 - np.minimum(totals, 1))
+
+    def rows_of(self, sighting_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of the given sightings that have keywords, and their `occurrences` rows."""
+        rows = positions(self.sighting_ids, sighting_ids)
+        return np.flatnonzero(rows >= 0), rows[rows >= 0]
 
     def to_arrays(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-        arrays = {"counts": self.counts, "image_ids": self.image_ids}
-        for name in ("of_images", "links"):
-            arrays |= {f"{name}_{part}": a for part, a in vars(getattr(self, name)).items()}
+        arrays = {"counts": self.counts, "image_ids": self.sighting_ids}
+        for name, matrix in (("of_images", self.occurrences), ("links", self.links)):
+            arrays[f"{name}_starts"] = matrix.indptr.astype(np.int64)
+            arrays |= {f"{name}_columns": matrix.indices, f"{name}_values": matrix.data}
         return arrays, {"words": list(self.words)}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], manifest: dict[str, Any]) -> "Lexicon":
-        of_images, links = (
-            Rows(*(arrays[f"{name}_{part}"] for part in ("starts", "columns", "values")))
-            for name in ("of_images", "links")
+        words, counts = manifest["words"], arrays["counts"]
+        occurrences, links = (
+            _csr(*(arrays[f"{name}_{part}"] for part in ("values", "columns", "starts")), width)
+            for name, width in (("of_images", len(counts)), ("links", len(words)))
         )
-        return cls(manifest["words"], arrays["counts"], arrays["image_ids"], of_images, links)
+        return cls(words, counts, arrays["image_ids"], occurrences, links)
 
 
-def _link(
+def _csr(
+    values: np.ndarray, columns: np.ndarray, starts: np.ndarray, width: int
+) -> sparse.csr_array:
+    # With 64-bit starts, SciPy would copy the columns to match.
+    return sparse.csr_array((values, columns, starts.astype(np.int32)), (len(starts) - 1, width))
+
+
+def _matrix(rows: Sequence[Mapping[int, float]], width: int) -> sparse.csr_array:
+    values = np.fromiter(chain.from_iterable(row.values() for row in rows), np.float32)
+    columns = np.fromiter(chain.from_iterable(rows), np.int32)
+    return _csr(values, columns, np.cumsum([0, *map(len, rows)]), width)
+
+
+def _links(
     words: Sequence[str], tree: TypeTree, look_up: relations.LookUp | None
-) -> tuple[Rows, list[str]]:
+) -> tuple[sparse.csr_array, list[str]]:
     """The words' links, and the further words that those lead to."""
     in_tree = relations.from_tree(tree)
     column = {word: number for number, word in enumerate(words)}
@@ -123,4 +150,4 @@ def _link(
         row = {column_of(other): weight for other, weight in reversed(related.items())}
         row.pop(number, None)
         rows.append(row)
-    return Rows.of(rows), list(outside)
+    return _matrix(rows, len(words) + len(outside)), list(outside)

@@ -1,4 +1,4 @@
-"""Which of a caption's words are names or numbers. Those hold for one ship, and no other photo."""
+"""Find the proper names and numbers in a caption, which describe no other photo."""
 
 from collections.abc import Container, Sequence
 from functools import lru_cache
@@ -34,7 +34,7 @@ def proper_names(
 ) -> list[bool]:
     """A flag for each word of one caption. `ends` are those of its phrases.
 
-    Capitals tell most. Where they cannot, a word must be in the English dictionary. Lower-case
+    Capitals decide where they can. Otherwise a word must be in the English dictionary. Lower-case
     words are looked up only in an English text on a ship, so that other languages keep theirs.
     `uncapitalised` has the words that are written in lower case elsewhere.
     """

@@ -1,4 +1,4 @@
-"""Which words a word speaks for: by WordNet where it is installed, and by the tagset's tree."""
+"""Weighted links from a word to the words it implies, in the tagset's tree and in WordNet."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -24,13 +24,13 @@ LEAST_DEPTH = 5
 def from_tree(tree: TypeTree) -> dict[str, dict[str, float]]:
     related: dict[str, dict[str, float]] = defaultdict(dict)
     for node in tree:
-        meant = dict.fromkeys(ANY_TYPE, SYNONYM * HYPERNYM) | {
+        implied = dict.fromkeys(ANY_TYPE, SYNONYM * HYPERNYM) | {
             spelled(name): SYNONYM * HYPERNYM**steps
             for steps, slug in reversed(list(enumerate(reversed(tree.path(node.slug)))))
             for name in (tree[slug].label, *tree[slug].synonyms)
         }
         for name in (node.label, *node.synonyms):
-            related[spelled(name)] |= meant
+            related[spelled(name)] |= implied
     return related
 
 
@@ -54,13 +54,13 @@ def _in_wordnet(term: str) -> Related:
     found = (
         (spelled(name), weight / 2**rank)
         for rank, sense in enumerate(senses)
-        for synset, weight in _around(sense)
+        for synset, weight in _related_synsets(sense)
         for name in synset.lemma_names()
     )
     return strongest(found)
 
 
-def _around(sense: Any) -> Iterator[tuple[Any, float]]:
+def _related_synsets(sense: Any) -> Iterator[tuple[Any, float]]:
     yield sense, SYNONYM
     for above, steps in sense.hypernym_distances():
         if steps and above.min_depth() >= LEAST_DEPTH:

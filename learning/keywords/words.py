@@ -41,7 +41,7 @@ class CaptionReader:
         self._uncapitalised = {word.strip(".,;!?()") for word in written if word.islower()}
 
     def read(self, caption: str) -> Iterator[str]:
-        """The words for what is seen: no names, no numbers, and nothing that it denies."""
+        """The caption's keywords, without proper names, numbers or what it denies."""
         text = negation.split(_ADDRESS.sub(" ", unicodedata.normalize("NFKC", caption)))[0]
         matches = list(_WORD.finditer(text))
         words, ends = [match[0].lower() for match in matches], self._phrases.ends(matches)

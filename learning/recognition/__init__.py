@@ -1,1 +1,1 @@
-"""What a photo shows, and whether it matters: an SVM and a fuzzy ontology."""
+"""Recognise the kind of object in a photo with an SVM, and advise by a fuzzy ontology."""

@@ -110,9 +110,11 @@ class Ontology:
             _check_names(f"The rule '{rule.name}'", rule.when, known)
 
     @property
-    def lessons(self) -> list[Any]:
+    def training_inputs(self) -> list[Any]:
         """The part that a model learns from. The rest takes effect without training."""
         return [(kind.name, [*kind.synonyms], [*kind.looks]) for kind in self.kinds]
+
+    lessons = training_inputs  # OLD NAMES
 
     @property
     def kind_names(self) -> list[str]:

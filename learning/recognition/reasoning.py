@@ -1,4 +1,4 @@
-"""From what a photo may show to its kind, its degrees of membership, and advice."""
+"""Fuzzy inference: from a photo's probabilities to its kind, class memberships and advice."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -52,21 +52,25 @@ class Reasoner:
         self._degrees = {each.name: values[each.name] for each in ontology.classes}
         self._truths = [fuzzy.evaluate(fuzzy.parse(rule.when), values) for rule in ontology.rules]
 
-    def recognize(self, outcomes: np.ndarray, otherwise: Mapping[str, float]) -> Recognition:
-        """`outcomes` are the classifier's; `otherwise` shares its "no vessel" among the kinds."""
-        chances = np.append(outcomes[:-1], np.zeros(len(self.kinds)))
-        for name, chance in otherwise.items():
+    def recognize(self, outcomes: np.ndarray, if_no_vessel: Mapping[str, float]) -> Recognition:
+        """`outcomes` are the classifier's probabilities, and `if_no_vessel` the recognizer's."""
+        probabilities = np.append(outcomes[:-1], np.zeros(len(self.kinds)))
+        for name, probability in if_no_vessel.items():
             kind = self.kinds.index(name if name in self.kinds else OTHER)
-            chances[self._types + kind] += outcomes[-1] * chance
-        side = (np.arange(len(chances)) >= self._types) == shows_no_vessel(outcomes)
-        best = int(np.argmax(self._is_kind @ (chances * side)))
-        totals = (self._is_kind @ chances).clip(0, 1).round(4).tolist()
+            probabilities[self._types + kind] += outcomes[-1] * probability
+        side = (np.arange(len(probabilities)) >= self._types) == shows_no_vessel(outcomes)
+        best = int(np.argmax(self._is_kind @ (probabilities * side)))
+        totals = (self._is_kind @ probabilities).clip(0, 1).round(4).tolist()
         tried = zip(self.ontology.rules, self._truths, strict=True)
-        rule = next((rule for rule, truth in tried if truth @ chances >= rule.threshold), UNSURE)
+        rule = next(
+            (rule for rule, truth in tried if truth @ probabilities >= rule.threshold), UNSURE
+        )
         return Recognition(
             kind=self.kinds[best],
             confidence=totals[best],
-            memberships={n: min(round(float(d @ chances), 4), 1) for n, d in self._degrees.items()},
+            memberships={
+                n: min(round(float(d @ probabilities), 4), 1) for n, d in self._degrees.items()
+            },
             advice=rule.advice,
             rule=rule.name,
             condition=rule.when,

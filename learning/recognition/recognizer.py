@@ -9,17 +9,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from learning.classifier.zero_shot import EmbedTexts
-from learning.probabilities import log_sum_exp, softmax
 from learning.recognition.ontology import VESSEL, WATER, Ontology
 from learning.recognition.svm import Svm, signs_of
 
 SHARPNESS = 60.0  # Logits for a cosine of one.
 TEXT_COST = 0.3
-TEXT_LOGITS = 8.0  # For a margin of one in the machine that is trained on the descriptions,
+TEXT_LOGITS = 8.0  # For a margin of one in the SVM that is trained on the descriptions,
 LOGITS_A_MARGIN = 6.0  # and in the one that is trained on votes.
-SUREST = 1.25  # Descriptions give no wider margin, so that a few votes can overturn them.
+WIDEST_MARGIN = 1.25  # From descriptions alone, so that a few votes can overturn them.
 VOTE_DECAY = 4.0
 MOST_VOTED = 1500
 
@@ -27,60 +27,64 @@ MOST_VOTED = 1500
 @dataclass(frozen=True, eq=False)
 class Recognizer:
     kinds: Sequence[str]  # Water, then the kinds of object other than vessel.
-    looks: np.ndarray  # The embedded descriptions,
-    look_kinds: np.ndarray  # and whose each is.
-    described: Svm
-    voted: Svm
+    prompts: np.ndarray  # The kinds' descriptions, embedded.
+    prompt_kinds: np.ndarray  # Ascending: each one's position in `kinds`.
+    text_svm: Svm
+    vote_svm: Svm
 
     @classmethod
     def fit(
-        cls, ontology: Ontology, embed_texts: EmbedTexts, embeddings: np.ndarray, named: list[str]
+        cls, ontology: Ontology, embed_texts: EmbedTexts, embeddings: np.ndarray, voted: list[str]
     ) -> "Recognizer":
-        """`named` is the kind that people gave each embedding."""
+        """`voted` is the kind that people gave each embedding."""
         kinds = [WATER, *(name for name in ontology.kind if name not in (WATER, VESSEL))]
-        texts = [[f"a photo of {look}." for look in ontology.kind[name].looks] for name in kinds]
-        looks = embed_texts([text for each in texts for text in each])
-        look_kinds = np.repeat(np.arange(len(kinds)), [*map(len, texts)])
-        described = Svm.fit(looks, signs_of(look_kinds, len(kinds)), None, TEXT_COST)
-        unvoted = Svm(looks[:0], np.zeros((0, len(kinds)), np.float32), VOTE_DECAY)
-        fresh = cls(kinds, looks, look_kinds, described, unvoted)
+        texts = [[f"a photo of {each}." for each in ontology.kind[name].looks] for name in kinds]
+        prompts = embed_texts([text for each in texts for text in each])
+        prompt_kinds = np.repeat(np.arange(len(kinds)), [*map(len, texts)])
+        text_svm = Svm.fit(prompts, signs_of(prompt_kinds, len(kinds)), None, TEXT_COST)
+        unvoted = Svm(prompts[:0], np.zeros((0, len(kinds)), np.float32), VOTE_DECAY)
+        zero_shot = cls(kinds, prompts, prompt_kinds, text_svm, unvoted)
 
-        rows = np.random.default_rng(0).permutation(len(named))[:MOST_VOTED]
-        labels = np.array([kinds.index(named[row]) for row in rows], int)
+        rows = np.random.default_rng(0).permutation(len(voted))[:MOST_VOTED]
+        labels = np.array([kinds.index(voted[row]) for row in rows], int)
         signs = signs_of(labels, len(kinds))
         signs[labels == 0, 1:] = 0  # Water says nothing of what an object would be.
-        start = fresh.margins(embeddings[rows])
-        return replace(fresh, voted=Svm.fit(embeddings[rows], signs, VOTE_DECAY, start=start))
+        start = zero_shot.margins(embeddings[rows])
+        vote_svm = Svm.fit(embeddings[rows], signs, VOTE_DECAY, start=start)
+        return replace(zero_shot, vote_svm=vote_svm)
 
-    def predict(self, embeddings: np.ndarray) -> np.ndarray:
-        """Images x kinds: probabilities, given that there is no vessel."""
-        logits = LOGITS_A_MARGIN * self.margins(embeddings)
-        water = (1 + np.tanh(logits[:, :1] / 2)) / 2
-        return np.hstack([water, (1 - water) * softmax(logits[:, 1:] / 2)])
+    def kind_probabilities(self, embedding: np.ndarray) -> dict[str, float]:
+        """Each kind's probability, given that the photo shows no vessel."""
+        logits = LOGITS_A_MARGIN * self.margins(embedding[None])[0]
+        water = expit(logits[0])
+        probabilities = np.append(water, (1 - water) * softmax(logits[1:] / 2))
+        return dict(zip(self.kinds, probabilities.tolist(), strict=True))
 
-    def shares(self, embedding: np.ndarray) -> dict[str, float]:
-        return dict(zip(self.kinds, self.predict(embedding[None])[0].tolist(), strict=True))
+    shares = kind_probabilities  # OLD NAMES
 
     def margins(self, embeddings: np.ndarray) -> np.ndarray:
         """Water against the likeliest object, then each kind of object against its best rival."""
-        cosines = SHARPNESS * embeddings @ self.looks.T
-        each = [log_sum_exp(cosines[:, self.look_kinds == n]) for n in range(len(self.kinds))]
-        logits = np.hstack(each) + TEXT_LOGITS * self.described.margins(embeddings)
+        starts = np.searchsorted(self.prompt_kinds, range(len(self.kinds)))
+        logits = np.logaddexp.reduceat(SHARPNESS * embeddings @ self.prompts.T, starts, axis=1)
+        logits += TEXT_LOGITS * self.text_svm.margins(embeddings)
         rivals = np.sort(np.hstack([logits[:, 1:], logits.min(axis=1, keepdims=True)]), axis=1)
         leads = logits - rivals[:, -1:]
         leads[:, 1:] += (leads[:, 1:] == 0) * (rivals[:, -1:] - rivals[:, -2:-1])
-        return (leads / LOGITS_A_MARGIN).clip(-SUREST, SUREST) + self.voted.margins(embeddings)
+        text_margins = (leads / LOGITS_A_MARGIN).clip(-WIDEST_MARGIN, WIDEST_MARGIN)
+        return text_margins + self.vote_svm.margins(embeddings)
 
     def to_arrays(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-        arrays = {"looks": self.looks, "look_kinds": self.look_kinds}
-        for name, svm in (("described", self.described), ("voted", self.voted)):
+        arrays = {"looks": self.prompts, "look_kinds": self.prompt_kinds}
+        for name, svm in (("described", self.text_svm), ("voted", self.vote_svm)):
             arrays |= {f"{name}_support": svm.support, f"{name}_weights": svm.weights}
-        return arrays, {"kinds": list(self.kinds), "decay": self.voted.decay}
+        return arrays, {"kinds": list(self.kinds), "decay": self.vote_svm.decay}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], about: dict[str, Any]) -> "Recognizer":
-        described, voted = (
+    def from_arrays(
+        cls, arrays: Mapping[str, np.ndarray], manifest: dict[str, Any]
+    ) -> "Recognizer":
+        svms = (
             Svm(arrays[f"{name}_support"], arrays[f"{name}_weights"], decay)
-            for name, decay in (("described", None), ("voted", about["decay"]))
+            for name, decay in (("described", None), ("voted", manifest["decay"]))
         )
-        return cls(about["kinds"], arrays["looks"], arrays["look_kinds"], described, voted)
+        return cls(manifest["kinds"], arrays["looks"], arrays["look_kinds"], *svms)

@@ -73,7 +73,7 @@ def _by_type(results: Index, tree: TypeTree) -> list[ReferenceClass]:
 def _by_word(results: Index, lexicon: Lexicon, types: int) -> Iterator[ReferenceClass]:
     """Words that are frequent here, and more so than in the whole catalogue, come first."""
     worded, rows = lexicon.rows_of(results.image_ids)
-    places, columns, _ = lexicon.of_images.entries(rows)
+    places, columns = lexicon.occurrences[rows].nonzero()
     words, counts = np.unique(columns[columns >= types], return_counts=True)
     telling = counts * np.sqrt(counts / lexicon.counts[words])
     usable = (counts >= FEWEST_WITH_WORD) & (counts <= WIDEST_WORD * len(results))

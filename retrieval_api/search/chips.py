@@ -1,4 +1,4 @@
-"""A text's reference classes, each as the narrower query that it stands for."""
+"""The chips that narrow a text search to one of its reference classes: a type or a keyword."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,27 +27,27 @@ class Chip:
 def chips_for(answer: Answer) -> list[Chip]:
     """Types first, the commonest leading, then words. Empty for a query without a text."""
     pool = pool_of(answer)
-    return [*_of_types(answer, pool), *_of_words(answer, pool)] if pool else []
+    return [*_type_chips(answer, pool), *_word_chips(answer, pool)] if pool else []
 
 
-def _of_types(answer: Answer, pool: Pool) -> list[Chip]:
-    now, query = answer.catalogue, answer.query
-    is_result = ~ranking.left_out(now, query)
+def _type_chips(answer: Answer, pool: Pool) -> list[Chip]:
+    catalogue, query = answer.catalogue, answer.query
+    is_result = ~ranking.left_out(catalogue, query)
     chips = [
-        Chip(now.tree[slug].label, slug, int(is_result[rows].sum()), query.text, slug)
-        for slug, rows in ranking.rows_by_type(now, pool).items()
+        Chip(catalogue.tree[slug].label, slug, int(is_result[rows].sum()), query.text, slug)
+        for slug, rows in ranking.rows_by_type(catalogue, pool).items()
         if slug != query.narrow and len(rows) < len(pool.rows)
     ]
     chips.sort(key=lambda chip: (-chip.images, chip.keyword))
     return [chip for chip in chips[:MOST_TYPES] if chip.images >= FEWEST_IMAGES]
 
 
-def _of_words(answer: Answer, pool: Pool) -> Iterator[Chip]:
-    now, query = answer.catalogue, answer.query
-    asked = {*spelled(query.text).split(), *CaptionReader(now.tree).read(query.text)}
-    asked |= {singular(word, now.model.lexicon.column) for word in asked}
+def _word_chips(answer: Answer, pool: Pool) -> Iterator[Chip]:
+    catalogue, query = answer.catalogue, answer.query
+    in_query = {*spelled(query.text).split(), *CaptionReader(catalogue.tree).read(query.text)}
+    in_query |= {singular(word, catalogue.model.lexicon.column) for word in in_query}
     for each in pool.space.expansions:
         text = f"{query.text} {each.keyword}"
-        is_new_word = each.slug is None and each.keyword and each.keyword not in asked
+        is_new_word = each.slug is None and each.keyword and each.keyword not in in_query
         if is_new_word and len(text) <= limits.TEXT_CHARACTERS:
             yield Chip(each.keyword, None, int(each.members.sum()), text, query.narrow)

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from learning.keywords import ranking, relations
 from learning.keywords.lexicon import Lexicon
-from learning.keywords.rows import Rows
 from learning.keywords.words import CaptionReader
 from learning.tree import default_tree
 from lsa_engine.space import unit
@@ -19,10 +18,10 @@ def lexicon_of(*captions, look_up=None):
     return Lexicon.of(TREE, dict(enumerate(captions, 1)), {}, look_up)
 
 
-def chances_of(lexicon, given):
-    chances = np.zeros(len(lexicon.counts))
-    chances[[lexicon.find(word) for word in given]] = list(given.values())
-    return chances
+def probabilities_of(lexicon, given):
+    probabilities = np.zeros(len(lexicon.counts))
+    probabilities[[lexicon.find(word) for word in given]] = list(given.values())
+    return probabilities
 
 
 @pytest.mark.parametrize(
@@ -87,18 +86,31 @@ def test_any_captions_make_a_lexicon_that_survives_storage(captions):
     again = Lexicon.from_arrays(*lexicon.to_arrays())
     assert again.words == lexicon.words
     assert len(set(again.words)) == len(again.words)
-    assert again.counts.sum() == len(again.of_images.columns)
+    assert again.counts.sum() == again.occurrences.nnz
+    assert (again.links != lexicon.links).nnz == 0
 
 
 @quick
 @given(st.integers(0, 2**32))
-def test_sparse_rows_sum_as_dense_ones_do(seed):
+def test_neighbours_vote_as_a_dense_weighted_sum(seed):
     rng = np.random.default_rng(seed)
-    dense = rng.random((6, 9)) * (rng.random((6, 9)) < 0.3)
-    rows = Rows.of({column: row[column] for column in np.flatnonzero(row)} for row in dense)
+    words = np.array(["fog", "quay", "smoke", "crane", "sunset", "ice"])
+    dense = (rng.random((6, 6)) < 0.3) | np.eye(6, dtype=bool)
+    lexicon = lexicon_of(*(" ".join(words[row]) for row in dense))
     chosen = rng.integers(6, size=rng.integers(5))
     weights = rng.normal(size=len(chosen))
-    assert np.allclose(rows.weighted_sum(chosen, weights, 9), weights @ dense[chosen], atol=1e-6)
+    found = ranking.neighbour_vote(lexicon, chosen, weights)[[*map(lexicon.find, words)]]
+    assert np.allclose(found, (weights @ dense[chosen]).clip(0, 1), atol=1e-6)
+
+
+def test_a_stored_lexicon_finds_a_box_by_its_id_and_copies_no_columns():
+    box = 2**40
+    arrays, manifest = Lexicon.of(TREE, {7: "fog"}, {box: ["crane"]}).to_arrays()
+    lexicon = Lexicon.from_arrays(arrays, manifest)
+    found, rows = lexicon.rows_of(np.array([8, box, box + 1]))
+    assert found.tolist() == [1]
+    assert lexicon.occurrences[rows].indices.tolist() == [lexicon.find("crane")]
+    assert np.shares_memory(lexicon.occurrences.indices, arrays["of_images_columns"])
 
 
 def test_a_plural_joins_its_singular_only_where_both_are_used():
@@ -117,13 +129,19 @@ def test_ten_copies_of_a_neighbour_count_hardly_more_than_one():
 
 def test_a_rare_word_goes_before_a_common_one_as_likely_but_not_before_a_certain_one():
     lexicon = lexicon_of(*["sea sky"] * 300, "fog")
-    chances = chances_of(lexicon, {"sea": 0.5, "fog": 0.5, "sky": 1})
-    assert [k.word for k in ranking.best(lexicon, chances, 5)] == ["sky", "fog", "sea"]
+    probabilities = probabilities_of(lexicon, {"sea": 0.5, "fog": 0.5, "sky": 1})
+    assert [k.word for k in ranking.top_keywords(lexicon, probabilities, 5)] == [
+        "sky",
+        "fog",
+        "sea",
+    ]
 
 
 def test_without_wordnet_the_walk_climbs_the_tagset():
     lexicon = lexicon_of("fog")
-    scores = ranking.concept_rank(lexicon, chances_of(lexicon, {"tanker": 0.8, "fog": 0.5}), 0.3)
+    scores = ranking.concept_rank(
+        lexicon, probabilities_of(lexicon, {"tanker": 0.8, "fog": 0.5}), 0.3
+    )
     assert 0 < scores[lexicon.find("cargo ship")] < scores[lexicon.find("tanker")]
     assert scores[lexicon.find("warship")] == 0
     assert scores[lexicon.find("fog")] == pytest.approx(0.5)
@@ -133,20 +151,25 @@ def test_without_wordnet_the_walk_climbs_the_tagset():
 @given(st.integers(0, 2**32), st.floats(0, 0.9))
 def test_the_walk_neither_makes_nor_loses_walkers(seed, walk):
     lexicon = lexicon_of("freighter oiler fog")
-    chances = np.random.default_rng(seed).random(len(lexicon.counts)) ** 8
-    scores = ranking.concept_rank(lexicon, chances, walk)
+    probabilities = np.random.default_rng(seed).random(len(lexicon.counts)) ** 8
+    scores = ranking.concept_rank(lexicon, probabilities, walk)
     assert scores.min() >= 0
-    assert scores.sum() == pytest.approx(chances.sum())
+    assert scores.sum() == pytest.approx(probabilities.sum())
 
 
 def test_wordnet_lets_synonyms_hypernyms_and_parts_speak_for_candidates(wordnet):
     lexicon = lexicon_of("harbour whales", look_up=relations.from_wordnet(TREE))
-    chances = chances_of(lexicon, {"harbour": 0.9, "whales": 0.9})
-    found = ranking.among(lexicon, chances, ["banana", "Harbor", "cetacean", "dock", "whale"])
+    probabilities = probabilities_of(lexicon, {"harbour": 0.9, "whales": 0.9})
+    found = ranking.score_candidates(
+        lexicon, probabilities, ["banana", "Harbor", "cetacean", "dock", "whale"]
+    )
     scores = {keyword.word: keyword.score for keyword in found}
     assert scores["whale"] > scores["Harbor"] > scores["dock"] > scores["banana"] == 0
     assert scores["cetacean"] > 0
-    assert {k.word for k in ranking.best(lexicon, chances, 10)} == {"harbour", "whales"}
+    assert {k.word for k in ranking.top_keywords(lexicon, probabilities, 10)} == {
+        "harbour",
+        "whales",
+    }
 
 
 def test_a_type_keeps_its_own_sense_in_wordnet(wordnet):
