@@ -108,10 +108,12 @@ class Lexicon:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], manifest: dict[str, Any]) -> "Lexicon":
         words, counts = manifest["words"], arrays["counts"]
-        occurrences, links = (
-            _csr(*(arrays[f"{name}_{part}"] for part in ("values", "columns", "starts")), width)
-            for name, width in (("of_images", len(counts)), ("links", len(words)))
-        )
+
+        def matrix(name: str, width: int) -> sparse.csr_array:
+            values, columns = arrays[f"{name}_values"], arrays[f"{name}_columns"]
+            return _csr(values, columns, arrays[f"{name}_starts"], width)
+
+        occurrences, links = matrix("of_images", len(counts)), matrix("links", len(words))
         return cls(words, counts, arrays["image_ids"], occurrences, links)
 
 
