@@ -10,9 +10,9 @@ import numpy as np
 from platformdirs import user_cache_path
 from tqdm import tqdm
 
-from learning import model as learning
 from learning.index.exact import Index
 from learning.keywords.relations import LookUp
+from learning.model import Examples, Model, train
 from learning.tree import TypeTree, default_tree
 from tools.harness.folders import DATA
 from vision.decoding.decode import decode
@@ -46,18 +46,18 @@ def trained(
     slugs: Sequence[str | None] | None = None,
     captions: Sequence[str] | None = None,
     look_up: LookUp | None = None,
-) -> tuple[learning.Model, Index]:
+) -> tuple[Model, Index]:
     """The product's model of these images, of which those with a slug have a vote for it."""
     named = np.array(slugs or [None] * len(embeddings))[:, None] == np.array(TREE.slugs)
     # A vote for a parent means those of its children that nobody names.
     below = TREE.covers & ~np.eye(len(TREE), dtype=bool) & named.any(axis=0)
     allowed = np.pad(named @ (TREE.covers & ~(below @ TREE.covers)), ((0, 0), (0, 1)))
     ids, trust = np.arange(len(embeddings)) + 1, np.ones(len(embeddings), np.float32)
-    examples = learning.Examples(
-        ids, embeddings, allowed, named.astype(np.float32), trust, named.any(axis=1), captions
+    examples = Examples(
+        ids, embeddings, allowed, named.astype(np.float32), trust, named.any(axis=1), ids, captions
     )
-    model = learning.train(TREE, [], examples, embed_texts, look_up=look_up)
-    return model, Index(ids, embeddings, model.places.semantics[:], model.places.beliefs[:])
+    model = train(TREE, [], examples, embed_texts, look_up=look_up)
+    return model, Index(ids, model.vectors.spaces(embeddings)).subset(slice(None))
 
 
 @cache

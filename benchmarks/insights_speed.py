@@ -14,7 +14,7 @@ from learning.keywords import ranking
 from learning.query_vectors import QueryEncoder
 from learning.recognition.ontology import default_ontology
 from learning.recognition.reasoning import Reasoner
-from learning.reranking.pool import Pools
+from learning.reranking.pool import PoolCache
 from lsa_engine.space import unit
 from tools.harness.folders import DATA
 
@@ -32,24 +32,24 @@ def milliseconds(copies: int) -> list[object]:
 
     photo, everything, [text] = embeddings[0], np.ones(len(index), bool), embed_texts(["boat"])
     outcomes = model.classifier.predict(photo[None])[0]
-    probe = QueryEncoder(model).text(text, model.reader.read("boat", text), "hybrid")
+    query = QueryEncoder(model).text(text, model.reader.read("boat", text), "hybrid")
     clicked = QueryEncoder(model).photo(photo, outcomes)
-    annotator, pools = KeywordAnnotator(model, index), Pools(model, index)
+    annotator, pools = KeywordAnnotator(model, index), PoolCache(model, index)
     reasoner = Reasoner(default_ontology(), TREE)
 
     def annotate() -> None:
-        chances = annotator.chances(photo, outcomes, annotator.neighbours(photo, everything))
-        ranking.best(model.lexicon, chances, 10)
+        probabilities = annotator.chances(photo, outcomes, annotator.neighbours(photo, everything))
+        ranking.best(model.lexicon, probabilities, 10)
 
-    def click(kept: Pools) -> None:
-        pool = kept.for_text(probe, everything)
+    def click(kept: PoolCache) -> None:
+        pool = kept.for_text(query, everything)
         assert pool is not None
         pool.parts_with_signatures(clicked, photo, outcomes)
 
     works = (
-        lambda: index.rank(probe, 5, everything),
+        lambda: index.rank(query, 5, everything),
         annotate,
-        lambda: click(Pools(model, index)),
+        lambda: click(PoolCache(model, index)),
         lambda: click(pools),
         lambda: reasoner.recognize(outcomes, model.recognizer.shares(photo)),
     )

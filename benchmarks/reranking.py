@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.common import print_table
 from benchmarks.embedded import embed_texts, embedded_photos, trained
 from learning.query_vectors import QueryEncoder
-from learning.reranking.pool import SIGNATURE_SHARE, Pools
+from learning.reranking.pool import SIGNATURE_SHARE, PoolCache
 
 TOP, FEWEST_OF_TYPE = 20, 10
 SETS = (
@@ -40,21 +40,22 @@ def rows(tagged_share: float) -> Iterator[tuple]:
         tagged = np.random.default_rng(0).random(len(held)) < tagged_share
         model, index = trained(embeddings[held], np.where(tagged, slugs, "").tolist())
         for text, embedding in zip(texts, embed_texts(texts), strict=True):
-            prober = QueryEncoder(model)
-            probe = prober.text(embedding, model.reader.read(text, embedding), "hybrid")
-            pool = Pools(model, index).for_text(probe, np.ones(len(index), bool))
+            query_encoder = QueryEncoder(model)
+            query = query_encoder.text(embedding, model.reader.read(text, embedding), "hybrid")
+            pool = PoolCache(model, index).for_text(query, np.ones(len(index), bool))
             assert pool is not None
             results = pool.results
             clicks = [
-                (prober.image(visual, lsa, chances, "hybrid"), visual, chances)
-                for visual, lsa, chances in zip(
-                    results.visual, results.lsa, results.type, strict=True
-                )
+                (query_encoder.indexed(vectors, "hybrid"), vectors["visual"], vectors["type"])
+                for vectors in map(results.vectors_at, range(len(results)))
             ]
             apart = np.stack([np.eye(pool.signatures.shape[1]) / 2] * 2)
             uncorrelated = replace(pool, space=replace(pool.space, correlations=apart))
             ways = ((uncorrelated, 1), (pool, 1), (pool, 0), (pool, SIGNATURE_SHARE))
-            rankings = [pool.text_parts.sum(axis=1), results.visual @ results.visual.T]
+            rankings = [
+                pool.text_parts.sum(axis=1),
+                results.spaces["visual"] @ results.spaces["visual"].T,
+            ]
             rankings += [
                 np.sum([each.parts_with_signatures(*click, share) for click in clicks], axis=2)
                 for each, share in ways

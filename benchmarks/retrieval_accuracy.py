@@ -19,12 +19,12 @@ import lsa_engine
 from benchmarks.common import print_table
 from benchmarks.embedded import TREE, embed_texts, embedded_photos, trained
 from kb.articles.cleaning import clean_article
-from learning import model as learning
 from learning.classifier import photo_classifier
 from learning.classifier.decision import Decider, nearest_listed, shows_no_vessel
 from learning.descriptions.negation import for_encoder
 from learning.index.exact import Index
 from learning.metrics import scoring
+from learning.model import ArticleText, Examples, Model, train
 from tools.harness.folders import DATA
 
 DRAWS = 10
@@ -58,19 +58,23 @@ class Photos:
         return self[np.concatenate(chosen)]
 
 
-def scores(model: learning.Model, index: Index, labels: np.ndarray, test: Photos) -> dict[str, Any]:
+def scores(model: Model, index: Index, labels: np.ndarray, test: Photos) -> dict[str, Any]:
     truth = np.searchsorted(test.types, test.slugs)
-    chances = model.classifier.predict(test.embeddings)
-    trial = scoring.Trial(test.types, truth, test.embeddings, chances, np.full(len(truth), -1))
-    return scoring.score(model, trial, index, np.searchsorted(test.types, labels), embed_texts)
+    probabilities = model.classifier.predict(test.embeddings)
+    photos = scoring.LabelledPhotos(
+        test.types, truth, test.embeddings, probabilities, np.full(len(truth), -1)
+    )
+    return scoring.score(
+        model, photos, index, np.searchsorted(test.types, labels), index.sighting_ids, embed_texts
+    )
 
 
-def accuracy(chances: np.ndarray, test: Photos) -> float:
-    chosen = (chances @ nearest_listed(TREE, test.types)).argmax(axis=1)
+def accuracy(probabilities: np.ndarray, test: Photos) -> float:
+    chosen = (probabilities @ nearest_listed(TREE, test.types)).argmax(axis=1)
     return float(np.mean(np.array(test.types)[chosen] == test.slugs))
 
 
-def right_among_all(model: learning.Model, test: Photos, folders: list[str]) -> np.ndarray:
+def right_among_all(model: Model, test: Photos, folders: list[str]) -> np.ndarray:
     """A type below the true one counts, unless it has a folder of its own."""
     listed, decider = nearest_listed(TREE, folders), Decider(TREE)
     answers = (decider.decide(row).predicted for row in model.classifier.predict(test.embeddings))
@@ -82,7 +86,7 @@ def right_among_all(model: learning.Model, test: Photos, folders: list[str]) -> 
     )
 
 
-def with_few_tags(model: learning.Model, few: Photos, test: Photos) -> float:
+def with_few_tags(model: Model, few: Photos, test: Photos) -> float:
     allowed = nearest_listed(TREE, few.types).T[np.searchsorted(few.types, few.slugs)]
     fitted = photo_classifier.fit(model.classifier.prior, few.embeddings, allowed)
     return accuracy(fitted.predict(test.embeddings), test)
@@ -97,30 +101,30 @@ def one_prompt_a_type(test: Photos) -> float:
     return max(float(np.mean(each == test.slugs)) for each in chosen)
 
 
-def regression_or_svm(train: Photos, test: Photos) -> float:
+def regression_or_svm(training: Photos, test: Photos) -> float:
     regression = LogisticRegressionCV(
         Cs=[10, 100, 1000], cv=3, l1_ratios=[0], scoring="accuracy", use_legacy_attributes=False
     )
-    fitted = (each.fit(train.embeddings, train.slugs) for each in (regression, SVC(C=10)))
+    fitted = (each.fit(training.embeddings, training.slugs) for each in (regression, SVC(C=10)))
     return max(each.score(test.embeddings, test.slugs) for each in fitted)
 
 
-def nearest_neighbours(train: Photos, test: Photos) -> float:
-    nearest = np.argsort(-test.embeddings @ train.embeddings.T, axis=1)[:, :5]
-    return float(np.mean(train.slugs[nearest] == test.slugs[:, None]))
+def nearest_neighbours(training: Photos, test: Photos) -> float:
+    nearest = np.argsort(-test.embeddings @ training.embeddings.T, axis=1)[:, :5]
+    return float(np.mean(training.slugs[nearest] == test.slugs[:, None]))
 
 
-def photo_rows(train: Photos, test: Photos, empty: learning.Model) -> Iterator[Row]:
+def photo_rows(training: Photos, test: Photos, empty: Model) -> Iterator[Row]:
     """With few tags or none, the rest of the catalogue is there untagged."""
-    fresh = trained(train.embeddings)[0]
-    result = scores(*trained(train.embeddings, train.slugs.tolist()), train.slugs, test)
+    fresh = trained(training.embeddings)[0]
+    result = scores(*trained(training.embeddings, training.slugs.tolist()), training.slugs, test)
     untagged = accuracy(fresh.classifier.predict(test.embeddings), test)
-    types = len(train.types)
-    fives = [train.draw([5] * types, seed) for seed in range(DRAWS)]
+    types = len(training.types)
+    fives = [training.draw([5] * types, seed) for seed in range(DRAWS)]
     # One tag of every type; three of one type only; ten of one type and one of the others.
     uneven = [[1] * types, *(3 * np.eye(types, dtype=int)), *(1 + 9 * np.eye(types, dtype=int))]
-    changes = [with_few_tags(fresh, train.draw(c, s), test) for s, c in enumerate(uneven)]
-    yield "accuracy among its types", result["accuracy"], regression_or_svm(train, test)
+    changes = [with_few_tags(fresh, training.draw(c, s), test) for s, c in enumerate(uneven)]
+    yield "accuracy among its types", result["accuracy"], regression_or_svm(training, test)
     yield "with no tags", untagged, one_prompt_a_type(test)
     yield "with no catalogue", accuracy(empty.classifier.predict(test.embeddings), test), ""
     yield (
@@ -131,19 +135,19 @@ def photo_rows(train: Photos, test: Photos, empty: learning.Model) -> Iterator[R
     yield "worst change from a few uneven tags", min(changes) - untagged, ""
     yield "among all types", result["accuracy_among_all"], ""
     yield "among all types, with no tags", right_among_all(fresh, test, test.types).mean(), ""
-    yield "precision@5", result["precision"], nearest_neighbours(train, test)
+    yield "precision@5", result["precision"], nearest_neighbours(training, test)
     yield "expected calibration error", result["calibration_error"], ""
     yield "ships refused", result["refused"], ""
 
 
-def lacking_rows(model: learning.Model, known: list[str], test: Photos) -> Iterator[Row]:
+def lacking_rows(model: Model, known: list[str], test: Photos) -> Iterator[Row]:
     lacking = test[~np.isin(test.slugs, known)]
     is_right = right_among_all(model, lacking, test.types)
     yield "all of them", is_right.mean(), ""
     yield from ((slug, is_right[lacking.slugs == slug].mean(), "") for slug in lacking.types)
 
 
-def refusal_rows(models: dict[str, learning.Model]) -> Iterator[Row]:
+def refusal_rows(models: dict[str, Model]) -> Iterator[Row]:
     others = Photos.of("not_ship")
     for name, model in models.items():
         refused = shows_no_vessel(model.classifier.predict(others.embeddings))
@@ -151,7 +155,7 @@ def refusal_rows(models: dict[str, learning.Model]) -> Iterator[Row]:
         yield f"{name}: all", refused.mean(), ""
 
 
-def linked_articles() -> list[learning.ArticleText]:
+def linked_articles() -> list[ArticleText]:
     lines = (DATA / "wikipedia" / "articles.jsonl").read_text("utf-8").splitlines()
     texts = {row["title"]: clean_article(row["text"]) for row in map(json.loads, lines)}
     titles = {title.lower(): title for title, text in texts.items() if text}
@@ -159,7 +163,7 @@ def linked_articles() -> list[learning.ArticleText]:
     for node in TREE:
         names = (name.lower() for name in (node.wikipedia_title, node.label, *node.synonyms))
         slugs.setdefault(next(filter(None, map(titles.get, names)), None), []).append(node.slug)
-    return [learning.ArticleText(t, "", texts[t], slugs.get(t, [])) for t in titles.values()]
+    return [ArticleText(t, "", texts[t], slugs.get(t, [])) for t in titles.values()]
 
 
 def description_rows() -> Iterator[Row]:
@@ -167,8 +171,8 @@ def description_rows() -> Iterator[Row]:
     ships = [json.loads(line) for line in lines]
     types = sorted({ship["label"].replace(" ", "-") for ship in ships})
     articles = linked_articles()
-    nothing = learning.Examples.none(len(TREE), embed_texts(["a ship"]).shape[1])
-    reader, decider = learning.train(TREE, articles, nothing, embed_texts).reader, Decider(TREE)
+    nothing = Examples.none(len(TREE), embed_texts(["a ship"]).shape[1])
+    reader, decider = train(TREE, articles, nothing, embed_texts).reader, Decider(TREE)
     linked = {slug: article.text for article in articles for slug in article.slugs}
     documents = [linked.get(slug, TREE[slug].definition) for slug in types]
     spaces = [lsa_engine.fit(documents, weighting=each) for each in ("log-entropy", "tfidf")]

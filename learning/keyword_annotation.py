@@ -19,13 +19,11 @@ class KeywordAnnotator:
     @cached_property
     def has_words(self) -> np.ndarray:
         """A flag for each row of the index."""
-        return np.isin(self.index.image_ids, self.model.lexicon.sighting_ids)
+        return np.isin(self.index.sighting_ids, self.model.lexicon.sighting_ids)
 
     def neighbours(self, embedding: np.ndarray, eligible: np.ndarray) -> np.ndarray:
         """The rows of the nearest sightings that have words."""
-        query = QueryVector(
-            embedding, np.zeros(self.model.space.k), np.zeros(len(self.model.tree) + 1)
-        )
+        query = QueryVector(visual=embedding)
         return self.index.rank(query, ranking.NEIGHBOURS, eligible & self.has_words)[0]
 
     def probabilities(
@@ -37,8 +35,8 @@ class KeywordAnnotator:
     ) -> np.ndarray:
         """One for each keyword. A type gets at least its probability in `outcomes`."""
         lexicon, types = self.model.lexicon, len(self.model.tree)
-        weights = ranking.neighbour_weights(embedding, self.index.visual[neighbours])
-        rows = lexicon.rows_of(self.index.image_ids[neighbours])[1]
+        weights = ranking.neighbour_weights(embedding, self.index.spaces["visual"][neighbours])
+        rows = lexicon.rows_of(self.index.sighting_ids[neighbours])[1]
         probabilities = ranking.neighbour_vote(lexicon, rows, weights)
         if not shows_no_vessel(outcomes):
             probabilities[:types] = np.maximum(probabilities[:types], outcomes[:types])

@@ -1,36 +1,34 @@
-"""Images on a plane: an island for each type, placed by the LSA space and filled by look.
+"""Images on a plane: an island for each type, placed by the LSA space and filled by appearance.
 
 Images with one tag share one point of the LSA space, so a plain projection would pile them up.
 """
 
 import numpy as np
 
+from learning.pca import principal_axes
+
 GAP = 0.04
 PUSHES = 300
 
 
-def project(groups: np.ndarray, semantics: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
+def project(groups: np.ndarray, lsa_vectors: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
     """Images x 2, within the unit square."""
     if not len(groups):
         return np.zeros((0, 2))
     members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
     radii = 0.5 * np.sqrt([len(rows) / len(groups) for rows in members])
-    centres = _two_main_axes(np.array([semantics[rows].mean(axis=0) for rows in members]))
+    centres = _first_two_components(np.array([lsa_vectors[rows].mean(axis=0) for rows in members]))
     centres = _pushed_apart(0.3 * centres / (np.abs(centres).max() or 1), radii + GAP / 2)
     points = np.zeros((len(groups), 2))
     for rows, centre, radius in zip(members, centres, radii, strict=True):
-        points[rows] = centre + radius * _over_a_disc(_two_main_axes(embeddings[rows]))
+        points[rows] = centre + radius * _over_a_disc(_first_two_components(embeddings[rows]))
     low, high = points.min(axis=0), points.max(axis=0)
     return 0.5 + (points - (low + high) / 2) / ((high - low).max() or 1)
 
 
-def _two_main_axes(vectors: np.ndarray) -> np.ndarray:
-    """Principal components by subspace iteration from a fixed start."""
-    centred = vectors - vectors.mean(axis=0)
-    axes = np.random.default_rng(0).standard_normal((vectors.shape[1], 2), np.float32)
-    for _ in range(12):
-        axes = np.linalg.qr(centred.T @ (centred @ axes))[0]
-    projected = centred @ axes
+def _first_two_components(vectors: np.ndarray) -> np.ndarray:
+    mean, axes = principal_axes(vectors, 2)
+    projected = (vectors - mean) @ axes
     return np.pad(projected, ((0, 0), (0, 2 - projected.shape[1])))
 
 

@@ -6,21 +6,19 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
 import lsa_engine
-from learning.classifier import calibration
-from learning.classifier import photo_classifier as classifier
+from learning.classifier import calibration, photo_classifier
 from learning.classifier.photo_classifier import Classifier
-from learning.classifier.zero_shot import EmbedTexts, ZeroShotPrior
+from learning.classifier.zero_shot import EmbedTexts, ZeroShotPrior, companion_rows
 from learning.descriptions import passages
 from learning.descriptions.cues import introduction, telling_words
 from learning.descriptions.passages import Passage
 from learning.descriptions.reader import Reader
-from learning.index.exact import is_large
 from learning.index.sighting_vectors import SightingVectors, lsa_basis
 from learning.keywords.lexicon import Lexicon
 from learning.keywords.relations import LookUp
-from learning.probabilities import softmax
 from learning.recognition.ontology import OTHER, Ontology, default_ontology
 from learning.recognition.recognizer import Recognizer
 from learning.sparse_rows import RowSource, SparseRows, chunks
@@ -41,16 +39,17 @@ class ArticleText:
 
 @dataclass(frozen=True)
 class Examples:
-    """Embedded images by rising id, and people's word on those that have it."""
+    """Embedded sightings by ascending id, with the labels of those that have votes."""
 
-    image_ids: np.ndarray
+    sighting_ids: np.ndarray
     embeddings: RowSource
-    allowed: np.ndarray  # Images x outcomes: what each may be. All false without votes.
-    named: np.ndarray  # Images x types: the share of each type that people named.
+    allowed: np.ndarray  # Sightings x outcomes: what each may be. All false without votes.
+    named: np.ndarray  # Sightings x types: the share of each type that people named.
     trust: np.ndarray  # P(the label is right).
     is_blind: np.ndarray
-    captions: Sequence[str] | None = None
-    terms: Mapping[int, Sequence[str]] = field(default_factory=dict)  # Of votes, by image id.
+    groups: np.ndarray  # Voted sightings with the same number are held out together.
+    captions: Sequence[str] | None = None  # Of their images.
+    terms: Mapping[int, Sequence[str]] = field(default_factory=dict)  # Of votes, by sighting id.
 
     @classmethod
     def none(cls, types: int, dimensions: int) -> "Examples":
@@ -61,17 +60,20 @@ class Examples:
             np.zeros((0, types), np.float32),
             np.zeros(0, np.float32),
             np.zeros(0, bool),
+            np.zeros(0, np.int64),
         )
 
     @cached_property
-    def marks(self) -> np.ndarray:
-        """A number for each image, which changes with its label, its tags or its caption."""
-        marks, voted = np.zeros(len(self.image_ids), np.int64), self.allowed.any(axis=1)
-        said = np.hstack([self.allowed[voted], (10 * self.named[voted]).round().astype(np.uint8)])
-        marks[voted] = said @ np.random.default_rng(0).integers(2**48, size=said.shape[1])
+    def fingerprints(self) -> np.ndarray:
+        """A hash for each sighting, which changes with its label, its tags or its caption."""
+        fingerprints, voted = np.zeros(len(self.sighting_ids), np.int64), self.allowed.any(axis=1)
+        labels = np.hstack([self.allowed[voted], (10 * self.named[voted]).round().astype(np.uint8)])
+        fingerprints[voted] = labels @ np.random.default_rng(0).integers(
+            2**48, size=labels.shape[1]
+        )
         if self.captions:
-            marks += [zlib.crc32(caption.encode()) for caption in self.captions]
-        return marks
+            fingerprints += [zlib.crc32(caption.encode()) for caption in self.captions]
+        return fingerprints
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,13 +85,14 @@ class Model:
     lexicon: Lexicon
     recognizer: Recognizer
     tags_in_use: np.ndarray  # The types that people name more often than they leave them open.
-    learnt: np.ndarray  # Each outcome's labels, and last the images, when it was fitted.
-    unlearnt: np.ndarray  # How many of those revisions have changed since.
-    # The images that it was trained on, by rising id:
-    image_ids: np.ndarray
+    fitted_counts: np.ndarray  # Each outcome's labels, and last the sightings, when it was fitted.
+    changed_counts: np.ndarray  # How many of those revisions have changed since.
+    # The sightings that it was trained on, by ascending id:
+    sighting_ids: np.ndarray
     allowed: np.ndarray
-    marks: np.ndarray
-    places: SightingVectors
+    fingerprints: np.ndarray
+    folds: np.ndarray  # The fold that each was held out in; -1 if it had no votes at the fit.
+    vectors: SightingVectors
 
     @cached_property
     def reader(self) -> Reader:
@@ -99,26 +102,23 @@ class Model:
     def has_captions(self) -> bool:
         return len(self._basis) > len(self.tree)
 
-    def place_examples(
-        self, examples: Examples, rows: np.ndarray, chances: np.ndarray
+    def vectors_of_examples(
+        self, examples: Examples, rows: np.ndarray, probabilities: np.ndarray
     ) -> SightingVectors:
-        """Those rows of the examples, given what is predicted for them."""
+        """For those rows of the examples, given what is predicted for them."""
         allowed = examples.allowed[rows]
         voted = allowed.any(axis=1, keepdims=True)
-        mixtures = np.where(voted, examples.named[rows], self.mixtures(chances))
+        mixtures = np.where(voted, examples.named[rows], self.mixtures(probabilities))
         captions = [examples.captions[row] for row in rows] if examples.captions else None
-        is_thinned = is_large(len(examples.image_ids))
         return SightingVectors.of(
-            self.space, self._basis, chances, allowed, mixtures, captions, is_thinned
+            self.space, self._basis, probabilities, allowed, mixtures, captions
         )
 
-    def place_photos(self, embeddings: np.ndarray, is_thinned: bool) -> SightingVectors:
-        """Images that are newer than the model."""
-        chances = self.classifier.predict(embeddings)
-        allowed, mixtures = np.zeros(chances.shape, bool), self.mixtures(chances)
-        return SightingVectors.of(
-            self.space, self._basis, chances, allowed, mixtures, None, is_thinned
-        )
+    def vectors_of_photos(self, embeddings: np.ndarray) -> SightingVectors:
+        """For sightings that are newer than the model."""
+        probabilities = self.classifier.predict(embeddings)
+        allowed, mixtures = np.zeros(probabilities.shape, bool), self.mixtures(probabilities)
+        return SightingVectors.of(self.space, self._basis, probabilities, allowed, mixtures, None)
 
     def fold_in(self, probabilities: np.ndarray) -> np.ndarray:
         """The LSA vectors of photos without votes, from their predicted outcomes."""
@@ -139,8 +139,8 @@ class Model:
 
     @property
     def _basis(self) -> np.ndarray:
-        assert self.places.semantics.basis is not None
-        return self.places.semantics.basis
+        assert self.vectors.lsa.basis is not None
+        return self.vectors.lsa.basis
 
     @cached_property
     def _as_tagged(self) -> np.ndarray:
@@ -163,7 +163,10 @@ def train(
     announce("Reading the types")
     prior = ZeroShotPrior.of(tree, embed_texts)
     announce("Learning from the votes")
-    fitted, predictions = _classify(prior, examples)
+    # A group keeps its fold for good, so that two models' scores differ by their votes alone.
+    folds = np.where(examples.allowed.any(axis=1), examples.groups % photo_classifier.FOLDS, -1)
+    folds = folds.astype(np.int8)
+    fitted, predictions = _classify(prior, examples, folds)
 
     announce("Training the LSA space")
     quotes = [
@@ -188,45 +191,48 @@ def train(
     is_named = examples.named > 0.5
     unnamed = (examples.allowed[:, :-1] & (examples.named == 0)).sum(axis=0)
     tags_in_use = np.asarray(is_named.sum(axis=0) > unnamed)
-    learnt = np.append(examples.allowed.sum(axis=0), len(examples.image_ids))
-    nowhere, basis = SparseRows.of(np.zeros((0, 0))), lsa_basis(space, bool(examples.captions))
+    fitted_counts = np.append(examples.allowed.sum(axis=0), len(examples.sighting_ids))
+    no_rows, basis = SparseRows.of(np.zeros((0, 0))), lsa_basis(space, bool(examples.captions))
     model = Model(
-        tree, fitted, space, quotes, lexicon, recognizer, tags_in_use,
-        learnt, np.zeros_like(learnt), examples.image_ids, examples.allowed, examples.marks,
-        SightingVectors(nowhere, nowhere, SparseRows(nowhere.weights, basis)),
+        tree, fitted, space, quotes, lexicon, recognizer, tags_in_use, fitted_counts,
+        np.zeros_like(fitted_counts), examples.sighting_ids, examples.allowed,
+        examples.fingerprints, folds,
+        SightingVectors(no_rows, no_rows, SparseRows(no_rows.weights, basis)),
     )  # fmt: skip
     rows = np.arange(len(predictions))
-    places = (model.place_examples(examples, rows[c], predictions[c]) for c in chunks(len(rows)))
-    return replace(model, places=SightingVectors.joined(places))
+    parts = (
+        model.vectors_of_examples(examples, rows[c], predictions[c]) for c in chunks(len(rows))
+    )
+    return replace(model, vectors=SightingVectors.joined(parts))
 
 
-def _classify(prior: ZeroShotPrior, examples: Examples) -> tuple[Classifier, np.ndarray]:
-    """The calibrated classifier, and each image's prediction made without its own votes."""
-    voted = examples.allowed.any(axis=1)
+def _classify(
+    prior: ZeroShotPrior, examples: Examples, folds: np.ndarray
+) -> tuple[Classifier, np.ndarray]:
+    """The calibrated classifier, and each sighting's prediction made without its fold's votes."""
+    voted = folds >= 0
     unvoted = np.flatnonzero(~voted)
-    # In a large catalogue, this would more than double the time that a fit takes.
-    if not is_large(len(examples.image_ids)):
-        prior = prior.in_company_of(examples.embeddings[unvoted])
+    prior = prior.adapted_to(examples.embeddings[companion_rows(examples.sighting_ids, voted)])
     embeddings, allowed = examples.embeddings[voted], examples.allowed[voted]
     trust = examples.trust[voted]
-    fitted = classifier.fit(prior, embeddings, allowed, trust)
-    # An image keeps its fold for good, so that two models' scores differ by their votes alone.
-    folds = examples.image_ids[voted] % classifier.FOLDS
+    fitted = photo_classifier.fit(prior, embeddings, allowed, trust)
     logits = np.zeros(examples.allowed.shape, np.float32)
-    logits[voted] = classifier.out_of_fold_logits(prior, embeddings, allowed, trust, folds)
+    logits[voted] = photo_classifier.out_of_fold_logits(
+        prior, embeddings, allowed, trust, folds[voted]
+    )
     for part in chunks(len(unvoted)):
         logits[unvoted[part]] = fitted.logits(examples.embeddings[unvoted[part]])
     temperature = calibration.fit_temperature(logits[voted], allowed, examples.is_blind[voted])
-    return replace(fitted, temperature=temperature), softmax(logits / temperature)
+    return replace(fitted, temperature=temperature), softmax(logits / temperature, axis=1)
 
 
 def _recognizer(ontology: Ontology, examples: Examples, embed_texts: EmbedTexts) -> Recognizer:
     """A term such as "buoy" teaches its kind, unless people agree that the image shows a ship."""
-    rows = np.flatnonzero(np.isin(examples.image_ids, [*examples.terms]))
+    rows = np.flatnonzero(np.isin(examples.sighting_ids, [*examples.terms]))
     named = {
         row: kind
         for row in rows[~examples.allowed[rows, :-1].any(axis=1)].tolist()
-        if (kind := ontology.kind_voted(examples.terms[examples.image_ids[row]]))
+        if (kind := ontology.kind_voted(examples.terms[examples.sighting_ids[row]]))
     }
     return Recognizer.fit(ontology, embed_texts, examples.embeddings[[*named]], [*named.values()])
 
@@ -234,7 +240,7 @@ def _recognizer(ontology: Ontology, examples: Examples, embed_texts: EmbedTexts)
 def _lexicon(
     tree: TypeTree, examples: Examples, look_up: LookUp | None, kinds: Sequence[str]
 ) -> Lexicon:
-    ids = examples.image_ids.tolist()
+    ids = examples.sighting_ids.tolist()
     tags = {id: [*terms] for id, terms in examples.terms.items()}
     # A type counts if it has at least half the share of the image's likeliest.
     least = np.maximum(examples.named.max(axis=1, keepdims=True, initial=0) / 2, LEAST_TAG_SHARE)

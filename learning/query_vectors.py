@@ -1,5 +1,11 @@
-"""How a photo or a description becomes a probe, and how much each space counts."""
+"""Turn a photo or a description into weighted vectors in the index's spaces.
 
+visual   the encoder's embeddings
+lsa      the LSA space, into which a sighting is folded through its tags and caption
+type     probabilities over outcomes
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,12 +15,12 @@ from learning.descriptions.reader import Reading
 from learning.index.exact import QueryVector
 from learning.model import Model
 
-PHOTO_WEIGHTS = (0.6, 0.1, 0.3)  # Visual, LSA, type.
+PHOTO_WEIGHTS = {"visual": 0.6, "lsa": 0.1, "type": 0.3}
 # A text's cosine with a photo is at best 0.2, where a photo's is 0.95.
-NAMING_TEXT_WEIGHTS = (3.0, 0.1, 0.35)
-OTHER_TEXT_WEIGHTS = (4.0, 0.15, 0.05)
+NAMING_TEXT_WEIGHTS = {"visual": 3.0, "lsa": 0.1, "type": 0.35}
+OTHER_TEXT_WEIGHTS = {"visual": 4.0, "lsa": 0.15, "type": 0.05}
 # So this much of a photo's embedding moves scores about as far as all of a text's.
-PHOTO_BESIDE_TEXT = PHOTO_WEIGHTS[0] / OTHER_TEXT_WEIGHTS[0]
+PHOTO_BESIDE_TEXT = PHOTO_WEIGHTS["visual"] / OTHER_TEXT_WEIGHTS["visual"]
 SAME_TAG = 0.9
 DENIED_SCORE = -1.0  # To the text tower and to LSA, "not a tanker" is all about tankers.
 
@@ -24,31 +30,33 @@ class QueryEncoder:
     model: Model
 
     def photo(
-        self, embedding: np.ndarray, chances: np.ndarray, mode: str = "hybrid"
+        self, embedding: np.ndarray, probabilities: np.ndarray, mode: str = "hybrid"
     ) -> QueryVector:
         """For a photo that has no vector in the LSA space yet."""
-        return self.image(embedding, self.model.fold_in(chances[None])[0], chances, mode)
+        lsa = self.model.fold_in(probabilities[None])[0]
+        return self.indexed({"visual": embedding, "lsa": lsa, "type": probabilities}, mode)
 
-    def image(
-        self, embedding: np.ndarray, semantic: np.ndarray, chances: np.ndarray, mode: str
-    ) -> QueryVector:
-        probe = QueryVector(embedding, semantic, self._affinity @ chances)
-        return _in_mode(probe, mode, PHOTO_WEIGHTS)
+    def indexed(self, vectors: Mapping[str, np.ndarray], mode: str) -> QueryVector:
+        """For a row of the index, given its vector in each space."""
+        query = QueryVector(vectors, type=self._affinity @ vectors["type"])
+        return _in_mode(query, mode, PHOTO_WEIGHTS)
 
     def text(self, embedding: np.ndarray, reading: Reading, mode: str) -> QueryVector:
         model = self.model
-        # Plain words have no place for a typo, so the type's label is read beside them.
+        # LSA does not know a mistyped word, so the type's label is read beside them.
         labels = [model.tree.nodes[m.position].label for m in reading.mentions if m.is_mistyped]
-        semantic = model.space.fold_in(" ".join([reading.affirmed, *labels]))
+        lsa = model.space.fold_in(" ".join([reading.affirmed, *labels]))
         # Whoever asks for a parent wants its children as much as its other vessels.
         wanted = np.append(reading.probabilities[:-1] @ model.tree.covers, 0)
-        naming, other = np.array(NAMING_TEXT_WEIGHTS), np.array(OTHER_TEXT_WEIGHTS)
-        weights = reading.naming * naming + (1 - reading.naming) * other
-        wanted[self._ruled_out(reading)] = DENIED_SCORE / weights[-1]
-        return _in_mode(QueryVector(embedding, semantic, wanted), mode, tuple(weights.tolist()))
+        weights = {
+            name: reading.naming * weight + (1 - reading.naming) * OTHER_TEXT_WEIGHTS[name]
+            for name, weight in NAMING_TEXT_WEIGHTS.items()
+        }
+        wanted[self._ruled_out(reading)] = DENIED_SCORE / weights["type"]
+        return _in_mode(QueryVector(visual=embedding, lsa=lsa, type=wanted), mode, weights)
 
     def _ruled_out(self, reading: Reading) -> np.ndarray:
-        """The outcomes that a text denies. Of two names, the narrower has the last word."""
+        """The outcomes that a text denies. Of two names, the narrower decides."""
         covers = self.model.tree.covers
         is_denied = np.zeros(len(covers), bool)
         for each in sorted(
@@ -66,5 +74,6 @@ class QueryEncoder:
         return affinity
 
 
-def _in_mode(probe: QueryVector, mode: str, hybrid: tuple[float, ...]) -> QueryVector:
-    return probe.weighted(*{"hybrid": hybrid, "lsa": (0, 1, 0), "visual": (1, 0, 0)}[mode])
+def _in_mode(query: QueryVector, mode: str, hybrid: Mapping[str, float]) -> QueryVector:
+    """Every mode but "hybrid" is the name of the one space that it ranks by."""
+    return query.weighted(hybrid if mode == "hybrid" else {mode: 1})

@@ -1,4 +1,4 @@
-"""A row for every image, kept sparse or as a product. A million dense rows take a gigabyte."""
+"""Matrices with a row a sighting, sparse or factored. A million dense rows take a gigabyte."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class SparseRows:
     basis: np.ndarray | None = None
 
     @classmethod
-    def of(cls, dense: np.ndarray, least: float = 0) -> "SparseRows":
+    def of(cls, dense: np.ndarray, least: float | np.ndarray = 0) -> "SparseRows":
         """Entries up to `least` are dropped."""
         return cls(sparse.csr_array(np.where(dense > least, dense, dense.dtype.type(0))))
 
@@ -68,17 +68,15 @@ class SparseRows:
         return (vector if self.basis is None else self.basis @ vector).astype(np.float32)
 
     def products(self, rows: np.ndarray, by_column: np.ndarray) -> np.ndarray:
-        """Of these rows with one vector. For a few rows, SciPy's indexing takes far longer."""
+        """These rows' inner products with a vector. For a few rows, SciPy takes far longer."""
         starts = self.weights.indptr[rows]
         lengths = self.weights.indptr[rows + 1] - starts
-        places = np.repeat(np.arange(len(rows)), lengths)
-        entries = np.arange(len(places)) + (starts + lengths - np.cumsum(lengths))[places]
+        row_of_entry = np.repeat(np.arange(len(rows)), lengths)
+        entries = (
+            np.arange(len(row_of_entry)) + (starts + lengths - np.cumsum(lengths))[row_of_entry]
+        )
         terms = self.weights.data[entries] * by_column[self.weights.indices[entries]]
-        return np.bincount(places, terms, len(rows)).astype(np.float32)
-
-    def __matmul__(self, vector: np.ndarray) -> np.ndarray:
-        """Equal rows give equal products, wherever they lie."""
-        return self.by_columns @ self.by_column(vector)
+        return np.bincount(row_of_entry, terms, len(rows)).astype(np.float32)
 
     @cached_property
     def by_columns(self) -> sparse.csc_array:
@@ -86,14 +84,14 @@ class SparseRows:
         return self.weights.tocsc()
 
 
-def chunks(count: int) -> list[slice]:
-    """At least one, so that there is always something to join."""
-    return [slice(first, first + ROWS_AT_ONCE) for first in range(0, max(count, 1), ROWS_AT_ONCE)]
+def chunks(count: int, size: int = ROWS_AT_ONCE) -> list[slice]:
+    """Slices that cover `count` rows. At least one, so that there is always something to join."""
+    return [slice(first, first + size) for first in range(0, max(count, 1), size)]
 
 
-def positions(rising: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def positions(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """Where each wanted number is in a sorted array, or -1."""
-    if not len(rising):
+    if not len(ascending):
         return np.full(len(wanted), -1)
-    places = np.searchsorted(rising, wanted).clip(max=len(rising) - 1)
-    return np.where(rising[places] == wanted, places, -1)
+    found = np.searchsorted(ascending, wanted).clip(max=len(ascending) - 1)
+    return np.where(ascending[found] == wanted, found, -1)

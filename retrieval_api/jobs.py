@@ -7,9 +7,9 @@ from kb.models import Image
 
 @handler("embed", queue="gpu")
 def embed(run: Run) -> dict[str, Any]:
-    from retrieval_api.embeddings.table import embed_new_images
+    from retrieval_api.embeddings.table import embed_new_sightings
 
-    result = embed_new_images(run)
+    result = embed_new_sightings(run)
     if result["embedded"]:
         request_training()
     return result

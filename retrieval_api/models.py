@@ -1,13 +1,16 @@
 from django.db import models
 from django.utils import timezone
 
-from kb.models import Image
+from kb.models import Sighting
 
 
 class Embedding(models.Model):
-    """Rows are only ever added, by one job at a time, so a reader catches up by id."""
+    """A sighting's vector from one encoder.
 
-    image = models.ForeignKey(Image, models.CASCADE, related_name="+", db_index=False)
+    Rows are only ever added, by one job at a time, so a reader catches up by id.
+    """
+
+    sighting = models.ForeignKey(Sighting, models.CASCADE, related_name="+", db_index=False)
     encoder_key = models.CharField(max_length=16)
     vector = models.BinaryField()  # Little-endian float16.
     # Ids come round again after a restore. This tells a reader that its copy is of other rows.
@@ -15,15 +18,15 @@ class Embedding(models.Model):
 
     class Meta:
         # It has all but the vector, so that listing the rows does not read gigabytes.
-        indexes = [models.Index(fields=["encoder_key", "id", "stamp", "image"], name="embedded")]
+        indexes = [models.Index(fields=["encoder_key", "id", "stamp", "sighting"], name="embedded")]
         constraints = [
             models.UniqueConstraint(
-                fields=["image", "encoder_key"], name="one_embedding_an_encoder"
+                fields=["sighting", "encoder_key"], name="one_embedding_an_encoder"
             )
         ]
 
     def __str__(self) -> str:
-        return f"Embedding of image {self.image_id}"
+        return f"Embedding of sighting {self.sighting_id}"
 
 
 class ModelStatus(models.TextChoices):

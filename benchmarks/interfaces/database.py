@@ -37,7 +37,7 @@ def real_images():
     """The real photos' embeddings, and the id of each one's type."""
     tags = VoteTag.objects.filter(vote__via="source").values_list("vote__sighting_id", "type_id")
     types = dict(tags)
-    rows = Embedding.objects.order_by("id").values_list("image_id", "vector")[:REAL]
+    rows = Embedding.objects.order_by("id").values_list("sighting_id", "vector")[:REAL]
     vectors = np.array([np.frombuffer(vector, STORED) for _, vector in rows], np.float32)
     return vectors, np.array([types[id] for id, _ in rows])
 
@@ -88,7 +88,7 @@ def grow(images):
             insert(Sighting(), id=ids, image_id=ids)
             insert(ImageAlias(), image_id=ids, name=names, file_name=[f"{id}.jpg" for id in ids])
             keyed, stored = Embedding(encoder_key=encoding.encoder_key()), copies.astype(STORED)
-            insert(keyed, image_id=ids, stamp=stamps, vector=[row.tobytes() for row in stored])
+            insert(keyed, sighting_id=ids, stamp=stamps, vector=[row.tobytes() for row in stored])
             voted = random.random(len(ids)) < VOTED_SHARE
             wrong = random.random(len(ids)) < WRONG_SHARE
             voted_types = np.where(wrong, random.choice(types, len(ids)), true_types)

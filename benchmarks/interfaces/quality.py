@@ -6,8 +6,8 @@ from benchmarks.interfaces.installations import PHOTOS, queries
 from benchmarks.interfaces.search import Baseline
 from learning.sparse_rows import chunks
 from retrieval_api.embeddings import encoding
-from retrieval_api.search import answering
 from retrieval_api.search.query import MODES
+from retrieval_api.search.subjects import picture_subject, text_subject
 from retrieval_api.serving import catalogue
 
 TOP = 10
@@ -21,37 +21,39 @@ def recalls():
     subjects_by_kind = {}
     for mode in MODES:
         subjects_by_kind[f"`image_id`, {mode}"] = [
-            answering.picture_subject(served, None, id, mode) for id in ids
+            picture_subject(served, None, id, mode) for id in ids
         ]
-        subjects_by_kind[f"text, {mode}"] = [
-            answering.text_subject(served, text, mode) for text in texts
-        ]
+        subjects_by_kind[f"text, {mode}"] = [text_subject(served, text, mode) for text in texts]
     subjects_by_kind["photo, hybrid"] = [
-        answering.picture_subject(served, p.read_bytes(), None) for p in photos
+        picture_subject(served, p.read_bytes(), None) for p in photos
     ]
-    probes = [subject.probe for subjects in subjects_by_kind.values() for subject in subjects]
-    shares = np.split(recall_of(served.index, probes), len(subjects_by_kind))
+    vectors = [subject.vector for subjects in subjects_by_kind.values() for subject in subjects]
+    shares = np.split(recall_of(served.index, vectors), len(subjects_by_kind))
     return {
         name: f"{np.nanmean(each):.3f}" for name, each in zip(subjects_by_kind, shares, strict=True)
     }
 
 
-def recall_of(index, probes):
-    """The recall of each probe; NaN for an empty one. A catalogue image's own row does not count."""
+def recall_of(index, vectors):
+    """Each query's recall; NaN for an empty one. A catalogue image's own row does not count."""
+
+    zeros = {name: np.zeros(space.shape[1]) for name, space in index.spaces.items()}
 
     def joined(spaces):
-        return np.hstack([spaces.visual, spaces.lsa, spaces.type]).astype(np.float32)
+        return np.hstack([spaces[name] for name in zeros]).astype(np.float32)
 
-    wanted = np.array([joined(probe) for probe in probes])
-    best = np.full((len(probes), TOP + 1), -np.inf, np.float32)
+    wanted = np.array([joined(zeros | vector) for vector in vectors])
+    best = np.full((len(vectors), TOP + 1), -np.inf, np.float32)
     for part in chunks(len(index)):
-        scores = np.hstack([best, wanted @ joined(index.subset(part)).T])
+        scores = np.hstack([best, wanted @ joined(index.subset(part).spaces).T])
         best = np.sort(np.partition(scores, -TOP - 1)[:, -TOP - 1 :])[:, ::-1]
-    shares = np.full(len(probes), np.nan)
+    shares = np.full(len(vectors), np.nan)
     for number in np.flatnonzero(wanted.any(axis=1)):
-        found = index.subset(index.rank(probes[number], TOP + 1)[0])
-        visual = probes[number].visual
-        own = int(visual.any() and (found.visual @ visual).max() > 0.9999 * np.linalg.norm(visual))
+        found = index.subset(index.rank(vectors[number], TOP + 1)[0]).spaces
+        visual = (zeros | vectors[number])["visual"]
+        own = int(
+            visual.any() and (found["visual"] @ visual).max() > 0.9999 * np.linalg.norm(visual)
+        )
         scores = (joined(found) @ wanted[number])[: TOP + own]
         shares[number] = ((scores >= best[number, TOP + own - 1] - ROUNDING).sum() - own) / TOP
     return shares

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-
-from learning.classifier.gaussian_process import EXCLUDED
-from learning.probabilities import log_softmax, log_sum_exp
+from scipy.special import softmax
 
 TEMPERATURES = np.geomspace(0.4, 4, 61)
 CAUTION = 10.0  # The weight of log(temperature)^2, which holds it near one while labels are few.
+LABEL_NOISE = np.exp(-7)  # A few labels are simply wrong, and must not decide the temperature.
 ENOUGH_BLIND = 200
 MOST_EXAMPLES = 5000
 BINS = 10
@@ -28,12 +27,11 @@ def fit_temperature(logits: np.ndarray, allowed: np.ndarray, is_blind: np.ndarra
     """
     rows = np.flatnonzero(is_blind) if is_blind.sum() >= ENOUGH_BLIND else np.arange(len(logits))
     rows = np.random.default_rng(0).permutation(rows)[:MOST_EXAMPLES]
-    logits, barred = logits[rows], np.where(allowed[rows], np.float32(0), EXCLUDED)
+    logits, allowed = logits[rows], allowed[rows]
 
     def loss(temperature: float) -> float:
-        log_likelihood = log_sum_exp(log_softmax(logits / temperature) + barred)
-        # A few labels are simply wrong, and must not decide the temperature of all the rest.
-        return CAUTION * np.log(temperature) ** 2 - np.logaddexp(log_likelihood, -7).sum()
+        likelihoods = np.vecdot(softmax(logits / temperature, axis=1), allowed)
+        return CAUTION * np.log(temperature) ** 2 - np.log(likelihoods + LABEL_NOISE).sum()
 
     return min(TEMPERATURES.tolist(), key=loss) if len(rows) else 1.0
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from learning.probabilities import shares
+from learning.arrays import shares
 from learning.tree import TypeTree
 
-NO_VESSEL_CHANCE = 0.5
+NO_VESSEL_PROBABILITY = 0.5
 CLEAR_LEAD = 1.2  # A child must be this much likelier than its next sibling,
 LEAST_SHARE = 0.4  # hold this much of its parent,
-LEAST_CHANCE = 0.15  # and be this likely in itself, or the answer is the parent.
+LEAST_PROBABILITY = 0.15  # and be this likely in itself, or the answer is the parent.
 ALTERNATIVES = 5
 LEAST_LISTED = 0.001
 
@@ -32,7 +32,7 @@ class Decision:
 
 def shows_no_vessel(probabilities: np.ndarray) -> np.ndarray:
     """The one rule by which a picture or a text is refused. Takes one row or many."""
-    return probabilities[..., -1] > NO_VESSEL_CHANCE
+    return probabilities[..., -1] > NO_VESSEL_PROBABILITY
 
 
 def nearest_listed(tree: TypeTree, slugs: Sequence[str]) -> np.ndarray:
@@ -75,14 +75,14 @@ class Decider:
 
     def predicted(self, probabilities: np.ndarray) -> list[ShipClass | None]:
         """The class for each row of probabilities, without its alternatives."""
-        outcomes, chances = self.outcomes(probabilities)
+        outcomes, confidences = self.outcomes(probabilities)
         return [
-            self._class(outcome, chance) if outcome < len(self.tree) else None
-            for outcome, chance in zip(outcomes.tolist(), chances.tolist(), strict=True)
+            self._class(outcome, probability) if outcome < len(self.tree) else None
+            for outcome, probability in zip(outcomes.tolist(), confidences.tolist(), strict=True)
         ]
 
     def outcomes(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's class as a position in the tree, one past the last for none, and its chance.
+        """Each row's class, as a position in the tree or one past the last, and its confidence.
 
         It starts at the likeliest top-level type, and goes down for as long as a child is clear.
         """
@@ -95,22 +95,22 @@ class Decider:
         while len(going):
             parents = answers[going]
             children = self._child_table[parents]
-            chances = mass[going[:, None], children]
-            next_best, best = np.sort(chances, axis=1)[:, -2:].T
+            child_mass = mass[going[:, None], children]
+            next_best, best = np.sort(child_mass, axis=1)[:, -2:].T
             is_clear = (
                 (best > probabilities[going, parents])
                 & (best > CLEAR_LEAD * next_best)
                 & (best > LEAST_SHARE * mass[going, parents])
-                & (best > LEAST_CHANCE)
+                & (best > LEAST_PROBABILITY)
             )
             going = going[is_clear]
-            answers[going] = children[is_clear, chances[is_clear].argmax(axis=1)]
+            answers[going] = children[is_clear, child_mass[is_clear].argmax(axis=1)]
         return answers, mass[rows, answers]
 
     def _among(self, probabilities: np.ndarray, slugs: Sequence[str]) -> Decision:
         mass = shares(probabilities.astype(float) @ nearest_listed(self.tree, slugs) + 1e-300)
         pairs = zip(slugs, mass, strict=True)
-        classes = _likeliest([self._class(self.tree.position[s], chance) for s, chance in pairs])
+        classes = _likeliest([self._class(self.tree.position[s], share) for s, share in pairs])
         return Decision(classes[0], classes)
 
     def _finest(self, parent: int | None, own: np.ndarray, mass: np.ndarray) -> list[int]:
@@ -120,9 +120,11 @@ class Decider:
             return [parent]
         return [below for child in children for below in self._finest(child, own, mass)]
 
-    def _class(self, position: int, chance: float) -> ShipClass:
+    def _class(self, position: int, probability: float) -> ShipClass:
         node = self.tree.nodes[position]
-        return ShipClass(node.slug, node.label, min(float(chance), 1.0), self.tree.path(node.slug))
+        return ShipClass(
+            node.slug, node.label, min(float(probability), 1.0), self.tree.path(node.slug)
+        )
 
 
 def _likeliest(classes: list[ShipClass]) -> list[ShipClass]:

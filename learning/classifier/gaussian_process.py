@@ -7,8 +7,7 @@ It fades to nothing away from the voted images, which leaves the prior standing 
 from dataclasses import dataclass
 
 import numpy as np
-
-from learning.probabilities import log_softmax, log_sum_exp
+from scipy.special import log_softmax
 
 JITTER = 1e-3
 ITERATIONS = 40
@@ -37,7 +36,7 @@ def fit_weights(
     `cosines` is images x landmarks, and the first images are the landmarks themselves. An image's
     loss is -trust log sum(softmax(logits + f)[allowed]), so a label may be partial.
     """
-    from scipy import linalg, optimize
+    from scipy import linalg, optimize  # Slow to import, and a web process seldom fits.
 
     landmarks = cosines.shape[1]
     shape = (landmarks, logits.shape[1] - fixed)
@@ -54,11 +53,14 @@ def fit_weights(
     def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
         corrected = logits.copy()
         corrected[:, fixed:] += features @ flat.reshape(shape).astype(np.float32)
-        log_chances = log_softmax(corrected)
-        log_likelihood = log_sum_exp(log_chances + barred)
-        errors = _chances(log_chances) - _chances(log_chances + barred - log_likelihood)
+        log_prior = log_softmax(corrected, axis=1)
+        log_joint = log_prior + barred
+        log_posterior = log_softmax(log_joint, axis=1)
+        # This is logsumexp(log_joint), which takes SciPy six times as long.
+        log_likelihood = log_joint.max(axis=1) - log_posterior.max(axis=1)
+        errors = _floored_exp(log_prior) - _floored_exp(log_posterior)
         gradient = features.T @ (trust[:, None] * errors[:, fixed:])
-        return flat @ flat / 2 - float(trust @ log_likelihood[:, 0]), gradient.ravel() + flat
+        return flat @ flat / 2 - float(trust @ log_likelihood), gradient.ravel() + flat
 
     best = optimize.minimize(
         loss_and_gradient,
@@ -70,6 +72,6 @@ def fit_weights(
     return linalg.solve_triangular(root.T, best.astype(np.float32), check_finite=False)
 
 
-def _chances(logs: np.ndarray) -> np.ndarray:
+def _floored_exp(logs: np.ndarray) -> np.ndarray:
     """Floored, because subnormal numbers slow a matrix product a hundredfold."""
     return np.exp(np.maximum(logs, -30))

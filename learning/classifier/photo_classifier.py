@@ -13,10 +13,12 @@ prior mistook for it, so it stays predictable beside types that have thousands.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_softmax, logsumexp, softmax
 
+from learning.arrays import shares
 from learning.classifier.gaussian_process import Kernel, fit_weights
 from learning.classifier.zero_shot import ZeroShotPrior
-from learning.probabilities import log_softmax, log_sum_exp, shares, softmax
+from learning.sparse_rows import chunks
 
 BETWEEN_GROUPS = Kernel(variance=200, decay=13)
 AGAINST_UNVOTED = Kernel(variance=30, decay=9)
@@ -39,11 +41,11 @@ class Classifier:
 
     def predict(self, embeddings: np.ndarray) -> np.ndarray:
         """Probabilities, images x outcomes."""
-        return softmax(self.logits(embeddings) / self.temperature)
+        return softmax(self.logits(embeddings) / self.temperature, axis=1)
 
     def logits(self, embeddings: np.ndarray) -> np.ndarray:
-        starts = range(0, max(len(embeddings), 1), ROWS_AT_ONCE)
-        return np.vstack([self._logits(embeddings[i : i + ROWS_AT_ONCE]) for i in starts])
+        parts = chunks(len(embeddings), ROWS_AT_ONCE)
+        return np.vstack([self._logits(embeddings[part]) for part in parts])
 
     def _logits(self, embeddings: np.ndarray) -> np.ndarray:
         logits = self.prior.log_probabilities(embeddings)
@@ -51,8 +53,8 @@ class Classifier:
             cosines = embeddings @ self.landmarks.T
             voted = self.groups != UNVOTED
             before = _by_group(logits, self.groups)
-            after = log_softmax(before + BETWEEN_GROUPS(cosines) @ self.group_weights)
-            logits[:, voted] += (after - log_softmax(before))[:, self.groups[voted]]
+            after = log_softmax(before + BETWEEN_GROUPS(cosines) @ self.group_weights, axis=1)
+            logits[:, voted] += (after - log_softmax(before, axis=1))[:, self.groups[voted]]
             logits[:, ~voted] += AGAINST_UNVOTED(cosines) @ self.unvoted_weights
         return logits
 
@@ -66,7 +68,7 @@ def fit(
     """`allowed` is images x outcomes: what each image may be. `trust` is P(that is right)."""
     groups = _groups(allowed)
     voted = groups != UNVOTED
-    rows = _evenly(allowed)[:MOST_EXAMPLES]
+    rows = _interleaved_by_label(allowed)[:MOST_EXAMPLES]
     embeddings, landmarks = embeddings[rows], embeddings[rows[:MOST_LANDMARKS]]
     if not len(rows):
         nothing = np.zeros((0, 0), np.float32)
@@ -77,10 +79,10 @@ def fit(
     by_group = _by_group(logits, groups)
 
     in_group = allowed[rows] @ (groups[:, None] == np.arange(groups.max() + 1))
-    offered = by_group + _scarcity(shares(in_group.astype(np.float32)).sum(axis=0))
-    group_weights = fit_weights(BETWEEN_GROUPS, cosines, offered, in_group, trust)
+    adjusted = by_group + _logit_adjustment(shares(in_group.astype(np.float32)).sum(axis=0))
+    group_weights = fit_weights(BETWEEN_GROUPS, cosines, adjusted, in_group, trust)
 
-    rivals = np.hstack([log_sum_exp(by_group), logits[:, ~voted]])
+    rivals = np.hstack([logsumexp(by_group, axis=1, keepdims=True), logits[:, ~voted]])
     is_voted = np.broadcast_to(np.arange(rivals.shape[1]) == 0, rivals.shape)
     unvoted_weights = fit_weights(AGAINST_UNVOTED, cosines, rivals, is_voted, trust, fixed=1)
     return Classifier(prior, groups, landmarks, group_weights, unvoted_weights)
@@ -103,7 +105,7 @@ def out_of_fold_logits(
     return logits
 
 
-def distinct_rows(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _distinct_rows(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct rows of a boolean matrix, and which of them each row is."""
     packed = np.ascontiguousarray(np.packbits(flags, axis=1))
     keys = packed.view(f"V{packed.shape[1]}").ravel()
@@ -115,11 +117,11 @@ def _groups(allowed: np.ndarray) -> np.ndarray:
     """Outcomes are in one group if no label allows one without the other."""
     groups = np.full(allowed.shape[1], UNVOTED)
     if (voted := allowed.any(axis=0)).any():
-        groups[voted] = distinct_rows(distinct_rows(allowed)[0].T[voted])[1]
+        groups[voted] = _distinct_rows(_distinct_rows(allowed)[0].T[voted])[1]
     return groups
 
 
-def _scarcity(counts: np.ndarray) -> np.ndarray:
+def _logit_adjustment(counts: np.ndarray) -> np.ndarray:
     """Logits that are added in training only, so that the weights need not learn them.
 
     That a type has few votes says what people got round to, not that it is rare. Between types
@@ -129,13 +131,16 @@ def _scarcity(counts: np.ndarray) -> np.ndarray:
 
 
 def _by_group(logits: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    return np.hstack([log_sum_exp(logits[:, groups == g]) for g in range(groups.max() + 1)])
+    """Images x groups: the log of each group's summed probability."""
+    order = np.argsort(groups, kind="stable")
+    starts = np.searchsorted(groups[order], np.arange(groups.max() + 1))
+    return np.logaddexp.reduceat(logits[:, order], starts, axis=1)
 
 
-def _evenly(allowed: np.ndarray) -> np.ndarray:
+def _interleaved_by_label(allowed: np.ndarray) -> np.ndarray:
     """The labelled rows, shuffled and taking turns by label, so that a cut spares rare labels."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(allowed.any(axis=1)))
-    labels = distinct_rows(allowed[rows])[1]
+    labels = _distinct_rows(allowed[rows])[1]
     order = np.argsort(labels, kind="stable")
     turns = np.arange(len(rows)) - np.searchsorted(labels[order], labels[order])
     return rows[order][np.argsort(turns, kind="stable")]

@@ -12,25 +12,27 @@ ITERATIONS = 6
 ROWS_AT_ONCE = 4096
 
 
-def list_count(images: int) -> int:
-    return max(1, min(int(2 * images**0.5), images // SAMPLE_A_LIST))
+def list_count(members: int) -> int:
+    return max(1, min(int(2 * members**0.5), members // SAMPLE_A_LIST))
 
 
-class Lists:
+class InvertedLists:
     """Members are numbered as they are added. It may be scanned and added to at the same time."""
 
-    def __init__(self, codes: faiss.IndexIVFScalarQuantizer, names: np.ndarray) -> None:
+    def __init__(self, codes: faiss.IndexIVFScalarQuantizer, labels: np.ndarray) -> None:
         self._codes = codes
         self._lock = threading.Lock()
         self.centres: np.ndarray = codes.quantizer.reconstruct_n(0, codes.nlist)
-        self.names = names  # The caller's number for each member.
-        self.homes = np.zeros(codes.ntotal, np.int32)  # Each member's list.
+        self.labels = labels  # The caller's number for each member.
+        self.list_of_member = np.zeros(codes.ntotal, np.int32)
         for number in range(codes.nlist):
             if size := codes.invlists.list_size(number):
-                self.homes[faiss.rev_swig_ptr(codes.invlists.get_ids(number), size)] = number
+                self.list_of_member[faiss.rev_swig_ptr(codes.invlists.get_ids(number), size)] = (
+                    number
+                )
 
     @classmethod
-    def trained(cls, sample: np.ndarray, count: int) -> "Lists":
+    def trained(cls, sample: np.ndarray, count: int) -> "InvertedLists":
         """Empty lists. Centres are plain means, so that a query scores each as its members."""
         dimensions = sample.shape[1]
         means = faiss.Kmeans(dimensions, count, niter=ITERATIONS, min_points_per_centroid=1)
@@ -43,7 +45,7 @@ class Lists:
         return cls(codes, np.zeros(0, np.int64))
 
     @classmethod
-    def read(cls, archive: ZipFile) -> "Lists":
+    def read(cls, archive: ZipFile) -> "InvertedLists":
         """The archive's checksums catch damage."""
         with archive.open("codes.faiss") as file:
             codes = faiss.read_index(faiss.PyCallbackIOReader(file.read))
@@ -51,22 +53,22 @@ class Lists:
 
     def write(self, archive: ZipFile) -> None:
         """Not while members are being added."""
-        archive.writestr("names", self.names.astype("<i8").tobytes())
+        archive.writestr("names", self.labels.astype("<i8").tobytes())
         with archive.open("codes.faiss", "w", force_zip64=True) as file:
             faiss.write_index(self._codes, faiss.PyCallbackIOWriter(file.write))
 
     def __len__(self) -> int:
         return len(self.centres)
 
-    def add(self, vectors: np.ndarray, names: np.ndarray) -> None:
+    def add(self, vectors: np.ndarray, labels: np.ndarray) -> None:
         for first in range(0, len(vectors), ROWS_AT_ONCE):
             part = slice(first, first + ROWS_AT_ONCE)
             added = np.ascontiguousarray(vectors[part], np.float32)
-            homes = self._codes.quantizer.assign(added, 1).ravel()
+            numbers = self._codes.quantizer.assign(added, 1).ravel()
             with self._lock:
-                add_preassigned(self._codes, added, homes)
-            self.names = np.append(self.names, names[part])
-            self.homes = np.append(self.homes, homes.astype(np.int32))
+                add_preassigned(self._codes, added, numbers)
+            self.labels = np.append(self.labels, labels[part])
+            self.list_of_member = np.append(self.list_of_member, numbers.astype(np.int32))
 
     def scan(
         self, query: np.ndarray, numbers: np.ndarray, before: int

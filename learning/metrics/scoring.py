@@ -6,28 +6,28 @@ from typing import Any
 
 import numpy as np
 
+from learning.arrays import shares
 from learning.classifier import calibration
 from learning.classifier.decision import Decider, nearest_listed, shows_no_vessel
 from learning.classifier.zero_shot import EmbedTexts
 from learning.index.exact import Index, QueryVector
 from learning.model import Model
-from learning.probabilities import shares
 from learning.query_vectors import QueryEncoder
 from learning.tree import TypeTree
 
 UNKNOWN = -1
-VERSION = 2  # Raise it when the rules change, and the next training scores afresh.
+VERSION = 3  # Raise it when the rules change, and the next training scores afresh.
 
 
 @dataclass(frozen=True)
-class Trial:
+class LabelledPhotos:
     """Photos to classify and to search with."""
 
     slugs: Sequence[str]
     truth: np.ndarray  # Each photo's index in `slugs`.
     embeddings: np.ndarray
     probabilities: np.ndarray
-    image_ids: np.ndarray  # Where a photo is in the index, it is left out of its own results.
+    groups: np.ndarray  # A photo's results leave out its own group. UNKNOWN for none.
     # Photos x outcomes: what each may be by its label. Without it, the slugs exclude one another.
     allowed: np.ndarray | None = None
 
@@ -42,25 +42,26 @@ def labels_among(model: Model, allowed: np.ndarray, slugs: Sequence[str]) -> np.
 
 def score(
     model: Model,
-    trial: Trial,
+    photos: LabelledPhotos,
     index: Index,
     index_labels: np.ndarray,
+    index_groups: np.ndarray,
     embed_texts: EmbedTexts,
     k: int = 5,
     most_searches: int | None = None,
 ) -> dict[str, Any]:
-    """JSON-ready scores. `index_labels` gives each indexed image's type, as `truth` does.
+    """JSON-ready scores. Each row of the index has a label, as in `truth`, and a group.
 
     Precision is the share of the first k results that have the query's type. Recall is the share
     of a type's R images that come within the first R results. An answer or a result that is finer
     than a photo's label is right if the label allows it. A result whose label is too coarse to
     tell is left out.
     """
-    slugs, truth, prober = trial.slugs, trial.truth, QueryEncoder(model)
+    slugs, truth, query_encoder = photos.slugs, photos.truth, QueryEncoder(model)
     listed = nearest_listed(model.tree, slugs)
-    counts_as, leaves_open = _merged_types(model.tree, trial)
+    counts_as, leaves_open = _merged_types(model.tree, photos)
     mass = np.zeros(counts_as.shape)
-    by_type = shares(trial.probabilities.astype(float) @ listed + 1e-300)
+    by_type = shares(photos.probabilities.astype(float) @ listed + 1e-300)
     np.add.at(mass, (np.arange(len(truth))[:, None], counts_as), by_type)
     predicted = mass.argmax(axis=1)
     bins = calibration.reliability(mass.max(axis=1), predicted == truth)
@@ -70,43 +71,43 @@ def score(
     is_labelled = index_labels != UNKNOWN
 
     def retrieve(
-        probe: QueryVector, label: int, right_types: np.ndarray, own_id: int = UNKNOWN
+        query: QueryVector, label: int, right_types: np.ndarray, own_group: int = UNKNOWN
     ) -> tuple[float, float]:
         if not is_labelled.any():
             return np.nan, np.nan
         is_hit = is_labelled & right_types[index_labels]
         is_too_coarse = is_labelled & ~is_hit & leaves_open[index_labels, label]
-        judged = (index.image_ids != own_id) & ~is_too_coarse
+        judged = (index_groups != own_group) & ~is_too_coarse
         relevant = int(is_hit[judged].sum())
         if not relevant and is_too_coarse.any():  # Every result that may be right is left out.
             return np.nan, np.nan
-        hits = is_hit[index.rank(probe, max(k, relevant), judged)[0]]
+        hits = is_hit[index.rank(query, max(k, relevant), judged)[0]]
         return hits[:k].sum() / k, hits[:relevant].mean() if relevant else np.nan
 
     searched = np.random.default_rng(0).permutation(len(truth))[:most_searches]
     by_photo = np.full((len(truth), 2), np.nan)
     decider, is_right = Decider(model.tree), []
     for row in searched:
-        probe = prober.photo(trial.embeddings[row], trial.probabilities[row])
+        query = query_encoder.photo(photos.embeddings[row], photos.probabilities[row])
         right_types = counts_as[row] == truth[row]
-        by_photo[row] = retrieve(probe, truth[row], right_types, trial.image_ids[row])
-        answer = decider.decide(trial.probabilities[row]).predicted
+        by_photo[row] = retrieve(query, truth[row], right_types, photos.groups[row])
+        answer = decider.decide(photos.probabilities[row]).predicted
         is_right.append(bool(answer and listed[model.tree.position[answer.slug]] @ right_types))
 
     types = []
     names = [model.tree[slug].label for slug in slugs]
     for label, (name, embedding) in enumerate(zip(names, embed_texts(names), strict=True)):
-        probe = prober.text(embedding, model.reader.read(name, embedding), "hybrid")
-        text_precision, text_recall = retrieve(probe, label, leaves_open[label])
-        photos = truth == label
+        query = query_encoder.text(embedding, model.reader.read(name, embedding), "hybrid")
+        text_precision, text_recall = retrieve(query, label, leaves_open[label])
+        of_type = truth == label
         types.append(
             {
                 "slug": slugs[label],
                 "label": name,
-                "images": int(photos.sum()),
-                "accuracy": _mean(predicted[photos] == label),
-                "image_precision": _mean(by_photo[photos, 0]),
-                "image_recall": _mean(by_photo[photos, 1]),
+                "images": int(of_type.sum()),
+                "accuracy": _mean(predicted[of_type] == label),
+                "image_precision": _mean(by_photo[of_type, 0]),
+                "image_recall": _mean(by_photo[of_type, 1]),
                 "text_precision": _mean(text_precision),
                 "text_recall": _mean(text_recall),
             }
@@ -119,36 +120,38 @@ def score(
         "precision": _mean(by_photo[:, 0]),
         "recall": _mean(by_photo[:, 1]),
         "calibration_error": calibration.expected_error(bins),
-        "refused": _mean(shows_no_vessel(trial.probabilities)),
+        "refused": _mean(shows_no_vessel(photos.probabilities)),
         "types": types,
         "confusion": confusion.tolist(),
         "calibration": [asdict(each) for each in bins],
     }
 
 
-def _merged_types(tree: TypeTree, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
+def _merged_types(tree: TypeTree, photos: LabelledPhotos) -> tuple[np.ndarray, np.ndarray]:
     """Which listed types are scored as one.
 
     Returns photos x types, the type that each counts as for that photo; and types x types, true
     where most labels of the first allow the second, which is itself or lies below it.
 
-    Where "warship" allows destroyers, a destroyer counts as a warship, and their chances add up.
+    Where "warship" allows destroyers, a destroyer counts as a warship, and they add up.
     Only for a photo that is labelled as some kind of warship do the kinds stay apart.
     """
-    places = [tree.position[slug] for slug in trial.slugs]
-    covers = tree.covers[np.ix_(places, places)]
-    own = trial.truth[:, None] == np.arange(len(places))
-    allowed = own if trial.allowed is None else own | trial.allowed[:, places]
+    columns = [tree.position[slug] for slug in photos.slugs]
+    covers = tree.covers[np.ix_(columns, columns)]
+    own = photos.truth[:, None] == np.arange(len(columns))
+    allowed = own if photos.allowed is None else own | photos.allowed[:, columns]
     mostly = 2 * own.T.astype(int) @ allowed > own.sum(axis=0)[:, None]
-    leaves_open = covers & mostly | np.eye(len(places), dtype=bool)
+    leaves_open = covers & mostly | np.eye(len(columns), dtype=bool)
 
     counts_as = np.zeros(own.shape, int)
-    for label in np.unique(trial.truth):
+    for label in np.unique(photos.truth):
         is_above = covers[:, label] & ~covers[label]
         widths = np.where(is_above, 0, covers.sum(axis=1))[:, None] * leaves_open
-        coarsest = np.where(covers[label] | is_above, np.arange(len(places)), widths.argmax(axis=0))
-        photos = trial.truth == label
-        counts_as[photos] = np.where(allowed[photos], label, coarsest)
+        coarsest = np.where(
+            covers[label] | is_above, np.arange(len(columns)), widths.argmax(axis=0)
+        )
+        of_type = photos.truth == label
+        counts_as[of_type] = np.where(allowed[of_type], label, coarsest)
     return counts_as, leaves_open
 
 

@@ -15,7 +15,7 @@ MOST_TYPES = 20
 FEWEST_WITH_WORD = 3
 WIDEST_WORD = 0.8  # A word that nearly all results have narrows nothing.
 SAME_IMAGES = 0.7  # Jaccard's index
-SAME_LOOK = 0.9  # and the cosine of the means, beyond which a class is redundant.
+SAME_APPEARANCE = 0.9  # and the cosine of the means, beyond which a class is redundant.
 FEWEST_TO_SPLIT = 6
 
 
@@ -28,13 +28,13 @@ class ReferenceClass:
 
 def expand(results: Index, tree: TypeTree, lexicon: Lexicon) -> list[ReferenceClass]:
     """A class for each type, voted or predicted, and each frequent word, less redundant ones."""
-    looks = results.visual - results.visual.mean(axis=0)
+    centred = results.spaces["visual"] - results.spaces["visual"].mean(axis=0)
     kept = _by_type(results, tree)
-    means = [unit(each.members @ looks) for each in kept]
+    means = [unit(each.members @ centred) for each in kept]
     for candidate in _by_word(results, lexicon, len(tree)):
-        mean = unit(candidate.members @ looks)
+        mean = unit(candidate.members @ centred)
         is_redundant = any(
-            mean @ other_mean > SAME_LOOK or _overlap(candidate, other) > SAME_IMAGES
+            mean @ other_mean > SAME_APPEARANCE or _overlap(candidate, other) > SAME_IMAGES
             for other, other_mean in zip(kept, means, strict=True)
         )
         if not is_redundant:
@@ -45,15 +45,17 @@ def expand(results: Index, tree: TypeTree, lexicon: Lexicon) -> list[ReferenceCl
     return kept
 
 
-def split_by_look(classes: list[ReferenceClass], embeddings: np.ndarray) -> list[ReferenceClass]:
-    """Where keywords give too few classes, halve the most varied along its main direction."""
+def split_by_appearance(
+    classes: list[ReferenceClass], embeddings: np.ndarray
+) -> list[ReferenceClass]:
+    """While there are too few classes, halve the most varied on its first principal component."""
     classes = list(classes)
     spreads = [_spread(each, embeddings) for each in classes]
     while len(classes) < FEWEST_CLASSES and max(spreads) > 0:
         widest = classes.pop(place := int(np.argmax(spreads)))
         del spreads[place]
-        looks = embeddings[widest.members] - embeddings[widest.members].mean(axis=0)
-        along = np.linalg.eigh(looks @ looks.T)[1][:, -1]
+        centred = embeddings[widest.members] - embeddings[widest.members].mean(axis=0)
+        along = np.linalg.eigh(centred @ centred.T)[1][:, -1]
         half = widest.members.copy()
         half[half] = along * along[np.abs(along).argmax()] > 0
         for members in (half, widest.members & ~half):
@@ -63,7 +65,7 @@ def split_by_look(classes: list[ReferenceClass], embeddings: np.ndarray) -> list
 
 
 def _by_type(results: Index, tree: TypeTree) -> list[ReferenceClass]:
-    likeliest = results.type.argmax(axis=1)
+    likeliest = results.spaces["type"].argmax(axis=1)
     counts = np.bincount(likeliest)
     outcomes = np.argsort(-counts, kind="stable")[: min(MOST_TYPES, np.count_nonzero(counts))]
     names: list[tuple[str, str | None]] = [*((n.label, n.slug) for n in tree), ("", None)]
@@ -72,14 +74,14 @@ def _by_type(results: Index, tree: TypeTree) -> list[ReferenceClass]:
 
 def _by_word(results: Index, lexicon: Lexicon, types: int) -> Iterator[ReferenceClass]:
     """Words that are frequent here, and more so than in the whole catalogue, come first."""
-    worded, rows = lexicon.rows_of(results.image_ids)
-    places, columns = lexicon.occurrences[rows].nonzero()
+    with_words, rows = lexicon.rows_of(results.sighting_ids)
+    holders, columns = lexicon.occurrences[rows].nonzero()
     words, counts = np.unique(columns[columns >= types], return_counts=True)
-    telling = counts * np.sqrt(counts / lexicon.counts[words])
+    salience = counts * np.sqrt(counts / lexicon.counts[words])
     usable = (counts >= FEWEST_WITH_WORD) & (counts <= WIDEST_WORD * len(results))
-    for word in words[usable][np.argsort(-telling[usable], kind="stable")][: 3 * MOST_CLASSES]:
+    for word in words[usable][np.argsort(-salience[usable], kind="stable")][: 3 * MOST_CLASSES]:
         members = np.zeros(len(results), bool)
-        members[worded[places[columns == word]]] = True
+        members[with_words[holders[columns == word]]] = True
         yield ReferenceClass(lexicon.words[word], None, members)
 
 

@@ -13,7 +13,7 @@ from learning.reranking.signatures import SemanticSpace
 
 SIZE = 200  # How many of a text's results a picture re-ranks.
 TEXT_SHARE = 0.1  # What the text still counts for among those.
-SIGNATURE_SHARE = 0.25  # Alone, they fall a little short of the picture's own probe.
+SIGNATURE_SHARE = 0.25  # Alone, they fall a little short of the picture's own query vector.
 KEPT_QUERIES = 32  # A megabyte each.
 
 
@@ -29,31 +29,32 @@ class Pool:
     def of(cls, model: Model, index: Index, text: QueryVector, rows: np.ndarray) -> "Pool":
         results = index.subset(rows)
         space = SemanticSpace.of(results, model.tree, model.lexicon)
-        signatures = space.signatures(results.visual, results.type)
+        signatures = space.signatures(results.spaces["visual"], results.spaces["type"])
         return cls(rows, results, results.parts(text, np.arange(len(rows))), space, signatures)
 
     def parts(self, clicked: QueryVector) -> np.ndarray:
-        """Rows x spaces, whose sums are the scores by a picture's probe and the text alone."""
+        """Rows x spaces, whose sums are the scores by a picture and the text without signatures."""
         return self._scaled(self.results.parts(clicked, np.arange(len(self.rows))))
 
     def parts_with_signatures(
         self,
         clicked: QueryVector,
         embedding: np.ndarray,
-        chances: np.ndarray,
+        probabilities: np.ndarray,
         share: float = SIGNATURE_SHARE,
     ) -> np.ndarray:
-        """The same, with a share of the picture's say given to the signatures."""
-        signature = self.space.signatures(embedding[None], chances[None])[0]
-        by_look, by_type = self.space.similarities(self.signatures, signature).T
-        by_signature = np.column_stack([by_look, np.zeros(len(self.rows)), by_type])
+        """The same, with a share of the picture's weight given to the signatures."""
+        signature = self.space.signatures(embedding[None], probabilities[None])[0]
+        by_visual, by_type = self.space.similarities(self.signatures, signature).T
+        by_space, zeros = {"visual": by_visual, "type": by_type}, np.zeros(len(self.rows))
+        by_signature = np.column_stack([by_space.get(name, zeros) for name in self.results.spaces])
         return (1 - share) * self.parts(clicked) + share * self._scaled(by_signature)
 
     def _scaled(self, by_picture: np.ndarray) -> np.ndarray:
         return (by_picture + TEXT_SHARE * self.text_parts) / (1 + TEXT_SHARE)
 
 
-class Pools:
+class PoolCache:
     """The latest queries' pools. It lives as long as one model serves one set of images."""
 
     def __init__(self, model: Model, index: Index) -> None:
@@ -64,8 +65,8 @@ class Pools:
     def for_text(self, text: QueryVector, eligible: np.ndarray) -> Pool | None:
         """None if no image is eligible."""
         key = hashlib.sha256(np.packbits(eligible).tobytes())
-        for vector in vars(text).values():
-            key.update(vector.tobytes())
+        for name, vector in text.items():
+            key.update(name.encode() + vector.tobytes())
         with self._lock:
             if key.digest() in self._kept:
                 return self._kept[key.digest()]

@@ -1,4 +1,4 @@
-"""Embeddings of the catalogue's images: rows in the database, and their table in each process."""
+"""Sightings' embeddings: rows in the database, and their table in each process."""
 
 import secrets
 import time
@@ -14,7 +14,8 @@ from PIL.Image import Image as Picture
 from core.database import sql
 from core.database.locks import write_lock
 from core.jobs import Run
-from kb.models import Image
+from kb.models import Sighting
+from learning.arrays import take_or
 from learning.index.exact import is_large
 from learning.sparse_rows import RowSource, chunks, positions
 from retrieval_api.embeddings import encoding
@@ -23,9 +24,8 @@ from vision.decoding.decode import BadPicture
 
 STORED = np.dtype("<f2")
 TABLE = Embedding._meta.db_table
-TURN_SECONDS = 20  # Then other jobs get a turn.
 
-_no_numbers = partial(np.zeros, 0, np.int64)
+_no_integers = partial(np.zeros, 0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,7 @@ class StoredVectors:
         keys, gone = self.keys[rows].tolist(), bytes(self.dimensions * STORED.itemsize)
         vectors = np.empty((len(keys), self.dimensions), np.float32)
         for part in chunks(len(keys)):
+            # Every search of a large catalogue runs this, and the ORM would double its time.
             query = f"SELECT id, vector FROM {TABLE} WHERE id IN {sql.id_list(keys[part])}"
             found = dict(sql.run(query))
             joined = b"".join(found.get(key, gone) for key in keys[part])
@@ -59,14 +60,14 @@ class StoredVectors:
 class Embeddings:
     """One encoder's embeddings in the order of their making. It never changes once made.
 
-    Rows of images that were deleted after loading stay. A newer table of the same `lineage` starts
-    with the same rows. Only a small table holds its vectors in memory.
+    Rows of sightings that were deleted after loading stay. A newer table of the same `lineage`
+    starts with the same rows. Only a small table holds its vectors in memory.
     """
 
     encoder_key: str
-    keys: np.ndarray = field(default_factory=_no_numbers)
-    stamps: np.ndarray = field(default_factory=_no_numbers)
-    image_ids: np.ndarray = field(default_factory=_no_numbers)
+    keys: np.ndarray = field(default_factory=_no_integers)
+    stamps: np.ndarray = field(default_factory=_no_integers)
+    sighting_ids: np.ndarray = field(default_factory=_no_integers)
     vectors: RowSource = field(default_factory=lambda: np.zeros((0, 0), np.float32))
     lineage: object = field(default_factory=object)
 
@@ -78,16 +79,15 @@ class Embeddings:
         """The last row's key and stamp."""
         return (int(self.keys[-1]), int(self.stamps[-1])) if len(self) else (0, 0)
 
-    def rows_of(self, image_ids: Sequence[int] | np.ndarray) -> np.ndarray:
-        """Each image's row, or -1 where it has none."""
-        order, rising = self._by_id
-        places = positions(rising, np.asarray(image_ids, np.int64))
-        return np.where(places < 0, -1, order[places]) if len(order) else places
+    def rows_of(self, sighting_ids: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Each sighting's row, or -1 where it has none."""
+        order, ascending = self._by_id
+        return take_or(order, positions(ascending, np.asarray(sighting_ids, np.int64)), missing=-1)
 
     @cached_property
     def _by_id(self) -> tuple[np.ndarray, np.ndarray]:
-        order = np.argsort(self.image_ids, kind="stable")
-        return order, self.image_ids[order]
+        order = np.argsort(self.sighting_ids, kind="stable")
+        return order, self.sighting_ids[order]
 
     def vectors_of(self, rows: np.ndarray) -> RowSource:
         """Those rows' vectors, which stay in the database if the table's do."""
@@ -102,74 +102,82 @@ class Embeddings:
         key, stamp = self.newest
         if len(self) and not Embedding.objects.filter(id=key, stamp=stamp).exists():
             return Embeddings(self.encoder_key).caught_up()
-        new = sql.integers(
-            f"SELECT id, stamp, image_id FROM {TABLE} WHERE encoder_key = %s AND id > %s"
+        new = sql.integers(  # A million rows, without a tuple for each.
+            f"SELECT id, stamp, sighting_id FROM {TABLE} WHERE encoder_key = %s AND id > %s"
             " ORDER BY id",
             self.encoder_key,
             key,
             columns=3,
         )
-        keys, stamps, image_ids = map(np.append, (self.keys, self.stamps, self.image_ids), new.T)
-        sizes = sql.run(
-            f"SELECT LENGTH(vector) FROM {TABLE} WHERE encoder_key = %s LIMIT 1", self.encoder_key
+        keys, stamps, sighting_ids = map(
+            np.append, (self.keys, self.stamps, self.sighting_ids), new.T
         )
-        vectors: RowSource = StoredVectors(keys, sizes[0][0] // STORED.itemsize if sizes else 0)
+        first = Embedding.objects.filter(encoder_key=self.encoder_key).values_list("vector").first()
+        vectors: RowSource = StoredVectors(keys, len(first[0]) // STORED.itemsize if first else 0)
         if not is_large(len(keys)):
             added = vectors[len(self) :]
             vectors = np.vstack([self.vectors[:], added]) if len(self) else added
-        return Embeddings(self.encoder_key, keys, stamps, image_ids, vectors, self.lineage)
+        return Embeddings(self.encoder_key, keys, stamps, sighting_ids, vectors, self.lineage)
 
 
 def newest_stored(encoder_key: str) -> tuple[int, ...]:
+    """The last row's key and stamp. Raw SQL, since every search asks."""
     query = f"SELECT id, stamp FROM {TABLE} WHERE encoder_key = %s ORDER BY id DESC LIMIT 1"
     return next(iter(sql.run(query, encoder_key)), (0, 0))
 
 
-def unembedded() -> QuerySet[Image]:
-    made = Embedding.objects.filter(image=OuterRef("pk"), encoder_key=encoding.encoder_key())
-    return Image.objects.filter(~Exists(made)).order_by("id")
+def unembedded() -> QuerySet[Sighting]:
+    made = Embedding.objects.filter(sighting=OuterRef("pk"), encoder_key=encoding.encoder_key())
+    return Sighting.objects.filter(~Exists(made)).order_by("id")
 
 
-def store(image_ids: Sequence[int], vectors: np.ndarray) -> None:
-    """Add embeddings, in a transaction, for those of the images that are still there."""
+def store(sighting_ids: Sequence[int], vectors: np.ndarray) -> None:
+    """Add embeddings, in a transaction, for those of the sightings that are still there."""
     key = encoding.encoder_key()
-    lacking = set(unembedded().filter(id__in=image_ids).values_list("id", flat=True))
+    lacking = set(unembedded().filter(id__in=sighting_ids).values_list("id", flat=True))
     Embedding.objects.bulk_create(
-        Embedding(image_id=id, encoder_key=key, vector=vector.tobytes(), stamp=secrets.randbits(63))
-        for id, vector in zip(image_ids, vectors.astype(STORED), strict=True)
+        Embedding(
+            sighting_id=id, encoder_key=key, vector=vector.tobytes(), stamp=secrets.randbits(63)
+        )
+        for id, vector in zip(sighting_ids, vectors.astype(STORED), strict=True)
         if id in lacking
     )
 
 
-def embed_new_images(run: Run) -> dict[str, object]:
-    """Embed for one turn, and ask for another if images remain. A damaged file is passed over."""
+def embed_new_sightings(run: Run) -> dict[str, object]:
+    """Embed for one turn, and ask for another if any remain. A damaged file is passed over."""
     done, after = run.args.get("done", 0), run.args.get("after", 0)
     problems: list[str] = run.args.get("problems", [])
     total = done + unembedded().filter(id__gt=after).count()
-    ends_at, batch_size = time.monotonic() + TURN_SECONDS, 8
-    while images := list(unembedded().filter(id__gt=after)[:batch_size]):
-        if (started := time.monotonic()) > ends_at:
-            run.again(done=done, after=after, problems=problems)
-            break
-        run.progress(done, max(total, done + len(images)), "Embedding images")
+    pending, batch_size = unembedded().select_related("image"), 8
+
+    def next_batch() -> list[Sighting]:
+        return list(pending.filter(id__gt=after)[:batch_size])
+
+    for sightings in run.take_turn(iter(next_batch, [])):
+        started = time.monotonic()
+        run.progress(done, max(total, done + len(sightings)), "Embedding images")
         opened: list[int] = []
-        vectors = encoding.embed_pictures(_pictures(images, opened, problems))
+        vectors = encoding.embed_pictures(_pictures(sightings, opened, problems))
         with write_lock(), run.fenced():
             store(opened, vectors)
-        done, after = done + len(opened), images[-1].id
+        done, after = done + len(opened), sightings[-1].id
+        run.args |= {"done": done, "after": after, "problems": problems}
         # A batch should take about a second, on a GPU as on a slow CPU.
         batch_size = min(2 * batch_size, 512) if time.monotonic() - started < 1 else batch_size
         run.progress(done, max(total, done), "Embedding images")
     return {"embedded": done, "problems": problems}
 
 
-def _pictures(images: list[Image], opened: list[int], problems: list[str]) -> Iterator[Picture]:
-    for image in images:
+def _pictures(
+    sightings: list[Sighting], opened: list[int], problems: list[str]
+) -> Iterator[Picture]:
+    for sighting in sightings:
         try:
-            picture = image.open_picture()
+            picture = sighting.open_picture()
         except (BadPicture, FileNotFoundError):
             problems[100:] = []
-            problems.append(f"{image.name}: the stored file is missing or damaged.")
+            problems.append(f"{sighting.image.name}: the stored file is missing or damaged.")
         else:
-            opened.append(image.id)
+            opened.append(sighting.id)
             yield picture

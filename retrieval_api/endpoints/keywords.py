@@ -43,14 +43,16 @@ class Annotate(APIView):
     @extend_schema(request=AnnotateSerializer, responses=KeywordsSerializer)
     def post(self, request: Request) -> Response:
         """Keywords for a photo, best first, from the tags and captions of similar images."""
-        from retrieval_api.search.answering import picture_subject
         from retrieval_api.search.photo_keywords import keywords_of
-        from retrieval_api.serving import catalogue
+        from retrieval_api.search.subjects import picture_subject
+        from retrieval_api.serving.catalogue import current
 
-        asked, now = AnnotateSerializer.read(request), catalogue.current()
-        photo = picture_subject(now, asked["image"], asked["image_id"])
+        parameters, catalogue = AnnotateSerializer.read(request), current()
+        photo = picture_subject(catalogue, parameters["image"], parameters["image_id"])
         assert photo is not None
-        candidates = asked.get("candidates", ())
-        count = asked.get("k") or len(candidates) or USUAL_COUNT
-        keywords = keywords_of(now, photo, asked["image_id"], count, candidates)
-        return Response({"keywords": [vars(each) for each in keywords], "model": now.model_id})
+        candidates = parameters.get("candidates", ())
+        count = parameters.get("k") or len(candidates) or USUAL_COUNT
+        keywords = keywords_of(catalogue, photo, parameters["image_id"], count, candidates)
+        return Response(
+            {"keywords": [vars(each) for each in keywords], "model": catalogue.model_id}
+        )

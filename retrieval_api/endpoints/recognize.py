@@ -29,11 +29,11 @@ class Recognize(APIView):
     @extend_schema(request=PhotoSerializer, responses=RecognitionSerializer)
     def post(self, request: Request) -> Response:
         """What kind of thing a photo shows, how long, hard and dangerous it is, and advice."""
-        from retrieval_api.search.answering import picture_subject
         from retrieval_api.search.photo_recognition import recognize
-        from retrieval_api.serving import catalogue
+        from retrieval_api.search.subjects import picture_subject
+        from retrieval_api.serving.catalogue import current
 
-        asked, now = PhotoSerializer.read(request), catalogue.current()
-        photo = picture_subject(now, asked["image"], asked["image_id"])
+        parameters, catalogue = PhotoSerializer.read(request), current()
+        photo = picture_subject(catalogue, parameters["image"], parameters["image_id"])
         assert photo is not None
-        return Response(vars(recognize(now, photo)) | {"model": now.model_id})
+        return Response(vars(recognize(catalogue, photo)) | {"model": catalogue.model_id})

@@ -40,7 +40,7 @@ def batch(request: HttpRequest, job_id: int) -> HttpResponse:
 def _table(request: HttpRequest, job: Job) -> dict[str, Any]:
     labels = {node.slug: node.label for node in load_tree()} | {"": "No class"}
     rows = list(table(job))
-    marks = [
+    bars = [
         charts.Mark(
             labels.get(slug, slug), count, f"?class={slug}", tone="accent" if slug else "dark"
         )
@@ -52,7 +52,7 @@ def _table(request: HttpRequest, job: Job) -> dict[str, Any]:
         rows.sort(key=lambda row: row[2] or 0)
     page = Paginator(rows, ROWS).get_page(request.GET.get("page"))
     return {
-        "chart": charts.bars("Photos by class", marks),
+        "chart": charts.bars("Photos by class", bars),
         "chosen": None if chosen is None else labels.get(chosen, chosen),
         "page": page,
         "rows": [

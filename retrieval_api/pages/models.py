@@ -75,7 +75,10 @@ def _confusion(scores: dict[str, Any]) -> list[tuple[str, list[tuple[int, str]]]
         return count, f"{'right' if is_right else 'wrong'} shade-{shade}"
 
     return [
-        (kind["label"], [cell(count, sum(row), said == true) for said, count in enumerate(row)])
+        (
+            kind["label"],
+            [cell(count, sum(row), predicted == true) for predicted, count in enumerate(row)],
+        )
         for true, (kind, row) in enumerate(zip(scores["types"], scores["confusion"], strict=True))
     ]
 

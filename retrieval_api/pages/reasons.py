@@ -17,30 +17,30 @@ SURE, UNSURE = 0.8, 0.5
 
 
 def class_context(answer: Answer) -> dict[str, Any]:
-    best, now = answer.predicted_class, answer.catalogue
+    best, catalogue = answer.predicted_class, answer.catalogue
     if best is None:
         return {}
-    marks = [
+    bars = [
         Mark(each.label, each.confidence, f"/types/{each.slug}/", chance(each.confidence), "soft")
         for each in answer.classes
         if each.slug != best.slug
     ]
     return {
         "ancestors": _ancestors(answer, best),
-        "definition": now.tree[best.slug].definition,
+        "definition": catalogue.tree[best.slug].definition,
         "tone": "good"
         if best.confidence >= SURE
         else "warn"
         if best.confidence >= UNSURE
         else "bad",
-        "alternatives": charts.bars("Alternatives", marks, top=1),
+        "alternatives": charts.bars("Alternatives", bars, top=1),
         "is_voted": answer.picture and answer.picture.is_tagged,
     }
 
 
 def why_context(answer: Answer) -> dict[str, Any]:
     why = explain(answer)
-    marks = [
+    bars = [
         Mark(label, why.shares[space], text=percent(why.shares[space]), tone=tone)
         for space, (label, tone) in SPACES.items()
     ]
@@ -48,7 +48,7 @@ def why_context(answer: Answer) -> dict[str, Any]:
         "why": why,
         "neighbours": [plain_card(each, answer.catalogue.tree) for each in why.neighbours],
         "passage": marked(why.passage.text, why.words) if why.passage else [],
-        "shares": charts.parts("Each space's share of the scores", marks),
+        "shares": charts.parts("Each space's share of the scores", bars),
     }
 
 
@@ -63,7 +63,7 @@ def _ancestors(answer: Answer, best: ShipClass) -> list[ShipClass]:
     """With their own confidence: an unsure frigate may be a sure warship."""
     subject, tree = answer.picture or answer.text, answer.catalogue.tree
     assert subject is not None, "A Query has one or the other."
-    mass = tree.covers @ answer.catalogue.in_current_types(subject.chances)[:-1]
+    mass = tree.covers @ answer.catalogue.in_current_types(subject.probabilities)[:-1]
     return [
         ShipClass(slug, tree[slug].label, float(mass[tree.position[slug]]), tree.path(slug))
         for slug in best.path[:-1]

@@ -51,10 +51,10 @@ def search(request: HttpRequest) -> HttpResponse:
         "most_bytes": limits.PHOTO_BYTES,
     }
     if context["text"].strip() or request.GET.get("image_id") or "image" in request.FILES:
-        from retrieval_api.search import answering as searching
+        from retrieval_api.search import answering
 
         try:
-            context |= answer_context(searching.search(replace(_query(request), k=PAGE_SIZE)))
+            context |= answer_context(answering.search(replace(_query(request), k=PAGE_SIZE)))
         except InputError as error:
             context["error"] = str(error)
     if "answer" not in context:
@@ -66,9 +66,9 @@ def search(request: HttpRequest) -> HttpResponse:
 
 @role_required(Role.ANALYST)
 def export(request: HttpRequest) -> HttpResponseBase:
-    from retrieval_api.search import answering as searching
+    from retrieval_api.search import answering
 
-    return output.as_csv(searching.search(replace(_query(request), k=MOST_RESULTS)))
+    return output.as_csv(answering.search(replace(_query(request), k=MOST_RESULTS)))
 
 
 def answer_context(answer: "Answer") -> dict[str, Any]:

@@ -3,10 +3,8 @@
 import io
 import json
 import posixpath
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -30,7 +28,6 @@ from retrieval_api.search.query import check_slugs
 
 HEADER = ("image", "class", "confidence", "runner_up", "runner_up_confidence", "reason")
 ROOT = "classifications"
-TURN_SECONDS = 20
 
 Row = Sequence[Any]
 
@@ -71,25 +68,25 @@ def classify(
     on_decoded: Callable[[], object] = lambda: None,
 ) -> Iterator[Row]:
     """One row a file. Where it has no class, the last cell says why."""
-    from retrieval_api.embeddings import photo_files as photos
+    from retrieval_api.embeddings import photo_files
     from retrieval_api.search.answering import NO_VESSEL_IN_PICTURE
-    from retrieval_api.serving import catalogue
+    from retrieval_api.serving.catalogue import latest
 
     if not entries:
         raise InputError("There are no photos to classify.")
-    now = catalogue.latest()
-    check_slugs(now.tree, "among", among)
+    catalogue = latest()
+    check_slugs(catalogue.tree, "among", among)
 
-    def row(photo: photos.EmbeddedPhoto) -> Row:
+    def row(photo: photo_files.EmbeddedPhoto) -> Row:
         if photo.embedding is None:
             return (photo.entry.name, "", "", "", "", photo.problem)
-        decision = now.decide(now.classify(photo.embedding[None])[0], among)
+        decision = catalogue.decide(catalogue.classify(photo.embedding[None])[0], among)
         best = decision.predicted
         others = (each for each in decision.classes if best and each.slug != best.slug)
         cells = (*class_as_cells(best), *class_as_cells(next(others, None)))
         return (photo.entry.name, *cells, "" if best else NO_VESSEL_IN_PICTURE)
 
-    return map(row, photos.embedded(entries, on_decoded))
+    return map(row, photo_files.embedded(entries, on_decoded))
 
 
 def start(files: Sequence[UploadedFile], among: Sequence[str], user: User) -> Job:
@@ -107,43 +104,33 @@ def table(job: Job) -> Iterator[Row]:
 
 def classify_uploads(run: Run) -> dict[str, Any]:
     """The job. Each turn stores one part of the table, so a crash loses one turn at most."""
-    if not run.args.get("is_classified"):
-        with uploads.removed_if_refused(run.args["archives"]):
-            _take_turn(run)
-    if run.args["is_classified"]:
-        uploads.remove(run.args["archives"])
+    uploads.work_through(run, _classify_turn, "is_classified")
+    if not run.goes_on:
         _remove_expired_tables()
-    else:
-        run.again()
     return run.args["counts"] | {"url": reverse("api-classification", args=[run.job.id])}
 
 
-def _take_turn(run: Run) -> None:
+def _classify_turn(run: Run, sources: list[Source]) -> bool:
+    """Store the next part of the table, and return whether it is the last."""
     counts = {"classified": 0, "without_class": 0} | run.args.get("counts", {})
-    first, started = sum(counts.values()), time.monotonic()
+    first, entries = sum(counts.values()), entries_of(sources)
     rows: list[Row] = []
-    with ExitStack() as opened:
-        entries = entries_of(uploads.list_parked(run.args["archives"], opened))
 
-        def report() -> None:
-            run.report(dict(counts))
-            run.progress(first + len(rows), len(entries), "Classifying")
+    def report() -> None:
+        run.report(dict(counts))
+        run.progress(first + len(rows), len(entries), "Classifying")
 
-        # Each turn lists the archives again, so it must last long enough to repay that.
-        ends_at = started + max(TURN_SECONDS, 10 * (time.monotonic() - started))
-        for row in classify(entries[first:], run.args["among"], report):
-            rows.append(row)
-            counts["classified" if row[1] else "without_class"] += 1
-            report()
-            if time.monotonic() > ends_at:
-                break
-    part = ContentFile(json.dumps(rows).encode())
-    default_storage.save(f"{ROOT}/{run.job.id}/{first}.json", part)
-    run.checkpoint(
-        counts=counts,
-        parts=[*run.args.get("parts", []), first],
-        is_classified=first + len(rows) == len(entries),
+    for row in run.take_turn(
+        classify(entries[first:], run.args["among"], report), repay_setup=True
+    ):
+        rows.append(row)
+        counts["classified" if row[1] else "without_class"] += 1
+        report()
+    default_storage.save(
+        f"{ROOT}/{run.job.id}/{first}.json", ContentFile(json.dumps(rows).encode())
     )
+    run.args |= {"counts": counts, "parts": [*run.args.get("parts", []), first]}
+    return first + len(rows) == len(entries)
 
 
 def _remove_expired_tables() -> None:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from learning.descriptions.passages import Passage
-from learning.index.exact import SPACES
-from retrieval_api.search.answering import Answer, Result, Subject, results_for
+from learning.index.exact import QueryVector
+from retrieval_api.search.answering import Answer, Result, results_for
+from retrieval_api.search.subjects import Subject
 
 NEIGHBOURS = 5
 MOST_WORDS = 12
@@ -28,32 +29,34 @@ def explain(answer: Answer) -> Explanation:
         _neighbours(answer, answer.picture) if answer.picture else [],
         _words(answer, passage),
         passage,
-        shares_of(answer.results),
+        shares_of(answer, answer.results),
     )
 
 
-def shares_of(results: list[Result]) -> dict[str, float]:
-    sizes = {space: sum(abs(result.parts[space]) for result in results) for space in SPACES}
+def shares_of(answer: Answer, results: list[Result]) -> dict[str, float]:
+    """Each space's share of these results' scores."""
+    spaces = answer.catalogue.index.spaces
+    sizes = {space: sum(abs(result.parts[space]) for result in results) for space in spaces}
     return {space: size / (sum(sizes.values()) or 1) for space, size in sizes.items()}
 
 
 def _class_positions(answer: Answer) -> list[int]:
     """The class and then its ancestors, as far as the model knows them."""
-    now = answer.catalogue
+    catalogue = answer.catalogue
     path = answer.predicted_class.path[::-1] if answer.predicted_class else []
-    known = now.model.tree.position_of_id
-    return [known[now.tree[slug].id] for slug in path if now.tree[slug].id in known]
+    known = catalogue.model.tree.position_of_id
+    return [known[catalogue.tree[slug].id] for slug in path if catalogue.tree[slug].id in known]
 
 
 def _neighbours(answer: Answer, picture: Subject) -> list[Result]:
-    """The classifier's corrections fade with distance, so the nearest votes weigh most."""
-    now = answer.catalogue
-    probe = now.prober.photo(picture.embedding, picture.chances, "visual")
-    others = now.is_voted & (now.index.image_ids != answer.query.image_id)
+    """The nearest voted images, whose votes weigh most in the picture's class."""
+    catalogue = answer.catalogue
+    vector = QueryVector(visual=picture.embedding)
+    others = catalogue.is_voted & (catalogue.index.sighting_ids != answer.query.image_id)
     neighbours = None
     while neighbours is None:
-        rows, scores = now.index.rank(probe, NEIGHBOURS, others & now.present)
-        neighbours = results_for(now, rows, scores, now.index.parts(probe, rows))
+        rows, scores = catalogue.index.rank(vector, NEIGHBOURS, others & catalogue.is_searchable)
+        neighbours = results_for(catalogue, rows, scores, catalogue.index.parts(vector, rows))
     return neighbours
 
 

@@ -21,24 +21,31 @@ class Layout:
     total: int  # The points are a random sample of this many images.
 
 
-_kept: WeakKeyDictionary[Catalogue, Layout] = WeakKeyDictionary()
+_cache: WeakKeyDictionary[Catalogue, Layout] = WeakKeyDictionary()
 
 
-def layout(now: Catalogue, slugs: Sequence[str] = (), image_id: int = 0) -> Layout:
+def layout_of(catalogue: Catalogue, slugs: Sequence[str] = (), image_id: int = 0) -> Layout:
     """Of the images of those types and below them, or of all. A sample includes that image."""
-    wanted = now.types.within(slugs) if slugs else True
-    rows = np.flatnonzero(now.present & wanted)
+    wanted = catalogue.types.within(slugs) if slugs else True
+    rows = np.flatnonzero(catalogue.is_searchable & wanted)
     if len(rows) > MOST_POINTS:
         sample = np.random.default_rng(0).choice(rows, MOST_POINTS, replace=False)
-        rows = np.union1d(sample, rows[now.index.image_ids[rows] == image_id])
-    now.forget_deleted(rows)
-    rows, total = rows[now.present[rows]], int(np.count_nonzero(now.present & wanted))
-    image_ids, types = now.index.image_ids[rows], now.types.of_rows(rows)
-    kept = _kept.get(now)
-    if kept and kept.types == types and np.array_equal(kept.image_ids, image_ids):
-        points = kept.points
+        rows = np.union1d(sample, rows[catalogue.index.sighting_ids[rows] == image_id])
+    catalogue.forget_deleted(rows)
+    rows, total = (
+        rows[catalogue.is_searchable[rows]],
+        int(np.count_nonzero(catalogue.is_searchable & wanted)),
+    )
+    image_ids, types = catalogue.index.sighting_ids[rows], catalogue.types.of_rows(rows)
+    cached = _cache.get(catalogue)
+    if cached and cached.types == types and np.array_equal(cached.image_ids, image_ids):
+        points = cached.points
     else:
-        index = now.index.subset(rows)
-        points = project(np.array([each.outcomes[0] for each in types]), index.lsa, index.visual)
-    _kept[now] = laid = Layout(image_ids, points, types, total)
-    return laid
+        index = catalogue.index.subset(rows)
+        points = project(
+            np.array([each.outcomes[0] for each in types]),
+            index.spaces["lsa"],
+            index.spaces["visual"],
+        )
+    _cache[catalogue] = layout = Layout(image_ids, points, types, total)
+    return layout

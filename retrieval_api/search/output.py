@@ -25,7 +25,7 @@ def as_json(answer: "Answer", next_url: str | None = None) -> dict[str, Any]:
     if answer.query.explain:
         why = explain(answer)
         for row, result in zip(body["results"], answer.results, strict=True):
-            row["shares"] = shares_of([result])
+            row["shares"] = shares_of(answer, [result])
         quoted = ("title", "url", "text")
         body["explanation"] = {
             "neighbours": [_result(neighbour) for neighbour in why.neighbours],

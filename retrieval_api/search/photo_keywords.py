@@ -4,21 +4,25 @@ from collections.abc import Sequence
 
 from learning.keywords import ranking
 from learning.keywords.ranking import Keyword
-from retrieval_api.search.answering import Subject
+from retrieval_api.search.subjects import Subject
 from retrieval_api.serving.catalogue import Catalogue
 
 
 def keywords_of(
-    now: Catalogue,
+    catalogue: Catalogue,
     photo: Subject,
     image_id: int | None = None,
     count: int = 10,
     candidates: Sequence[str] = (),
 ) -> list[Keyword]:
     """A catalogue image is not its own neighbour: its caption is already known."""
-    eligible = now.present & (now.index.image_ids != image_id) if image_id else now.present
-    neighbours = now.annotator.neighbours(photo.embedding, eligible)
-    chances = now.annotator.chances(photo.embedding, photo.chances, neighbours)
+    eligible = (
+        catalogue.is_searchable & (catalogue.index.sighting_ids != image_id)
+        if image_id
+        else catalogue.is_searchable
+    )
+    neighbours = catalogue.annotator.neighbours(photo.embedding, eligible)
+    probabilities = catalogue.annotator.chances(photo.embedding, photo.probabilities, neighbours)
     if candidates:
-        return ranking.among(now.model.lexicon, chances, candidates)[:count]
-    return ranking.best(now.model.lexicon, chances, count)
+        return ranking.among(catalogue.model.lexicon, probabilities, candidates)[:count]
+    return ranking.best(catalogue.model.lexicon, probabilities, count)

@@ -7,14 +7,14 @@ from learning.recognition.reasoning import Reasoner, Recognition
 from learning.tree import TypeTree
 from recognition.revisions import stored_ontology
 from recognition.type_keys import with_slugs
-from retrieval_api.search.answering import Subject
+from retrieval_api.search.subjects import Subject
 from retrieval_api.serving.catalogue import Catalogue
 
 
-def recognize(now: Catalogue, photo: Subject) -> Recognition:
-    otherwise = now.model.recognizer.shares(photo.embedding)
-    reasoner = _reasoner(stored_ontology(), now.tree)
-    return reasoner.recognize(now.in_current_types(photo.chances), otherwise)
+def recognize(catalogue: Catalogue, photo: Subject) -> Recognition:
+    otherwise = catalogue.model.recognizer.shares(photo.embedding)
+    reasoner = _reasoner(stored_ontology(), catalogue.tree)
+    return reasoner.recognize(catalogue.in_current_types(photo.probabilities), otherwise)
 
 
 @lru_cache(maxsize=1)

@@ -2,31 +2,31 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kb.models import BOX_IDS_AFTER
 from learning.index import feedback
 from learning.index.exact import QueryVector
 from learning.query_vectors import PHOTO_BESIDE_TEXT
 from learning.reranking.pool import Pool
 from retrieval_api.search.query import Query
+from retrieval_api.search.subjects import Subject
 from retrieval_api.serving.catalogue import Catalogue
 
-if TYPE_CHECKING:
-    from retrieval_api.search.answering import Subject
-
-Ranking = tuple[np.ndarray, np.ndarray, np.ndarray]  # Rows, scores, and each space's part in them.
-Ranker = Callable[[QueryVector, int], Ranking]
+RankedRows = tuple[
+    np.ndarray, np.ndarray, np.ndarray
+]  # Rows, scores, and each space's part in them.
+Ranker = Callable[[QueryVector, int], RankedRows]
 
 
 def rank(
-    now: Catalogue,
+    catalogue: Catalogue,
     query: Query,
-    text: "Subject | None",
-    picture: "Subject | None",
+    text: Subject | None,
+    picture: Subject | None,
     of_types: np.ndarray,
-) -> Ranking:
+) -> RankedRows:
     """The results to one past the page's end.
 
     A text's pool never depends on the feedback, so feedback only reorders what a click or a chip
@@ -34,96 +34,105 @@ def rank(
     """
     subject = picture or text
     assert subject is not None, "A Query has one or the other."
-    eligible = now.present & of_types & ~left_out(now, query)
-    pool = text_pool(now, text, of_types) if text and (picture or query.narrow) else None
+    eligible = catalogue.is_searchable & of_types & ~left_out(catalogue, query)
+    pool = text_pool(catalogue, text, of_types) if text and (picture or query.narrow) else None
     if query.narrow:
-        members = rows_by_type(now, pool).get(query.narrow, []) if pool else []
-        eligible &= _flags(now, members)
+        members = rows_by_type(catalogue, pool).get(query.narrow, []) if pool else []
+        eligible &= _flags(catalogue, members)
 
-    ranker: Ranker = partial(_of_catalogue, now, eligible)
+    ranker: Ranker = partial(_of_catalogue, catalogue, eligible)
     if text and picture:
-        ranker = partial(_of_pool, now, eligible, pool, picture, query.mode)
-    return ranker(_with_feedback(now, query, subject, ranker), query.offset + query.k + 1)
+        ranker = partial(_of_pool, catalogue, eligible, pool, picture, query.mode)
+    return ranker(_with_feedback(catalogue, query, subject, ranker), query.offset + query.k + 1)
 
 
-def text_pool(now: Catalogue, text: "Subject", of_types: np.ndarray) -> Pool | None:
+def text_pool(catalogue: Catalogue, text: Subject, of_types: np.ndarray) -> Pool | None:
     """A text's best results, which every click on them shares. None if it has no results."""
-    return now.pools.for_text(text.probe, now.present & of_types) if _finds(text.probe) else None
+    return (
+        catalogue.pools.for_text(text.vector, catalogue.is_searchable & of_types)
+        if _can_match(text.vector)
+        else None
+    )
 
 
-def rows_by_type(now: Catalogue, pool: Pool) -> dict[str, list[int]]:
+def rows_by_type(catalogue: Catalogue, pool: Pool) -> dict[str, list[int]]:
     """The pool's rows by the very type that they are shown as, so not by the types above it."""
     rows: dict[str, list[int]] = {}
-    now.forget_deleted(pool.rows)
-    for row, shown in zip(pool.rows.tolist(), now.types.of_rows(pool.rows), strict=True):
+    catalogue.forget_deleted(pool.rows)
+    for row, shown in zip(pool.rows.tolist(), catalogue.types.of_rows(pool.rows), strict=True):
         for outcome in shown.outcomes:
-            if outcome < len(now.tree) and now.present[row]:
-                rows.setdefault(now.tree.slugs[outcome], []).append(row)
+            if outcome < len(catalogue.tree) and catalogue.is_searchable[row]:
+                rows.setdefault(catalogue.tree.slugs[outcome], []).append(row)
     return rows
 
 
-def left_out(now: Catalogue, query: Query) -> np.ndarray:
+def left_out(catalogue: Catalogue, query: Query) -> np.ndarray:
     """A flag for each row: the query's own image and the disliked ones are no results."""
-    return _flags(now, _rows_of(now, [*query.unlike, query.image_id or 0]))
+    return _flags(catalogue, _rows_of(catalogue, [*query.unlike, query.image_id or 0]))
 
 
-def _of_catalogue(now: Catalogue, eligible: np.ndarray, probe: QueryVector, top: int) -> Ranking:
-    rows, scores = now.index.rank(probe, top if _finds(probe) else 0, eligible)
-    return rows, scores, now.index.parts(probe, rows)
+def _of_catalogue(
+    catalogue: Catalogue, eligible: np.ndarray, vector: QueryVector, top: int
+) -> RankedRows:
+    rows, scores = catalogue.index.rank(vector, top if _can_match(vector) else 0, eligible)
+    return rows, scores, catalogue.index.parts(vector, rows)
 
 
 def _of_pool(
-    now: Catalogue,
+    catalogue: Catalogue,
     eligible: np.ndarray,
     pool: Pool | None,
-    picture: "Subject",
+    picture: Subject,
     mode: str,
-    probe: QueryVector,
+    vector: QueryVector,
     top: int,
-) -> Ranking:
+) -> RankedRows:
     if pool is None:
-        return _of_catalogue(now, eligible, probe, 0)
+        return _of_catalogue(catalogue, eligible, vector, 0)
     if mode == "hybrid":
-        parts = pool.parts_with_signatures(probe, picture.embedding, picture.chances)
+        parts = pool.parts_with_signatures(vector, picture.embedding, picture.probabilities)
     else:
-        parts = pool.parts(probe)
+        parts = pool.parts(vector)
     kept = eligible[pool.rows]
-    rows, scores = now.index.best(pool.rows[kept], parts[kept].sum(axis=1), top)
+    rows, scores = catalogue.index.best(pool.rows[kept], parts[kept].sum(axis=1), top)
     return rows, scores, parts[np.searchsorted(pool.rows, rows)]
 
 
-def _with_feedback(now: Catalogue, query: Query, subject: "Subject", ranker: Ranker) -> QueryVector:
+def _with_feedback(
+    catalogue: Catalogue, query: Query, subject: Subject, ranker: Ranker
+) -> QueryVector:
     if not (query.like or query.unlike):
-        return subject.probe
+        return subject.vector
 
-    def probes(rows: np.ndarray) -> list[QueryVector]:
-        images = now.index.subset(rows)
-        spaces = zip(images.visual, images.lsa, images.type, strict=True)
-        return [now.prober.image(*vectors, query.mode) for vectors in spaces]
+    def vectors_of(rows: np.ndarray) -> list[QueryVector]:
+        images = catalogue.index.subset(rows)
+        encode = catalogue.query_encoder.indexed
+        return [encode(images.vectors_at(row), query.mode) for row in range(len(images))]
 
-    probe = feedback.towards(subject.probe, probes(_rows_of(now, query.like)))
-    disliked = _rows_of(now, query.unlike)
-    if not len(disliked) or not len(best := ranker(probe, feedback.TYPICAL_RESULTS)[0]):
-        return probe
+    vector = feedback.towards(subject.vector, vectors_of(_rows_of(catalogue, query.like)))
+    disliked = _rows_of(catalogue, query.unlike)
+    if not len(disliked) or not len(best := ranker(vector, feedback.TYPICAL_RESULTS)[0]):
+        return vector
     is_text = subject.reading is not None
     if is_text:  # A text may allow several types. A picture shows one.
-        probe = feedback.with_less_of_types(probe, now.index.type[disliked], now.index.type[best])
+        types = catalogue.index.spaces["type"]
+        vector = feedback.with_less_of_types(vector, types[disliked], types[best])
     scale = PHOTO_BESIDE_TEXT if is_text and query.mode == "visual" else 1
-    return feedback.away_from(probe, probes(disliked), probes(best), scale)
+    return feedback.away_from(vector, vectors_of(disliked), vectors_of(best), scale)
 
 
-def _finds(probe: QueryVector) -> bool:
+def _can_match(vector: QueryVector) -> bool:
     """In LSA alone, a query that has no known word is like nothing."""
-    return bool(probe.visual.any() or probe.lsa.any())
+    return any(each.any() for name, each in vector.items() if name != "type")
 
 
-def _rows_of(now: Catalogue, image_ids: Sequence[int]) -> np.ndarray:
-    """Of the images that are still there: a shared link outlives those that it names."""
-    rows = now.embeddings.rows_of(image_ids)
+def _rows_of(catalogue: Catalogue, image_ids: Sequence[int]) -> np.ndarray:
+    """The rows of the images that still exist: a shared link outlives those that it names."""
+    rows = catalogue.embeddings.rows_of([id for id in image_ids if id <= BOX_IDS_AFTER])
     return rows[rows >= 0]
 
 
-def _flags(now: Catalogue, rows: np.ndarray | list[int]) -> np.ndarray:
-    flags = np.zeros(len(now.present), bool)
+def _flags(catalogue: Catalogue, rows: np.ndarray | list[int]) -> np.ndarray:
+    flags = np.zeros(len(catalogue.is_searchable), bool)
     flags[rows] = True
     return flags

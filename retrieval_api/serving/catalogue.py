@@ -1,4 +1,4 @@
-"""What this process searches: the published model, today's types and every embedded image."""
+"""What this process searches: the published model, today's types and every embedded sighting."""
 
 import logging
 import threading
@@ -12,16 +12,17 @@ from django.db import connection
 
 from core.database import sql
 from core.jobs import request_training
+from kb.models import BOX_IDS_AFTER
 from kb.types.tagset import load_tree
-from learning import model as learning
+from learning.arrays import take_or
 from learning.classifier.decision import Decision
 from learning.index.exact import Index, is_large
 from learning.index.sighting_vectors import SightingVectors
 from learning.keyword_annotation import KeywordAnnotator
 from learning.metrics.comparison import carried_over
-from learning.model import Examples, Model
+from learning.model import Examples, Model, train
 from learning.query_vectors import QueryEncoder
-from learning.reranking.pool import Pools
+from learning.reranking.pool import PoolCache
 from learning.sparse_rows import SparseRows, chunks, positions
 from learning.tree import TypeTree
 from lsa_engine.threads import release_freed_memory
@@ -32,7 +33,7 @@ from retrieval_api.serving import publishing
 from retrieval_api.serving.image_types import ImageTypes
 
 if TYPE_CHECKING:
-    from retrieval_api.serving.index_files import Listed
+    from retrieval_api.serving.index_files import LoadedLists
 
 log = logging.getLogger(__name__)
 
@@ -54,17 +55,18 @@ class Catalogue:
     tree: TypeTree
     embeddings: Embeddings
     index: Index
-    places: SightingVectors
-    listed: "Listed | None"  # Only for a large catalogue.
-    model_rows: np.ndarray  # Each row's place in the model's arrays; -1 for a newer image.
-    present: np.ndarray = field(repr=False)  # False for images since found to be deleted.
+    vectors: SightingVectors
+    lists: "LoadedLists | None"  # Only for a large catalogue.
+    model_rows: np.ndarray  # Each row's place in the model's arrays; -1 for a newer sighting.
+    # Results are whole photos, so this is false for boxes, and for rows found to be deleted.
+    is_searchable: np.ndarray = field(repr=False)
 
     @property
     def model_id(self) -> int | None:
         return self.record.id if self.record else None
 
     @cached_property
-    def prober(self) -> QueryEncoder:
+    def query_encoder(self) -> QueryEncoder:
         return QueryEncoder(self.model)
 
     @cached_property
@@ -72,17 +74,17 @@ class Catalogue:
         return KeywordAnnotator(self.model, self.index)
 
     @cached_property
-    def pools(self) -> Pools:
-        return Pools(self.model, self.index)
+    def pools(self) -> PoolCache:
+        return PoolCache(self.model, self.index)
 
     @cached_property
     def allowed(self) -> np.ndarray:
-        """Rows x the model's outcomes: people's word at the time of training."""
-        return _gathered(self.model.allowed, self.model_rows)
+        """Rows x the model's outcomes: what the votes allowed at the time of training."""
+        return take_or(self.model.allowed, self.model_rows)
 
     @cached_property
     def is_voted(self) -> np.ndarray:
-        return _gathered(np.asarray(self.model.allowed.any(axis=1)), self.model_rows)
+        return take_or(np.asarray(self.model.allowed.any(axis=1)), self.model_rows)
 
     def in_current_types(self, probabilities: np.ndarray) -> np.ndarray:
         return probabilities @ self.moves
@@ -96,12 +98,13 @@ class Catalogue:
         return self.types.decider.decide(probabilities, among)
 
     def forget_deleted(self, rows: np.ndarray | None = None) -> None:
-        """Find the images that are gone, among these rows or in a pass over all."""
-        rows = np.arange(len(self.present)) if rows is None else rows
+        """Find the sightings that are gone, among these rows or in a pass over all."""
+        rows = np.arange(len(self.is_searchable)) if rows is None else rows
         keys = self.embeddings.keys[rows]
         which = f"id IN {sql.id_list(keys.tolist())}" if len(rows) <= MOST_LISTED else "TRUE"
+        # Raw SQL: the pass over all reads a million ids.
         existing = sql.integers(f"SELECT id FROM {TABLE} WHERE {which}")
-        self.present[rows[~np.isin(keys, existing)]] = False
+        self.is_searchable[rows[~np.isin(keys, existing)]] = False
 
     @cached_property
     def moves(self) -> np.ndarray:
@@ -110,7 +113,7 @@ class Catalogue:
 
     @cached_property
     def types(self) -> ImageTypes:
-        predictions = SparseRows(self.places.predictions.weights, self.moves)
+        predictions = SparseRows(self.vectors.predictions.weights, self.moves)
         return ImageTypes(self.tree, self.embeddings, predictions)
 
 
@@ -229,50 +232,43 @@ def _loaded(published: TrainedModel | None, tree: TypeTree) -> _Loaded:
 
 def _untrained(tree: TypeTree) -> Model:
     dimensions = encoding.embed_prompts(["a ship"]).shape[1]
-    return learning.train(tree, [], Examples.none(len(tree), dimensions), encoding.embed_prompts)
+    return train(tree, [], Examples.none(len(tree), dimensions), encoding.embed_prompts)
 
 
 def _assembled(
     loaded: _Loaded, tree: TypeTree, table: Embeddings, old: Catalogue | None
 ) -> Catalogue:
-    """Images that neither the model nor the old catalogue has placed are classified here."""
+    """A new catalogue. Sightings that the model and the old one lack are classified here."""
     record, model, published = loaded
-    model_rows = positions(model.image_ids, table.image_ids)
-    present, known, rows = np.ones(len(table), bool), model.places, model_rows
+    model_rows = positions(model.sighting_ids, table.sighting_ids)
+    is_searchable, known, rows = table.sighting_ids <= BOX_IDS_AFTER, model.vectors, model_rows
     if old and old.embeddings.lineage is table.lineage:
-        present[: len(old.present)] = old.present
+        is_searchable[: len(old.is_searchable)] = old.is_searchable
         if old.model is model:
-            known, rows = old.places, np.arange(len(table))
-            rows[len(old.present) :] = -1
+            known, rows = old.vectors, np.arange(len(table))
+            rows[len(old.is_searchable) :] = -1
     newer, dimensions = np.flatnonzero(rows < 0), model.classifier.landmarks.shape[1]
-    placed = SightingVectors.joined(
-        model.place_photos(table.vectors[newer[part]].reshape(-1, dimensions), is_large(len(table)))
+    predicted = SightingVectors.joined(
+        model.vectors_of_photos(table.vectors[newer[part]].reshape(-1, dimensions))
         for part in chunks(len(newer))
     )
-    places = known.filled(rows, placed)
+    vectors = known.filled(rows, predicted)
 
-    listed = None
+    lists = None
     if is_large(len(table)):
         from learning.index.approximate import ApproximateIndex
         from retrieval_api.serving import index_files
 
-        listed = index_files.listed(table, old.listed if old else None)
+        lists = index_files.lists_for(table, old.lists if old else None)
         index: Index
         index = ApproximateIndex(
-            table.image_ids, table.vectors, places.semantics, places.beliefs,
-            listed.lists, listed.rows, model.has_captions,
+            table.sighting_ids, vectors.spaces(table.vectors), lists.lists, lists.rows,
+            bounded_columns=len(model.tree) + 1,
         )  # fmt: skip
         index.prepare()
     else:
-        vectors = table.vectors[:].reshape(-1, dimensions)
-        index = Index(table.image_ids, vectors, places.semantics[:], places.beliefs[:])
+        spaces = vectors.spaces(table.vectors[:].reshape(-1, dimensions))
+        index = Index(table.sighting_ids, spaces).subset(slice(None))
     return Catalogue(
-        record, model, published, tree, table, index, places, listed, model_rows, present
+        record, model, published, tree, table, index, vectors, lists, model_rows, is_searchable
     )
-
-
-def _gathered(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Those rows of the array, with zeros for -1."""
-    gathered = np.zeros((len(rows), *array.shape[1:]), array.dtype)
-    gathered[rows >= 0] = array[rows[rows >= 0]]
-    return gathered

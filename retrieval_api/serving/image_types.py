@@ -42,7 +42,7 @@ class ImageTypes:
 
     def of_rows(self, rows: np.ndarray) -> list[ShownType]:
         """In one query."""
-        ids = self.embeddings.image_ids[rows].tolist()
+        ids = self.embeddings.sighting_ids[rows].tolist()
         tags = tags_of(ids, self.tree)
         return [
             ShownType(tags.get(id, [predicted]), id in tags)

@@ -15,7 +15,8 @@ from django.conf import settings
 from filelock import FileLock
 
 from core.storage import written_whole
-from learning.index.inverted_lists import SAMPLE_A_LIST, Lists, list_count
+from learning.arrays import take_or
+from learning.index.inverted_lists import SAMPLE_A_LIST, InvertedLists, list_count
 from learning.sparse_rows import chunks, positions
 from retrieval_api.embeddings.table import Embeddings
 
@@ -26,10 +27,10 @@ LOCK_SECONDS = 120  # Then the holder may have hung, and this process does the w
 
 
 @dataclass(frozen=True, eq=False)
-class Listed:
+class LoadedLists:
     """Lists, and which rows of a table of embeddings their members are."""
 
-    lists: Lists
+    lists: InvertedLists
     table: Embeddings
     rows: np.ndarray  # -1 for a member that the table lacks.
     saved: int  # How many members the file had.
@@ -40,66 +41,69 @@ class Listed:
         return not is_outgrown and int(np.count_nonzero(self.rows >= 0)) > len(self.rows) / 2
 
 
-def listed(table: Embeddings, earlier: Listed | None) -> Listed:
+def lists_for(table: Embeddings, earlier: LoadedLists | None) -> LoadedLists:
     """Lists that have every row of the table. `earlier` stays good for the searches that use it."""
-    now = earlier and _matched(earlier, table)
-    if now and now.suits(table) and len(table) - now.saved <= SAVE_AFTER * now.saved:
-        return _completed(now)
+    loaded = earlier and _matched(earlier, table)
+    if loaded and loaded.suits(table) and len(table) - loaded.saved <= SAVE_AFTER * loaded.saved:
+        return _completed(loaded)
     path = settings.HOME / "index" / "lists.zip"
     with ExitStack() as locked:
         with suppress(OSError):  # So that one process works, and the others read its result.
             path.parent.mkdir(exist_ok=True)
             locked.enter_context(FileLock(path.with_suffix(".lock"), timeout=LOCK_SECONDS))
-        if not (now and now.suits(table)):
-            now = _read(path, table)
-        now = _completed(now if now and now.suits(table) else _trained(table))
-        if len(now.rows) - now.saved > SAVE_AFTER * now.saved:
-            _write(path, now.lists)
-            now = replace(now, saved=len(now.rows))
-        return now
+        if not (loaded and loaded.suits(table)):
+            loaded = _read(path, table)
+        loaded = _completed(loaded if loaded and loaded.suits(table) else _trained(table))
+        if len(loaded.rows) - loaded.saved > SAVE_AFTER * loaded.saved:
+            _write(path, loaded.lists)
+            loaded = replace(loaded, saved=len(loaded.rows))
+        return loaded
 
 
-def _matched(old: Listed, table: Embeddings) -> Listed:
-    if old.table.lineage is table.lineage and len(old.rows) == len(old.lists.names):
+def _matched(old: LoadedLists, table: Embeddings) -> LoadedLists:
+    if old.table.lineage is table.lineage and len(old.rows) == len(old.lists.labels):
         return replace(old, table=table)
     return replace(old, table=table, rows=_rows_of(old.lists, table))
 
 
-def _rows_of(lists: Lists, table: Embeddings) -> np.ndarray:
-    order, names = np.argsort(table.stamps), np.argsort(lists.names)
-    places, rows = positions(table.stamps[order], lists.names[names]), np.empty_like(names)
-    rows[names] = np.where(places < 0, -1, order[places])
+def _rows_of(lists: InvertedLists, table: Embeddings) -> np.ndarray:
+    """Each member's row, or -1. Searching in sorted order is far kinder to the CPU's cache."""
+    order, members = np.argsort(table.stamps), np.argsort(lists.labels)
+    rows = np.empty_like(members)
+    rows[members] = take_or(order, positions(table.stamps[order], lists.labels[members]), -1)
     return rows
 
 
-def _trained(table: Embeddings) -> Listed:
+def _trained(table: Embeddings) -> LoadedLists:
     count = list_count(len(table))
     rows = np.linspace(0, len(table) - 1, min(len(table), SAMPLE_A_LIST * count), dtype=int)
-    return Listed(Lists.trained(table.vectors[rows], count), table, np.zeros(0, int), saved=0)
+    return LoadedLists(
+        InvertedLists.trained(table.vectors[rows], count), table, np.zeros(0, int), saved=0
+    )
 
 
-def _completed(now: Listed) -> Listed:
-    is_lacking = np.ones(len(now.table), bool)
-    is_lacking[now.rows[now.rows >= 0]] = False
+def _completed(loaded: LoadedLists) -> LoadedLists:
+    is_lacking = np.ones(len(loaded.table), bool)
+    is_lacking[loaded.rows[loaded.rows >= 0]] = False
     rows = np.flatnonzero(is_lacking)
     for part in chunks(len(rows)):
-        now.lists.add(now.table.vectors[rows[part]], now.table.stamps[rows[part]])
-    return replace(now, rows=np.append(now.rows, rows))
+        loaded.lists.add(loaded.table.vectors[rows[part]], loaded.table.stamps[rows[part]])
+    return replace(loaded, rows=np.append(loaded.rows, rows))
 
 
-def _read(path: Path, table: Embeddings) -> Listed | None:
+def _read(path: Path, table: Embeddings) -> LoadedLists | None:
     try:
         with zipfile.ZipFile(path) as archive:
-            lists = Lists.read(archive)
+            lists = InvertedLists.read(archive)
     except FileNotFoundError:
         return None
     except (OSError, zipfile.BadZipFile, KeyError, ValueError, RuntimeError, MemoryError) as error:
         log.warning("%s is damaged and will be made again: %s", path, error)
         return None
-    return Listed(lists, table, _rows_of(lists, table), saved=len(lists.names))
+    return LoadedLists(lists, table, _rows_of(lists, table), saved=len(lists.labels))
 
 
-def _write(path: Path, lists: Lists) -> None:
+def _write(path: Path, lists: InvertedLists) -> None:
     try:
         for draft in path.parent.glob(".draft-*"):  # Of a process that was killed.
             draft.unlink()

@@ -3,6 +3,7 @@
 import threading
 
 from django.db import connection
+from threadpoolctl import threadpool_limits
 
 _ready = threading.Event()
 
@@ -10,7 +11,6 @@ _ready = threading.Event()
 def warm_up() -> None:
     """Call it after forking: torch hangs in a child of a process that has used it."""
     from PIL import Image
-    from threadpoolctl import threadpool_limits
 
     import lsa_engine
     from lsa_engine.threads import release_freed_memory

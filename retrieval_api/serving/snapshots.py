@@ -12,7 +12,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from scipy.sparse import csr_array
 
-from learning.classifier.photo_classifier import Classifier
+from learning.classifier.photo_classifier import FOLDS, Classifier
 from learning.classifier.zero_shot import ZeroShotPrior
 from learning.descriptions.passages import Passage
 from learning.index.sighting_vectors import SightingVectors, lsa_basis
@@ -24,6 +24,16 @@ from learning.tree import TypeNode, TypeTree
 from lsa_engine import Space
 
 FORMAT = 3
+# The format's names for the arrays of a Model and of its SightingVectors.
+MODEL_ARRAYS = {
+    "tags_in_use": "tags_in_use",
+    "learnt": "fitted_counts",
+    "unlearnt": "changed_counts",
+    "image_ids": "sighting_ids",
+    "allowed": "allowed",
+    "marks": "fingerprints",
+}
+SPARSE_ARRAYS = ("predictions", "beliefs", "semantics")
 SPARSE_PARTS = ("data", "indices", "indptr")
 ROOT, MANIFEST, ARRAYS = "models", "manifest.json", "arrays.safetensors"
 
@@ -42,7 +52,8 @@ def write(model: Model, **about: Any) -> tuple[str, str]:
     lexicon_arrays, lexicon = model.lexicon.to_arrays()
     recognizer_arrays, recognizer = model.recognizer.to_arrays()
     parts = {
-        "model": _arrays_of(model),
+        "model": {name: getattr(model, field) for name, field in MODEL_ARRAYS.items()},
+        "held_out": {"folds": model.folds},  # A part of its own, which older readers pass over.
         "classifier": _arrays_of(model.classifier),
         "prior": _arrays_of(model.classifier.prior),
         "space": space_arrays,
@@ -50,7 +61,7 @@ def write(model: Model, **about: Any) -> tuple[str, str]:
         "recognizer": recognizer_arrays,
         **{
             name: {part: getattr(rows.weights, part) for part in SPARSE_PARTS}
-            for name, rows in model.places._asdict().items()
+            for name, rows in zip(SPARSE_ARRAYS, model.vectors, strict=True)
         },
     }
     arrays = safetensors.numpy.save(
@@ -94,13 +105,15 @@ def read(folder: str, checksum: str) -> Model:
         part, _, name = key.partition(".")
         parts.setdefault(part, {})[name] = array
     space = Space.from_arrays(parts["space"], manifest["space"])
-    images, outcomes = parts["model"]["allowed"].shape
+    sightings, outcomes = parts["model"]["allowed"].shape
 
-    def rows(name: str, basis: np.ndarray | None = None) -> SparseRows:
-        shape = images, outcomes if basis is None else len(basis)
+    def rows(name: str, basis: np.ndarray | None) -> SparseRows:
+        shape = sightings, outcomes if basis is None else len(basis)
         return SparseRows(csr_array(tuple(map(parts[name].get, SPARSE_PARTS)), shape), basis)
 
-    semantics = rows("semantics", lsa_basis(space, manifest["has_captions"]))
+    bases = (None, None, lsa_basis(space, manifest["has_captions"]))
+    # A snapshot without folds held each image out by its id.
+    held_out = parts.get("held_out") or {"folds": parts["model"]["image_ids"] % FOLDS}
     keys = manifest.get("type_keys", {})
     return Model(
         tree=TypeTree(TypeNode(**n, keys=keys.get(n["slug"], ())) for n in manifest["types"]),
@@ -110,11 +123,12 @@ def read(folder: str, checksum: str) -> Model:
             **parts["classifier"],
         ),
         space=space,
-        places=SightingVectors(rows("predictions"), rows("beliefs"), semantics),
+        vectors=SightingVectors(*map(rows, SPARSE_ARRAYS, bases)),
+        folds=held_out["folds"].astype(np.int8),
         passages=[Passage(**passage) for passage in manifest["passages"]],
         lexicon=Lexicon.from_arrays(parts["lexicon"], manifest["lexicon"]),
         recognizer=Recognizer.from_arrays(parts["recognizer"], manifest["recognizer"]),
-        **parts["model"],
+        **{field: parts["model"][name] for name, field in MODEL_ARRAYS.items()},
     )
 
 
@@ -124,8 +138,7 @@ def delete(folder: str) -> None:
 
 
 def _arrays_of(holder: Any) -> dict[str, np.ndarray]:
-    values = ((name, getattr(holder, name)) for name in holder.__dataclass_fields__)
-    return {name: value for name, value in values if isinstance(value, np.ndarray)}
+    return {name: value for name, value in vars(holder).items() if isinstance(value, np.ndarray)}
 
 
 def _checksum(data: bytes) -> str:

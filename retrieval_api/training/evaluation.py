@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from core.batching import batches
 from core.errors import InputError
 from core.progress import Progress
 from kb.importing.sources import ImportEntry, open_path
@@ -16,11 +17,9 @@ from learning.index.exact import EXACT_UP_TO
 from learning.metrics import scoring
 from learning.tree import TypeTree
 from retrieval_api.embeddings import encoding, photo_files
-from retrieval_api.serving import catalogue
-from retrieval_api.serving.catalogue import Catalogue
+from retrieval_api.serving.catalogue import Catalogue, latest
+from tagging.consensus.training_data import fold_groups
 from tagging.exchange.image_import import tagged_entries
-
-IDS_AT_ONCE = 500
 
 
 def evaluate(path: Path, k: int, progress: Progress) -> dict[str, Any]:
@@ -28,8 +27,8 @@ def evaluate(path: Path, k: int, progress: Progress) -> dict[str, Any]:
     with ExitStack() as opened:
         entries, slugs = _labelled(path, opened)
         progress(0, 0, "Loading the model")
-        now = catalogue.latest()
-        known = {tag: _as_the_model_knows(now, slug) for tag, slug in slugs.items()}
+        catalogue = latest()
+        known = {tag: _as_the_model_knows(catalogue, slug) for tag, slug in slugs.items()}
         usable, problems = [], []
         if unlabelled := sum(not entry.tags for entry in entries):
             problems.append(f"Left out {unlabelled:,} of the photos: they are in no class folder.")
@@ -41,8 +40,10 @@ def evaluate(path: Path, k: int, progress: Progress) -> dict[str, Any]:
             else:
                 usable.append(photo)
 
-    image_ids = _catalogue_ids([photo.sha256 for photo in usable])
-    unseen = ~np.isin(image_ids, now.index.image_ids[now.is_voted])
+    # A photo that is in the catalogue has been seen if any sighting of its group has votes.
+    ids = np.append(_image_ids([photo.sha256 for photo in usable]), catalogue.index.sighting_ids)
+    groups, index_groups = np.split(fold_groups(ids), [len(usable)])
+    unseen = ~np.isin(groups, index_groups[catalogue.is_voted])
     if not unseen.any():
         cause = "the model was trained on them" if usable else "none can be read"
         raise InputError(f"No photo in {path} can be scored: {cause}.")
@@ -52,24 +53,26 @@ def evaluate(path: Path, k: int, progress: Progress) -> dict[str, Any]:
     progress(0, 0, "Scoring")
     listed, truth = np.unique([known[p.entry.tags[0]] for p in usable], return_inverse=True)
     embeddings = np.array([photo.embedding for photo in usable])[unseen]
-    probabilities = now.model.classifier.predict(embeddings)
-    allowed = _allowed(now.model.tree, [[known[tag] for tag in p.entry.tags] for p in usable])
-    trial = scoring.Trial(
-        listed.tolist(), truth[unseen], embeddings, probabilities, image_ids[unseen],
+    probabilities = catalogue.model.classifier.predict(embeddings)
+    allowed = _allowed(catalogue.model.tree, [[known[tag] for tag in p.entry.tags] for p in usable])
+    photos = scoring.LabelledPhotos(
+        listed.tolist(), truth[unseen], embeddings, probabilities, groups[unseen],
         allowed[unseen],
     )  # fmt: skip
-    now.forget_deleted()
-    rows = np.flatnonzero(now.present)
+    catalogue.forget_deleted()
+    rows = np.flatnonzero(catalogue.is_searchable)
     if len(rows) > EXACT_UP_TO:  # Recall needs each photo's whole ranking.
         rows = rows[np.linspace(0, len(rows) - 1, EXACT_UP_TO, dtype=int)]
         problems.append(f"Searched an even sample of {len(rows):,} of the catalogue's images.")
-    labels = scoring.labels_among(now.model, now.allowed[rows], trial.slugs)
-    index = now.index.subset(rows)
-    scores = scoring.score(now.model, trial, index, labels, encoding.embed_prompts, k)
+    labels = scoring.labels_among(catalogue.model, catalogue.allowed[rows], photos.slugs)
+    index = catalogue.index.subset(rows)
+    scores = scoring.score(
+        catalogue.model, photos, index, labels, index_groups[rows], encoding.embed_prompts, k
+    )
     today = {known[tag]: slug for tag, slug in slugs.items()}
     for row in scores["types"]:  # A type may have been renamed since the model was trained.
-        row.update(slug=today[row["slug"]], label=now.tree[today[row["slug"]]].label)
-    return {"model": now.model_id, **scores, "problems": problems}
+        row.update(slug=today[row["slug"]], label=catalogue.tree[today[row["slug"]]].label)
+    return {"model": catalogue.model_id, **scores, "problems": problems}
 
 
 def _labelled(path: Path, opened: ExitStack) -> tuple[list[ImportEntry], dict[str, str]]:
@@ -95,16 +98,15 @@ def _allowed(tree: TypeTree, slugs_by_photo: list[list[str]]) -> np.ndarray:
     return aggregation.infer(VoteArrays.of(tree, votes), tree).allowed
 
 
-def _as_the_model_knows(now: Catalogue, slug: str) -> str:
-    position = now.model.tree.position_of_id.get(now.tree[slug].id)
+def _as_the_model_knows(catalogue: Catalogue, slug: str) -> str:
+    position = catalogue.model.tree.position_of_id.get(catalogue.tree[slug].id)
     if position is None:
         raise InputError(f"The type {slug} is newer than the published model. Train first.")
-    return now.model.tree.slugs[position]
+    return catalogue.model.tree.slugs[position]
 
 
-def _catalogue_ids(hashes: list[str]) -> np.ndarray:
+def _image_ids(hashes: list[str]) -> np.ndarray:
     ids: dict[str, int] = {}
-    for start in range(0, len(hashes), IDS_AT_ONCE):
-        same = Image.objects.filter(sha256__in=hashes[start : start + IDS_AT_ONCE])
-        ids.update(same.values_list("sha256", "id"))
+    for batch in batches(hashes):
+        ids.update(Image.objects.filter(sha256__in=batch).values_list("sha256", "id"))
     return np.array([ids.get(sha256, scoring.UNKNOWN) for sha256 in hashes], np.int64)

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 from django.conf import settings
 
+import learning.model
 import lsa_engine
 from core.database import sql
 from core.errors import InputError
 from core.jobs import Run
 from core.models import Job, JobStatus
-from kb import models as kb
-from learning import model as learning
+from kb.models import BOX_IDS_AFTER, Article, ShipType, Sighting
 from learning import model_update
+from learning.arrays import take_or
 from learning.index.exact import Index
 from learning.keywords import relations
 from learning.metrics import comparison, scoring
@@ -28,8 +29,9 @@ from learning.tree import TypeTree
 from recognition.revisions import current_ontology
 from retrieval_api.embeddings import encoding
 from retrieval_api.models import ModelStatus, TrainedModel
-from retrieval_api.serving import catalogue, publishing, snapshots
-from tagging.consensus.training_data import Labels, training_labels
+from retrieval_api.serving import publishing, snapshots
+from retrieval_api.serving.catalogue import current_embeddings, latest
+from tagging.consensus.training_data import Labels, fold_groups, training_labels
 from tagging.models import Vote
 from tagging.training.predictions import HASH_SAMPLE, store_predictions
 
@@ -44,8 +46,10 @@ def train(run: Run) -> dict[str, Any]:
     labels = training_labels()
     ontology = current_ontology()
     examples, articles = _examples(labels, ontology), _articles()
-    setting = _setting(labels.tree, articles, examples, ontology)
-    inputs = setting + _digest(examples.image_ids, examples.marks, examples.trust.round(1))
+    fixed_inputs = _fixed_inputs(labels.tree, articles, examples, ontology)
+    inputs = fixed_inputs + _digest(
+        examples.sighting_ids, examples.fingerprints, examples.trust.round(1), examples.groups
+    )
     published = publishing.published()
     serving = publishing.load_published()
     last = TrainedModel.objects.exclude(status=ModelStatus.DAMAGED).order_by("-id").first()
@@ -53,7 +57,7 @@ def train(run: Run) -> dict[str, Any]:
         return _result(last, is_new=False)
 
     model = None
-    if serving and not run.args.get("force") and serving[0].inputs.startswith(setting):
+    if serving and not run.args.get("force") and serving[0].inputs.startswith(fixed_inputs):
         model, scores = model_update.revised(serving[1], examples), serving[0].scores
     if model is None:
         model = _fitted(run, labels.tree, articles, examples, ontology)
@@ -61,7 +65,7 @@ def train(run: Run) -> dict[str, Any]:
         scores = _held_out_scores(model, examples)
     about = {"encoder": settings.ENCODER, "encoder_key": encoding.encoder_key(), "scores": scores}
     folder, checksum = snapshots.write(model, **about)
-    objection = comparison.objection(serving[1], model) if serving else ""
+    objection = comparison.objection(serving[1], model, examples.groups) if serving else ""
     with run.fenced():
         record = TrainedModel.objects.create(
             status=ModelStatus.HELD_BACK,
@@ -69,8 +73,8 @@ def train(run: Run) -> dict[str, Any]:
             folder=folder,
             checksum=checksum,
             inputs=inputs,
-            images=len(examples.image_ids),
-            voted_images=int(examples.allowed.any(axis=1).sum()),
+            images=_image_count(examples.sighting_ids),
+            voted_images=_image_count(examples.sighting_ids[examples.allowed.any(axis=1)]),
             seconds=time.monotonic() - started,
             **about,
         )
@@ -84,23 +88,23 @@ def suggest(run: Run) -> dict[str, str]:
 
     A revision predicts as its model did, so then only the images since the last time are handed.
     """
-    now = catalogue.latest()
-    table, fitted = now.embeddings, now.model.classifier
+    catalogue = latest()
+    table, fitted = catalogue.embeddings, catalogue.model.classifier
     source = _digest(
-        fitted.group_weights, fitted.prior.type_vectors, now.model.learnt, now.moves,
-        repr([node.id for node in now.tree]).encode(),
+        fitted.group_weights, fitted.prior.type_vectors, catalogue.model.fitted_counts,
+        catalogue.moves, repr([node.id for node in catalogue.tree]).encode(),
     )  # fmt: skip
     jobs = Job.objects.filter(name="suggest").exclude(status=JobStatus.WAITING).order_by("-id")
     last = jobs.exclude(id=run.job.id).values_list("result", flat=True).first() or {}
     rows = np.arange(len(table))
-    if now.listed and last.get("source") == source:
+    if catalogue.lists and last.get("source") == source:
         handed = np.flatnonzero(table.stamps == int(last["stamp"])).max(initial=-1) + 1
-        # Looks are told along the axes of the first images, so those come too.
+        # Tagging projects on the first sightings' principal components, so those come too.
         rows = rows[(rows >= handed) | ((rows < HASH_SAMPLE) & (handed < len(rows)))]
-    if len(rows) or not now.listed:
-        chances: Any = now.types.predictions.take(rows)
+    if len(rows) or not catalogue.lists:
+        probabilities: Any = catalogue.types.predictions.take(rows)
         vectors: Any = table.vectors_of(rows)
-        store_predictions(now.tree, table.image_ids[rows], chances, vectors)
+        store_predictions(catalogue.tree, table.sighting_ids[rows], probabilities, vectors)
     return {"source": source, "stamp": str(table.newest[1])}
 
 
@@ -108,7 +112,7 @@ def _fitted(
     run: Run, tree: TypeTree, articles: list[ArticleText], examples: Examples, ontology: Ontology
 ) -> Model:
     try:
-        return learning.train(
+        return learning.model.train(
             tree,
             articles,
             examples,
@@ -136,35 +140,40 @@ def _result(record: TrainedModel, is_new: bool) -> dict[str, Any]:
     }
 
 
+def _image_count(sighting_ids: np.ndarray) -> int:
+    """How many images these sightings are in."""
+    image_of = dict(Sighting.objects.filter(id__gt=BOX_IDS_AFTER).values_list("id", "image_id"))
+    is_box = sighting_ids > BOX_IDS_AFTER
+    of_boxes = {image_of[id] for id in sighting_ids[is_box].tolist() if id in image_of}
+    return int((~is_box).sum() + np.isin([*of_boxes], sighting_ids, invert=True).sum())
+
+
 def _examples(labels: Labels, ontology: Ontology) -> Examples:
-    table = catalogue.current_embeddings()
-    captions = dict(kb.Image.objects.exclude(caption="").values_list("id", "caption"))
-    image_ids = np.sort(sql.integers("SELECT id FROM kb_image").ravel())
-    rows = table.rows_of(image_ids)
-    image_ids, rows = image_ids[rows >= 0], rows[rows >= 0]
+    table = current_embeddings()
+    captioned = Sighting.objects.exclude(image__caption="")
+    captions = dict(captioned.values_list("id", "image__caption"))
+    # Raw SQL: a million ids, without a tuple for each.
+    ids = np.sort(sql.integers(f"SELECT id FROM {Sighting._meta.db_table}").ravel())
+    rows = table.rows_of(ids)
+    ids, rows = ids[rows >= 0], rows[rows >= 0]
     if not len(rows):
         return Examples.none(len(labels.tree), encoding.embed_prompts(["a ship"]).shape[1])
-    labelled = positions(image_ids, labels.sighting_ids)
-
-    def spread(values: np.ndarray) -> np.ndarray:
-        everywhere = np.zeros((len(image_ids), *values.shape[1:]), values.dtype)
-        everywhere[labelled[labelled >= 0]] = values[labelled >= 0]
-        return everywhere
-
+    label_rows = positions(labels.sighting_ids, ids)
     return Examples(
-        image_ids,
+        ids,
         table.vectors_of(rows),
-        allowed=spread(np.column_stack([labels.allowed, labels.not_a_ship])),
-        named=spread(labels.mixture.astype(np.float32).toarray()),
-        trust=spread(labels.weight.astype(np.float32)),
-        is_blind=spread(labels.is_blind),
-        captions=[captions.get(id, "") for id in image_ids.tolist()] if captions else None,
+        allowed=take_or(np.column_stack([labels.allowed, labels.not_a_ship]), label_rows),
+        named=take_or(labels.mixture.astype(np.float32).toarray(), label_rows),
+        trust=take_or(labels.weight.astype(np.float32), label_rows),
+        is_blind=take_or(labels.is_blind, label_rows),
+        groups=take_or(fold_groups(labels.sighting_ids), label_rows, missing=-1),
+        captions=[captions.get(id, "") for id in ids.tolist()] if captions else None,
         terms=_terms(ontology),
     )
 
 
 def _terms(ontology: Ontology) -> dict[int, list[str]]:
-    """The terms in each image's votes. "Buoy" still names a kind once it is rejected as a type."""
+    """Each sighting's voted terms. "Buoy" still names a kind once it is rejected as a type."""
     terms = defaultdict(list)
     uses = Vote.terms.through.objects.order_by("vote__sighting_id", "term_id")
     for id, text, rejected in uses.values_list(
@@ -177,15 +186,15 @@ def _terms(ontology: Ontology) -> dict[int, list[str]]:
 
 def _articles() -> list[ArticleText]:
     slugs = defaultdict(list)
-    for slug, article_id in kb.ShipType.objects.order_by("id").values_list("slug", "article_id"):
+    for slug, article_id in ShipType.objects.order_by("id").values_list("slug", "article_id"):
         slugs[article_id].append(slug)
-    stored = kb.Article.objects.order_by("id")
+    stored = Article.objects.order_by("id")
     return [
         ArticleText(each.title, each.permanent_url, each.text, slugs[each.id]) for each in stored
     ]
 
 
-def _setting(
+def _fixed_inputs(
     tree: TypeTree, articles: list[ArticleText], examples: Examples, ontology: Ontology
 ) -> str:
     """A digest of what a revision cannot change."""
@@ -200,7 +209,7 @@ def _digest(*parts: Any) -> str:
 
 
 def _held_out_scores(model: Model, examples: Examples) -> dict[str, Any] | None:
-    """Each voted image is classified without its own votes, and searched for among the others."""
+    """Voted sightings are classified without their group's votes, and search the other groups."""
     kinds = examples.named * np.where(model.tree.conditions, 0.01, 1).astype(np.float32)
     ships = np.flatnonzero(examples.allowed[:, :-1].any(axis=1))
     if len(ships) < FEWEST_SCORED:
@@ -208,13 +217,12 @@ def _held_out_scores(model: Model, examples: Examples) -> dict[str, Any] | None:
     rows = np.sort(np.random.default_rng(0).permutation(ships)[:MOST_SCORED])
     positions_in_use, truth = np.unique(kinds[rows].argmax(axis=1), return_inverse=True)
     slugs = [model.tree.slugs[position] for position in positions_in_use]
-    embeddings, image_ids = examples.embeddings[rows], examples.image_ids[rows]
-    predictions = model.places.predictions[rows]
+    predictions, groups = model.vectors.predictions[rows], examples.groups[rows]
+    spaces = model.vectors.spaces(examples.embeddings)
+    index = Index(examples.sighting_ids, spaces).subset(rows)
+    photos = scoring.LabelledPhotos(
+        slugs, truth, index.spaces["visual"], predictions, groups, examples.allowed[rows]
+    )
     return scoring.score(
-        model,
-        scoring.Trial(slugs, truth, embeddings, predictions, image_ids, examples.allowed[rows]),
-        Index(image_ids, embeddings, model.places.semantics[rows], model.places.beliefs[rows]),
-        truth,
-        encoding.embed_prompts,
-        most_searches=MOST_SEARCHES,
+        model, photos, index, truth, groups, encoding.embed_prompts, most_searches=MOST_SEARCHES
     )

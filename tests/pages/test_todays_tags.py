@@ -72,5 +72,5 @@ def test_the_map_of_a_parent_type_has_the_images_of_its_children(fleet, on_map, 
 
 def test_a_sampled_map_has_the_image_that_was_asked_for(fleet, on_map, monkeypatch):
     monkeypatch.setattr(map_points, "MOST_POINTS", 5)
-    missing = set(catalogue.current().index.image_ids.tolist()) - set(on_map())
+    missing = set(catalogue.current().index.sighting_ids.tolist()) - set(on_map())
     assert min(missing) in on_map(f"image={min(missing)}")

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import softmax
 
+from learning.arrays import shares
 from learning.classifier import calibration, photo_classifier
 from learning.classifier.zero_shot import ZeroShotPrior
-from learning.probabilities import shares, softmax
 
 TYPES, DIMENSIONS = 5, 48
 AXES = np.eye(DIMENSIONS, dtype=np.float32)
@@ -39,7 +40,7 @@ def test_untagged_lookalikes_steady_a_doubtful_photo_and_leave_others_alone():
     untagged, distant = photos(30, reads_as=1, looks=7), photos(1, reads_as=3)
     doubtful = photos(1, reads_as=1, looks=7, seed=1) + 0.12 * (AXES[2] - AXES[1])
     doubtful /= np.linalg.norm(doubtful)
-    prior = PRIOR.in_company_of(untagged)
+    prior = PRIOR.adapted_to(untagged)
     assert PRIOR.log_probabilities(doubtful).argmax() == 2
     assert prior.log_probabilities(doubtful).argmax() == 1
     np.testing.assert_allclose(
@@ -102,9 +103,9 @@ def test_any_labels_even_on_identical_photos_give_probabilities(seed, count, den
     embeddings = photos(5, reads_as=1, seed=seed)[random.integers(0, 5, count)]
     allowed = random.random((count, TYPES + 1)) < density
     fitted = photo_classifier.fit(PRIOR, embeddings, allowed, random.random(count))
-    chances = fitted.predict(photos(3, reads_as=2))
-    assert (chances >= 0).all()
-    np.testing.assert_allclose(chances.sum(axis=1), 1, rtol=1e-4)
+    probabilities = fitted.predict(photos(3, reads_as=2))
+    assert (probabilities >= 0).all()
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1, rtol=1e-4)
 
 
 def drawn_at(temperature, count, seed=0):
@@ -118,9 +119,9 @@ def drawn_at(temperature, count, seed=0):
 def test_calibration_finds_the_temperature_of_the_labels(temperature):
     logits, allowed = drawn_at(temperature, 4000)
     found = calibration.fit_temperature(logits, allowed, np.ones(4000, bool))
-    chances = softmax(logits / found)
+    probabilities = softmax(logits / found, axis=1)
     bins = calibration.reliability(
-        chances.max(axis=1), allowed[range(4000), chances.argmax(axis=1)]
+        probabilities.max(axis=1), allowed[range(4000), probabilities.argmax(axis=1)]
     )
     assert found == pytest.approx(temperature, rel=0.1)
     assert calibration.expected_error(bins) < 0.03

@@ -11,7 +11,7 @@ TREE = default_tree()
 decide = Decider(TREE).decide
 
 
-def chances(none=0.0, **by_slug):
+def probabilities(none=0.0, **by_slug):
     row = np.append(np.zeros(len(TREE)), none)
     for slug, chance in by_slug.items():
         row[TREE.position[slug.replace("_", "-")]] = chance
@@ -19,20 +19,20 @@ def chances(none=0.0, **by_slug):
 
 
 def test_a_clear_child_is_the_answer_with_its_path():
-    answer = decide(chances(three_decker=0.9, frigate=0.1)).predicted
+    answer = decide(probabilities(three_decker=0.9, frigate=0.1)).predicted
     assert answer.path == ["warship", "ship-of-the-line", "three-decker"]
     assert answer.confidence == pytest.approx(0.9)
 
 
 def test_between_close_siblings_the_answer_is_their_parent():
-    decision = decide(chances(frigate=0.46, destroyer=0.44, ferry=0.1))
+    decision = decide(probabilities(frigate=0.46, destroyer=0.44, ferry=0.1))
     assert decision.predicted.slug == "warship"
     assert decision.predicted.confidence == pytest.approx(0.9)
     assert [each.slug for each in decision.classes] == ["frigate", "destroyer", "ferry"]
 
 
 def test_among_gives_each_type_to_its_nearest_listed_ancestor():
-    row = chances(gas_carrier=0.3, container_ship=0.25, cargo_ship=0.25, ferry=0.2)
+    row = probabilities(gas_carrier=0.3, container_ship=0.25, cargo_ship=0.25, ferry=0.2)
     classes = decide(row, ["tanker", "cargo-ship"]).classes
     assert [(c.slug, round(c.confidence, 3)) for c in classes] == [
         ("cargo-ship", 0.625),
@@ -41,8 +41,8 @@ def test_among_gives_each_type_to_its_nearest_listed_ancestor():
 
 
 def test_no_vessel_is_refused_unless_among_is_given():
-    assert decide(chances(none=0.8, tanker=0.2)).predicted is None
-    assert decide(chances(none=1), ["tanker", "ferry"]).predicted.confidence == 0.5
+    assert decide(probabilities(none=0.8, tanker=0.2)).predicted is None
+    assert decide(probabilities(none=1), ["tanker", "ferry"]).predicted.confidence == 0.5
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)

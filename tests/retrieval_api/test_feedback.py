@@ -6,12 +6,12 @@ from learning.index import feedback
 from learning.index.exact import QueryVector
 
 BULK_CARRIER, TANKER, WARSHIP = np.eye(3)
-CARGO_SHIP = QueryVector(np.ones(2), np.ones(2), BULK_CARRIER + TANKER)
+CARGO_SHIP = QueryVector(visual=np.ones(2), lsa=np.ones(2), type=BULK_CARRIER + TANKER)
 BEST = np.array([BULK_CARRIER] * 5)
 
 
-def wanted_after_disliking(chances):
-    return feedback.with_less_of_types(CARGO_SHIP, chances[None], BEST).type.tolist()
+def wanted_after_disliking(probabilities):
+    return feedback.with_less_of_types(CARGO_SHIP, probabilities[None], BEST)["type"].tolist()
 
 
 def test_disliking_a_result_of_the_best_results_type_does_not_turn_to_another_type():

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from learning import model as learning
 from learning.index.exact import Index
 from learning.metrics import comparison, scoring
+from learning.model import Examples, train
 from learning.tree import TypeTree, default_tree
-from tests.retrieval_api.test_decision import chances
+from tests.retrieval_api.test_decision import probabilities
 
 TREE = TypeTree(replace(node, id=id) for id, node in enumerate(default_tree(), 1))
 SLUGS = ["warship", "destroyer", "frigate", "cargo-ship", "tanker"]
@@ -30,7 +30,7 @@ def allowed_by(slug):
 
 @pytest.fixture(scope="module")
 def model():
-    return learning.train(TREE, [], learning.Examples.none(len(TREE), 4), embed_texts)
+    return train(TREE, [], Examples.none(len(TREE), 4), embed_texts)
 
 
 def scores_of(model, *photos):
@@ -39,16 +39,16 @@ def scores_of(model, *photos):
     truth, ids = np.array([SLUGS.index(slug) for slug in labels]), np.arange(len(photos))
     embeddings, predicted = embed_texts(labels), np.array(predicted, np.float32)
     allowed = np.array([allowed_by(slug) for slug in labels])
-    trial = scoring.Trial(SLUGS, truth, embeddings, predicted, ids, allowed)
-    index = Index(ids, embeddings, model.fold_in(predicted), predicted)
-    return scoring.score(model, trial, index, truth, embed_texts, k=1)
+    photos = scoring.LabelledPhotos(SLUGS, truth, embeddings, predicted, ids, allowed)
+    index = Index(ids, {"visual": embeddings, "lsa": model.fold_in(predicted), "type": predicted})
+    return scoring.score(model, photos, index, truth, ids, embed_texts, k=1)
 
 
 def test_a_finer_answer_that_the_label_allows_is_right_with_the_whole_types_confidence(model):
     scores = scores_of(
         model,
-        ("warship", chances(destroyer=0.35, frigate=0.25, tanker=0.4)),
-        ("destroyer", chances(destroyer=0.95, frigate=0.05)),
+        ("warship", probabilities(destroyer=0.35, frigate=0.25, tanker=0.4)),
+        ("destroyer", probabilities(destroyer=0.95, frigate=0.05)),
     )
     assert (scores["accuracy"], scores["accuracy_among_all"]) == (1, 1)
     assert [row[:2] for row in scores["confusion"][:2]] == [[1, 0], [0, 1]]
@@ -59,27 +59,29 @@ def test_a_finer_answer_that_the_label_allows_is_right_with_the_whole_types_conf
 @pytest.mark.parametrize(
     ("label", "predicted", "taken_for"),
     [
-        ("cargo-ship", chances(tanker=1), "tanker"),
-        ("destroyer", chances(frigate=1), "frigate"),
-        ("destroyer", chances(submarine=1), "warship"),
-        ("tanker", chances(destroyer=0.3, frigate=0.3, tanker=0.4), "warship"),
+        ("cargo-ship", probabilities(tanker=1), "tanker"),
+        ("destroyer", probabilities(frigate=1), "frigate"),
+        ("destroyer", probabilities(submarine=1), "warship"),
+        ("tanker", probabilities(destroyer=0.3, frigate=0.3, tanker=0.4), "warship"),
     ],
 )
 def test_an_answer_that_the_label_rules_out_stays_wrong(model, label, predicted, taken_for):
-    scores = scores_of(model, (label, predicted), ("warship", chances(warship=1)))
+    scores = scores_of(model, (label, predicted), ("warship", probabilities(warship=1)))
     assert scores["confusion"][SLUGS.index(label)][SLUGS.index(taken_for)] == 1
     assert scores["accuracy"] == 0.5
 
 
 def test_a_result_that_is_too_coarse_to_judge_is_left_out(model):
-    sure, unsure = chances(destroyer=1), chances(destroyer=0.6, frigate=0.4)
+    sure, unsure = probabilities(destroyer=1), probabilities(destroyer=0.6, frigate=0.4)
     scores = scores_of(model, ("warship", sure), ("destroyer", sure), ("destroyer", unsure))
     assert scores["types"][1]["image_precision"] == 1
 
 
 def test_the_only_photo_with_a_finer_label_does_not_lower_precision(model):
-    warship, tanker = ("warship", chances(destroyer=1)), ("tanker", chances(tanker=1))
-    scores = scores_of(model, warship, warship, tanker, tanker, ("destroyer", chances(destroyer=1)))
+    warship, tanker = ("warship", probabilities(destroyer=1)), ("tanker", probabilities(tanker=1))
+    scores = scores_of(
+        model, warship, warship, tanker, tanker, ("destroyer", probabilities(destroyer=1))
+    )
     assert (scores["precision"], scores["types"][1]["image_precision"]) == (1, None)
 
 
@@ -94,12 +96,18 @@ def test_a_label_has_the_finest_listed_type_that_holds_it(model):
 def test_a_model_is_not_held_back_for_learning_finer_labels(relabelled, is_held_back):
     def always_right(labels):
         allowed = np.array([allowed_by(slug) for slug in labels])
-        places = SimpleNamespace(predictions=np.array([chances(**{s: 1}) for s in labels]))
-        return SimpleNamespace(tree=TREE, image_ids=np.arange(60), allowed=allowed, places=places)
+        vectors = SimpleNamespace(predictions=np.array([probabilities(**{s: 1}) for s in labels]))
+        return SimpleNamespace(
+            tree=TREE,
+            sighting_ids=np.arange(60),
+            allowed=allowed,
+            vectors=vectors,
+            folds=np.arange(60) % 5,
+        )
 
     before = always_right(["cargo-ship"] * 40 + ["tanker"] * 20)
     after = always_right(["cargo-ship"] * 20 + [relabelled] * 20 + ["tanker"] * 20)
-    assert bool(comparison.objection(before, after)) == is_held_back
+    assert bool(comparison.objection(before, after, np.arange(60))) == is_held_back
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)

@@ -142,5 +142,5 @@ def test_another_encoder_gets_embeddings_and_a_model_of_its_own(fleet, train, se
     answer = search(Query("tanker"))
     assert (answer.model, answer.results) == (None, [])
     assert train()["images"] == 24
-    assert catalogue.current().index.visual.shape == (24, 32)
+    assert catalogue.current().index.spaces["visual"].shape == (24, 32)
     assert Embedding.objects.count() == 48

@@ -8,7 +8,7 @@ import pytest
 
 from kb.models import Image
 from learning.index.approximate import ApproximateIndex
-from learning.index.inverted_lists import Lists
+from learning.index.inverted_lists import InvertedLists
 from retrieval_api.embeddings import encoding, table
 from retrieval_api.models import Embedding
 from retrieval_api.search.answering import search
@@ -23,8 +23,8 @@ def found(**asked):
 def add_twin(add_images, image_id):
     """A new image with the same embedding."""
     [twin] = add_images(1)
-    vector = Embedding.objects.get(image_id=image_id).vector
-    Embedding.objects.filter(image_id=twin).update(vector=vector)
+    vector = Embedding.objects.get(sighting_id=image_id).vector
+    Embedding.objects.filter(sighting_id=twin).update(vector=vector)
     return twin
 
 
@@ -65,9 +65,9 @@ def test_a_caption_is_found_whatever_the_image_looks_like(add_images, tag, train
     tag(ids[:240])
     train()
     assert found(text="zeppelin overhead", mode="lsa")[0] == ids[500]
-    now = catalogue.latest()
-    probe = search(Query("zeppelin overhead")).text.probe.weighted(0.01, 1, 0)
-    assert now.index.image_ids[now.index.rank(probe, 1)[0]] == ids[500]
+    serving = catalogue.latest()
+    query = search(Query("zeppelin overhead")).text.vector.weighted({"visual": 0.01, "lsa": 1})
+    assert serving.index.sighting_ids[serving.index.rank(query, 1)[0]] == ids[500]
 
 
 def test_lsa_needs_no_encoder_for_a_text_that_names_a_type(ids, monkeypatch):
@@ -79,9 +79,11 @@ def test_lsa_needs_no_encoder_for_a_text_that_names_a_type(ids, monkeypatch):
 
 def test_among_is_answered_for_types_that_an_image_hardly_is(ids):
     among = ("kayak", "canoe", "gondola")
-    now = catalogue.latest()
+    serving = catalogue.latest()
     for row in range(300, 310):
-        expected = now.decide(now.classify(now.index.visual[[row]])[0], among).predicted
+        expected = serving.decide(
+            serving.classify(serving.index.spaces["visual"][[row]])[0], among
+        ).predicted
         assert search(Query(image_id=ids[row], among=among)).predicted_class.slug == expected.slug
 
 
@@ -90,7 +92,7 @@ def test_a_restart_reads_the_saved_lists_and_adds_what_they_lack(
 ):
     twin = add_twin(add_images, ids[0])
     restart()
-    monkeypatch.setattr(Lists, "trained", None)
+    monkeypatch.setattr(InvertedLists, "trained", None)
     assert found(image_id=ids[0], mode="visual")[0] == twin
 
 
@@ -106,7 +108,7 @@ def test_damaged_lists_are_made_again(ids, lists_file, restart, damage):
 
 
 def test_lists_of_other_embeddings_under_the_same_ids_are_not_believed(ids, restart):
-    vectors = catalogue.latest().index.visual[:]
+    vectors = catalogue.latest().index.spaces["visual"][:]
     nearest = ids.index(found(image_id=ids[0], mode="visual")[0])
     Embedding.objects.all().delete()
     table.store(ids, np.roll(vectors, 1, axis=0))
@@ -124,9 +126,9 @@ def test_a_full_disk_does_not_stop_searches(add_images, monkeypatch):
 
 def test_lists_are_trained_again_once_they_are_outgrown(add_images):
     add_images(200)
-    few = len(catalogue.latest().listed.lists)
+    few = len(catalogue.latest().lists.lists)
     add_images(800)
-    assert len(catalogue.latest().listed.lists) > 2 * few
+    assert len(catalogue.latest().lists.lists) > 2 * few
 
 
 def test_a_new_image_is_searchable_once_it_is_embedded(transactional_db, ids, add_images):

@@ -17,7 +17,7 @@ def is_refitted(ids, train):
     def run():
         before = catalogue.latest().record
         assert train() != before
-        return not catalogue.latest().model.unlearnt.any()
+        return not catalogue.latest().model.changed_counts.any()
 
     return run
 
@@ -27,20 +27,24 @@ def test_a_few_votes_move_their_images_and_nothing_else(ids, tag, is_refitted):
     warned = [id for id in ids[300:309] if id % 3 == 0]
     tag(warned, "tanker")
     assert not is_refitted()
-    now = catalogue.latest()
-    assert np.array_equal(now.model.classifier.group_weights, before.model.classifier.group_weights)
-    moved = (now.index.lsa[:] != before.index.lsa[:]).any(axis=1)
-    assert now.index.image_ids[moved].tolist() == warned
+    serving = catalogue.latest()
+    assert np.array_equal(
+        serving.model.classifier.group_weights, before.model.classifier.group_weights
+    )
+    moved = (serving.index.spaces["lsa"][:] != before.index.spaces["lsa"][:]).any(axis=1)
+    assert serving.index.sighting_ids[moved].tolist() == warned
     assert search(Query(image_id=warned[0])).predicted_class.slug == "tanker"
     voted_tanker = next(row for row, id in enumerate(ids) if id % 3 == 2)
-    assert np.array_equal(now.index.lsa[moved][0], now.index.lsa[voted_tanker])
+    assert np.array_equal(
+        serving.index.spaces["lsa"][moved][0], serving.index.spaces["lsa"][voted_tanker]
+    )
 
 
 def test_new_images_get_suggestions_and_deleted_ones_go(ids, add_images, is_refitted):
     new = add_images(10)
     Image.objects.filter(id=ids[400]).delete()
     assert not is_refitted()
-    assert catalogue.latest().model.image_ids.tolist() == [*ids[:400], *ids[401:], *new]
+    assert catalogue.latest().model.sighting_ids.tolist() == [*ids[:400], *ids[401:], *new]
     assert not QueueEntry.objects.filter(suggestions=None).exists()
 
 
@@ -76,4 +80,4 @@ def test_a_small_catalogue_is_always_fitted(add_images, tag, train):
     train()
     tag(ids[98:])
     train()
-    assert not catalogue.latest().model.unlearnt.any()
+    assert not catalogue.latest().model.changed_counts.any()

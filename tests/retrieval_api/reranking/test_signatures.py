@@ -17,12 +17,12 @@ def results_of(outcomes, seed=0, noise=0.5):
     rng = np.random.default_rng(seed)
     centres = rng.normal(size=(len(TREE) + 1, 64))
     visual = unit(centres[outcomes] + noise * rng.normal(size=(len(outcomes), 64)))
-    chances = np.eye(len(TREE) + 1)[outcomes]
-    return Index(np.arange(len(outcomes)) + 1, visual, np.zeros((len(outcomes), 1)), chances)
+    probabilities = np.eye(len(TREE) + 1)[outcomes]
+    return Index(np.arange(len(outcomes)) + 1, {"visual": visual, "type": probabilities})
 
 
 def similarities(space, results, clicked):
-    signatures = space.signatures(results.visual, results.type)
+    signatures = space.signatures(results.spaces["visual"], results.spaces["type"])
     return space.similarities(signatures, signatures[clicked]).sum(axis=1)
 
 
