@@ -71,7 +71,8 @@ def objection(published: Model, candidate: Model, groups: np.ndarray) -> str:
         if drops.mean() > max(LEAST_DROP, STANDARD_ERRORS * drops.std() / np.sqrt(len(drops))):
             return (
                 f"Held back: on the {len(is_right):,} images that it shares with the published "
-                f"model, held-out accuracy fell from {was_right.mean():.3f} to {is_right.mean():.3f}."
+                f"model, held-out accuracy fell from {was_right.mean():.3f} to "
+                f"{is_right.mean():.3f}."
             )
     return ""
 
