@@ -5,15 +5,17 @@ its position and length, and a fifth of all transponders are removed. The report
 of the moment are withheld from the matcher, so that it has to move every track.
 """
 
+import os
+import tempfile
 from collections import Counter
 
+import django
 import numpy as np
 
 from benchmarks.common import median_seconds, print_table
 from surveillance import earth
 from surveillance.ais.coverage import extent_of
 from surveillance.ais.matching import match_ships
-from surveillance.ais.reading import read_ais
 from surveillance.ais.recording import Recording, Traffic
 from tools.harness.folders import DATA
 
@@ -23,6 +25,8 @@ LENGTH_NOISE = 0.1
 
 
 def read(name: str) -> Recording:
+    from surveillance.ais.reading import read_ais  # It imports kb's models, so Django comes first.
+
     with (DATA / "ais" / f"AIS_2022_01_03_{name}.csv").open("rb") as file:
         return read_ais(file)
 
@@ -82,6 +86,9 @@ def score(port: str, shortest_m: float, noise_m: float) -> tuple[object, ...]:
 
 
 if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        os.environ |= {"DJANGO_SETTINGS_MODULE": "shipsight.settings", "SHIPSIGHT_HOME": home}
+        django.setup()
     print_table(
         ["port", "shortest, m", "noise, m", "dark ships", "precision", "recall", "right MMSI"],
         (score(port, *case) for case in ((40, 30), (40, 60), (20, 30)) for port in PORTS),
