@@ -4,6 +4,11 @@
 
 Catalogues above 1,261 images are synthetic; see `installations`. They are built at first use and
 kept in --folder, where a million images take 5 GB.
+
+    python -m benchmarks.interfaces --groups upgrade --earlier DATA_FOLDER
+
+upgrades a copy of an earlier release's data folder. If DATABASE_URL names that release's PostgreSQL
+database, a copy of it is upgraded too. The originals stay as they are.
 """
 
 import argparse
@@ -11,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.common import print_table
-from benchmarks.interfaces import commands, pages, search
+from benchmarks.interfaces import commands, pages, search, upgrade
 from benchmarks.interfaces.installations import REAL, inside, installation
 
 # Each takes an installation, and yields (measure, figure).
@@ -30,16 +35,30 @@ OF_ANY_SIZE = ("import", "accuracy")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("--sizes", type=int, nargs="+", default=[REAL, 100_000, 1_000_000])
-    parser.add_argument("--groups", nargs="*", choices=GROUPS, default=list(GROUPS))
+    parser.add_argument("--groups", nargs="*", choices=[*GROUPS, "upgrade"])
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "interfaces")
+    parser.add_argument("--earlier", type=Path, help="a data folder of an earlier release")
     options = parser.parse_args()
-    installations = {
-        size: installation(options.folder.resolve(), size) for size in (REAL, *options.sizes)
-    }
-    for group in options.groups:
-        sizes = [REAL] if group in OF_ANY_SIZE else options.sizes
+    groups, folder = options.groups, options.folder.resolve()
+    if groups is None:
+        groups = [*GROUPS, "upgrade"] if options.earlier else [*GROUPS]
+    if "upgrade" in groups and not (options.earlier and options.earlier.is_dir()):
+        parser.error("the group upgrade needs --earlier, with a data folder")
+    if groups != ["upgrade"]:
+        measure_groups([group for group in groups if group in GROUPS], options.sizes, folder)
+    if "upgrade" in groups:
+        figures = upgrade.measure(options.earlier, folder / "upgraded")
+        print_table(["upgrade", options.earlier.name], [(n, _shown(f)) for n, f in figures])
+
+
+def measure_groups(groups: list[str], all_sizes: list[int], folder: Path) -> None:
+    installations = {size: installation(folder, size) for size in (REAL, *all_sizes)}
+    for group in groups:
+        sizes = [REAL] if group in OF_ANY_SIZE else all_sizes
         figures: dict[str, dict[int, object]] = {}
         for size in sizes:
             with installations[size] as shipsight:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from benchmarks.interfaces.installations import PHOTOS, inside, settle
+from benchmarks.interfaces.installations import NO_RETRAINING, PHOTOS, inside, settle
 from benchmarks.interfaces.pages import SURVEILLANCE, start, web_megabytes
 from tools.harness.folders import DATA
 from tools.harness.installation import MANAGE, Installation
@@ -24,16 +24,19 @@ runpy.run_path({MANAGE[1]!r}, run_name="__main__")
 """
 
 
-def watched(home, *arguments):
-    """Seconds, and those with the peak memory as a table's cell."""
-    program = (sys.executable, "-c", WATCHED)
-    shipsight = Installation(home, program, SHIPSIGHT_RETRAIN_DELAY_SECONDS="86400")
+def timed_command(home, *arguments, **settings):
+    """Its seconds, and a table's cell with those and its peak memory."""
+    shipsight = Installation(home, (sys.executable, "-c", WATCHED), **settings)
     started = time.perf_counter()
     # The doctor rightly fails where synthetic images have no files.
     printed = shipsight.run(*arguments, check=arguments[0] != "doctor").stderr
     seconds = time.perf_counter() - started
     megabytes = int(re.search(r"VmHWM:\s+(\d+)", printed)[1]) * 1024 / 1e6
     return seconds, f"{seconds:.1f} s, {megabytes:,.0f} MB{', torch' * ('torch: True' in printed)}"
+
+
+def watched(home, *arguments):
+    return timed_command(home, *arguments, **NO_RETRAINING)
 
 
 def measure(shipsight):

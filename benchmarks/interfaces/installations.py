@@ -17,6 +17,7 @@ from tools.harness.installation import Installation, wait_for
 
 PHOTOS = DATA / "photos" / "av_ships5"
 REAL = 1261
+NO_RETRAINING = {"SHIPSIGHT_RETRAIN_DELAY_SECONDS": "86400"}
 PASSWORD = "a long benchmark password"
 ADJECTIVES = ("red", "grey", "white", "rusty", "huge")
 SHIPS = ("hull", "ship", "tanker", "warship", "cruise ship", "ship carrying cars")
@@ -32,7 +33,7 @@ def installation(folder, images):
             shutil.copytree(installation(folder, REAL).home, home, symlinks=True)
             (home / "token").unlink()
     (home / "cache").mkdir(parents=True, exist_ok=True)
-    shipsight = Installation(home, SHIPSIGHT_RETRAIN_DELAY_SECONDS="86400")
+    shipsight = Installation(home, **NO_RETRAINING)
     if not (home / "token").exists():
         if images > REAL:
             inside(shipsight, "database.grow", images)

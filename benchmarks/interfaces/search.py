@@ -12,7 +12,7 @@ from itertools import cycle
 import numpy as np
 from PIL import Image
 
-from benchmarks.interfaces.installations import REAL, queries, settle
+from benchmarks.interfaces.installations import NO_RETRAINING, REAL, queries, settle
 from benchmarks.interfaces.pages import milliseconds, start, web_megabytes
 from tools.harness.installation import Installation
 
@@ -106,7 +106,7 @@ def measure_import(shipsight):
     def search():
         client.post("/api/v1/search/", files={"image": photos[0].read_bytes()}).raise_for_status()
 
-    with Installation(home, SHIPSIGHT_RETRAIN_DELAY_SECONDS="86400") as copy:
+    with Installation(home, **NO_RETRAINING) as copy:
         client = start(copy)
         for some in (photos[:1], photos[1:IMPORTED]):  # The first has the worker load the encoder.
             started = time.perf_counter()
