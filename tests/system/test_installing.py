@@ -1,4 +1,4 @@
-"""The wheel, the git URL and the `run` script."""
+"""The wheel, the Docker image, the git URL and the `run` script."""
 
 import re
 import runpy
@@ -7,6 +7,8 @@ import sys
 import sysconfig
 import tomllib
 import venv
+import zipfile
+from fnmatch import fnmatch
 from pathlib import Path
 
 import httpx
@@ -18,25 +20,69 @@ from tools.harness.folders import ROOT
 from tools.harness.installation import Installation
 
 PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
+FOR_DEVELOPERS = {"benchmarks", "tests", "tools"}
 
 
-def install(source, folder):
+def build_wheel(source, folder):
+    options = ("--no-deps", "--no-build-isolation", "--no-index", "--wheel-dir", folder)
+    subprocess.run([*PIP, "wheel", *options, source], check=True)
+    [wheel] = folder.glob("*.whl")
+    return wheel
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    return build_wheel(ROOT, tmp_path_factory.mktemp("wheel"))
+
+
+def install(wheel, folder):
     """Install into a new environment that borrows this one's dependencies, but not the checkout."""
-    wheel = ("wheel", "--no-deps", "--no-build-isolation", "--no-index", "--wheel-dir", folder)
-    subprocess.run([*PIP, *wheel, source], check=True)
     venv.create(folder / "env", symlinks=True)
     paths = sysconfig.get_paths("venv", {"base": folder / "env", "platbase": folder / "env"})
     (Path(paths["purelib"]) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     python = Path(paths["scripts"]) / "python"
-    wheels = list(folder.glob("*.whl"))
     subprocess.run(
-        [*PIP, "--python", python, "install", "--no-deps", "--no-index", *wheels], check=True
+        [*PIP, "--python", python, "install", "--no-deps", "--no-index", wheel], check=True
     )
     return [Path(paths["scripts"]) / "shipsight"]
 
 
-def test_the_wheel_runs_the_main_job_outside_the_checkout(tmp_path, photos, shared):
-    site = Installation(tmp_path / "home", install(ROOT, tmp_path))
+def product_files():
+    """Every file of the packages, templates and static files, as a path from the root."""
+    packages = {path.parent.name for path in ROOT.glob("*/__init__.py")} - FOR_DEVELOPERS
+    return {
+        path.relative_to(ROOT)
+        for folder in (*packages, "templates", "static")
+        for path in (ROOT / folder).rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+
+
+def test_the_wheel_holds_every_package_with_its_data_files_and_nothing_else(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        held = {Path(name) for name in archive.namelist() if ".dist-info/" not in name}
+    assert {"learning", "recognition"} <= {path.parts[0] for path in held}
+    assert Path("learning/default_tagset.toml") in held
+    assert held == {
+        "shipsight" / path if path.parts[0] in ("templates", "static") else path
+        for path in product_files()
+    }
+
+
+def test_the_docker_image_gets_all_that_the_wheel_needs_and_no_tools():
+    patterns = (ROOT / ".dockerignore").read_text().split()
+
+    def is_left_out(path):
+        prefixes = (each.as_posix() for each in (path, *path.parents[:-1]))
+        return any(fnmatch(prefix, pattern) for prefix in prefixes for pattern in patterns)
+
+    needed = product_files() | set(map(Path, ("pyproject.toml", "README.md", "requirements.txt")))
+    assert not [path for path in needed if is_left_out(path)]
+    assert all(is_left_out(Path(folder)) for folder in FOR_DEVELOPERS)
+
+
+def test_the_wheel_runs_the_main_job_outside_the_checkout(wheel, tmp_path, photos, shared):
+    site = Installation(tmp_path / "home", install(wheel, tmp_path))
     site.run("import_images", photos / "catalogue", "--tag-by-folder")
     site.run("import_articles", shared / "wikipedia" / "articles.jsonl")
     site.run("train")
@@ -47,7 +93,7 @@ def test_the_wheel_runs_the_main_job_outside_the_checkout(tmp_path, photos, shar
 def test_the_git_url_installs_with_templates_and_static_files(tmp_path):
     if not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")
-    program = install(f"git+{ROOT.as_uri()}", tmp_path)
+    program = install(build_wheel(f"git+{ROOT.as_uri()}", tmp_path), tmp_path)
     with Installation(tmp_path / "home", program, SHIPSIGHT_ENCODER=str(tmp_path)) as site:
         site.serve(ready="/login/")
         assert httpx.get(f"{site.url}/static/css/base.css", trust_env=False).status_code == 200
@@ -55,7 +101,8 @@ def test_the_git_url_installs_with_templates_and_static_files(tmp_path):
 
 def test_every_dependency_has_a_portable_pin_that_satisfies_it():
     text = "".join(path.read_text() for path in ROOT.glob("requirements*.txt"))
-    lines = [line for line in text.splitlines() if not line.startswith("#")]
+    # A pin may end in a marker, for the platforms that need it.
+    lines = [line.partition(";")[0] for line in text.splitlines() if not line.startswith("#")]
     assert all(re.fullmatch(r"[a-z0-9-]+==[\w.]+", line) for line in lines)
     pins = dict(line.split("==") for line in lines)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
