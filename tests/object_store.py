@@ -1,4 +1,4 @@
-"""A stand-in for S3 on loopback, which a test may slow down."""
+"""A stand-in for S3 on loopback, which a test may slow down or hold up."""
 
 import math
 import threading
@@ -20,6 +20,8 @@ class ObjectStore:
     def __init__(self):
         self.writes = 0
         self.slow_after = math.inf  # Writes; each later one takes a second.
+        self.hold_after = math.inf  # Writes; each later one waits for `release`.
+        self.released = threading.Event()
         self.moto = DomainDispatcherApplication(create_backend_app)
         self.server = make_server("127.0.0.1", 0, self.answer, threaded=True, request_handler=Quiet)
         self.url = f"http://127.0.0.1:{self.server.server_port}"
@@ -28,8 +30,16 @@ class ObjectStore:
     def answer(self, request, respond):
         if request["REQUEST_METHOD"] == "PUT":
             self.writes += 1
+            is_held = self.writes > self.hold_after
             time.sleep(self.writes > self.slow_after)
+            if is_held:
+                self.released.wait()
         return self.moto(request, respond)
+
+    def release(self):
+        """Answer at full speed again."""
+        self.slow_after = math.inf
+        self.released.set()
 
     def new_bucket(self, name):
         """The settings of an installation that keeps its files in a new bucket."""

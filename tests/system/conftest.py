@@ -24,4 +24,5 @@ def object_store():
 
     store = ObjectStore()
     yield store
+    store.release()
     store.server.shutdown()

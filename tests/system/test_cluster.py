@@ -7,17 +7,14 @@ import shlex
 import zipfile
 from contextlib import ExitStack
 
-import boto3
-import pytest
 import yaml
 from celery import Celery
-from moto.server import ThreadedMotoServer
 from redis import Redis
 
 from tests.pictures import picture_bytes
 from tests.system.steps import finds_tankers, finished, running_job, upload
 from tools.harness.folders import ROOT
-from tools.harness.installation import Installation, free_port, wait_for
+from tools.harness.installation import Installation, wait_for
 
 
 def compose_arguments(service, **variables):
@@ -30,27 +27,6 @@ def compose_arguments(service, **variables):
     return arguments
 
 
-@pytest.fixture
-def s3():
-    port = free_port()
-    server = ThreadedMotoServer("127.0.0.1", port, verbose=False)
-    server.start()
-    endpoint, key = f"http://127.0.0.1:{port}", "not-a-real-key"
-    store = boto3.client(
-        "s3", "us-east-1", endpoint_url=endpoint, aws_access_key_id=key, aws_secret_access_key=key
-    )
-    store.create_bucket(Bucket="ships")
-    yield {
-        "SHIPSIGHT_S3_URL": "s3://ships/files",
-        "AWS_ENDPOINT_URL": endpoint,
-        "AWS_ACCESS_KEY_ID": key,
-        "AWS_SECRET_ACCESS_KEY": key,
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-    }
-    server.stop()
-
-
 def deliver_again(redis, address):
     """Send each worker a job's message, as Redis does when it thinks that one was lost."""
     with Celery(broker=redis.url, set_as_current=False, fixups=[]) as celery:
@@ -59,9 +35,9 @@ def deliver_again(redis, address):
 
 
 def test_the_main_job_survives_doubled_jobs_killed_workers_and_restarted_servers(
-    tmp_path, photos, postgres, redis, s3
+    tmp_path, photos, postgres, redis, object_store
 ):
-    shared = s3 | {
+    shared = object_store.new_bucket("cluster") | {
         "DATABASE_URL": postgres.new_database(),
         "REDIS_URL": redis.url,
         "SHIPSIGHT_SECRET_KEY": os.urandom(32).hex(),
@@ -107,12 +83,8 @@ def test_the_main_job_survives_doubled_jobs_killed_workers_and_restarted_servers
         assert finds_tankers(api)
         postgres.stop()
         assert api.get("images/").status_code == api.get(f"{web.url}/healthz").status_code == 503
-        assert (
-            api.get(
-                f"{web.url}/images/", headers={"Cookie": f"shipsight_session={'a' * 32}"}
-            ).status_code
-            == 503
-        )
+        session = {"Cookie": f"shipsight_session={'a' * 32}"}
+        assert api.get(f"{web.url}/images/", headers=session).status_code == 503
         postgres.start()
         redis.start()
         assert finished(other_api, late)["result"]["added"] == 1

@@ -160,11 +160,13 @@ def test_no_acknowledged_vote_is_lost_to_a_kill_or_missing_from_a_backup(
     tokens = [site.token(f"voter{number}", "annotator") for number in range(3)]
     server = site.serve("--processes", "2", ready="/login/")
     acknowledged, backed_up = set(), threading.Event()
+    # Annotators are not shown the names that the export has.
+    images = site.client(site.token()).get("images/?limit=300").json()["results"]
 
     def vote(number):
         api = site.client(tokens[number])
         with suppress(httpx.TransportError):
-            for image in api.get("images/?limit=300").json()["results"]:
+            for image in images:
                 reply = api.post("tagging/votes/", json={"image": image["id"], "tags": ["ferry"]})
                 assert reply.is_success, reply.text
                 acknowledged.add(f"{image['name']},voter{number},ferry")

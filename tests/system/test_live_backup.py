@@ -1,15 +1,27 @@
 """A backup of PostgreSQL and S3, taken while a job runs."""
 
 import csv
-import math
+import sys
 import zipfile
 
-from kb.importing.photo_batches import BATCH_PHOTOS
 from tests.pictures import picture_bytes
 from tests.system.steps import finished, tiny_encoder, upload
+from tools.harness.folders import ROOT
 from tools.harness.installation import Installation, wait_for
 
-PHOTOS = BATCH_PHOTOS + 150
+BATCH_PHOTOS, PHOTOS = 20, 60
+# The product with small batches, so that an import is half done after a few photos. The worker
+# is spawned, and so runs the top of this script too.
+SMALL_BATCHES = f"""
+import os, django
+os.environ["DJANGO_SETTINGS_MODULE"] = "shipsight.settings"
+django.setup()
+from kb.importing import photo_batches
+from shipsight.cli import main
+photo_batches.BATCH_PHOTOS = {BATCH_PHOTOS}
+if __name__ == "__main__":
+    main()
+"""
 
 
 def test_a_backup_taken_during_an_import_restores_and_finishes_it(tmp_path, postgres, object_store):
@@ -17,10 +29,13 @@ def test_a_backup_taken_during_an_import_restores_and_finishes_it(tmp_path, post
         for number in range(PHOTOS):
             archive.writestr(f"tanker/{number}.jpg", picture_bytes(number))
     encoder = tiny_encoder(tmp_path / "encoder")
+    (tmp_path / "small_batches.py").write_text(SMALL_BATCHES)
 
     def installation(name):
         return Installation(
             tmp_path / name,
+            (sys.executable, tmp_path / "small_batches.py"),
+            PYTHONPATH=str(ROOT),
             DATABASE_URL=postgres.new_database(),
             SHIPSIGHT_ENCODER=encoder,
             SHIPSIGHT_JOB_LEASE_SECONDS="4",
@@ -31,12 +46,13 @@ def test_a_backup_taken_during_an_import_restores_and_finishes_it(tmp_path, post
         token = first.token()
         first.serve(ready="/login/")
         api = first.client(token)
-        object_store.slow_after = BATCH_PHOTOS + 10  # So that the import outlasts the backup.
+        object_store.slow_after = BATCH_PHOTOS + 10  # So that files arrive during the backup,
+        object_store.hold_after = PHOTOS - 1  # and the import outlasts it.
         job = upload(api, tmp_path / "photos.zip", tag_by_folder=True)
         wait_for(lambda: api.get("images/").json()["results"], what="the first photo")
         first.run("backup", tmp_path / "backup.zip")
         assert not api.get(job).json()["finished_at"]
-        object_store.slow_after = math.inf
+        object_store.release()
 
     with installation("second") as second:
         second.run("restore", tmp_path / "backup.zip")

@@ -7,7 +7,7 @@ import tarfile
 import pytest
 
 from tests.system.steps import finished
-from tools.harness.installation import Installation
+from tools.harness.installation import Installation, wait_for
 
 LISTS = {"gold": "tagging/review/?kind=gold"}  # The others are at their names.
 
@@ -38,7 +38,7 @@ def assert_holds(found, stored, path):
 
 def assert_whole(installation, release):
     assert installation.run("export_tags").stdout == (release / "votes.csv").read_text()
-    installation.serve()
+    installation.serve(ready="/login/")  # The encoder loads meanwhile.
     api = installation.client(installation.run("create_token", "lead").stdout.strip())
     answers = json.loads((release / "answers.json").read_text())
     for name, stored in answers.items():
@@ -58,6 +58,7 @@ def assert_whole(installation, release):
     decided = [alert for alert in answers["alerts"] if alert["status"] != "open"]
     for alert in decided:
         assert_holds(api.get(f"alerts/{alert['id']}/").json(), alert, "alert")
+    wait_for(lambda: installation.answers("/healthz"), what="the encoder and the model")
 
 
 def test_a_data_folder_opens_whole(release, tmp_path):

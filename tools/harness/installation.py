@@ -105,12 +105,16 @@ class Installation:
         self.url = self.url or f"http://127.0.0.1:{free_port()}"
         process = self.start("serve", "--bind", self.url.removeprefix("http://"), *arguments)
 
-        def answers():
+        def is_up():
             assert process.poll() is None, self.log.read_text()
-            return httpx.get(self.url + ready, trust_env=False).status_code == 200
+            return self.answers(ready)
 
-        wait_for(answers, what="the server")
+        wait_for(is_up, what="the server")
         return process
+
+    def answers(self, path):
+        # There is no TLS, and loading the certificates would cost each poll 20 ms of CPU.
+        return httpx.get(self.url + path, trust_env=False, verify=False).status_code == 200
 
     def token(self, name="admin", role="admin"):
         """Make an account and return its API token."""
