@@ -47,16 +47,16 @@ def fill(images, people):
     )
     tree, random = load_tree(), np.random.default_rng(0)
     ids = np.array(Image.objects.order_by("id").values_list("id", flat=True))
-    chances = random.dirichlet([0.2] * len(SLUGS), len(ids))
+    shares = random.dirichlet([0.2] * len(SLUGS), len(ids))
     earlier = list(annotator_ids(f"earlier-{n}" for n in range(50)).values())
     store_imported(
         {
             (id, earlier[id % 50]): StoredVote("tags", frozenset([tree[SLUGS[best]].id]), "table")
-            for id, best in zip(ids[::2].tolist(), chances[::2].argmax(axis=1), strict=True)
+            for id, best in zip(ids[::2].tolist(), shares[::2].argmax(axis=1), strict=True)
         }
     )
     probabilities = np.zeros((len(ids), len(tree)), np.float32)
-    probabilities[:, [tree.position[slug] for slug in SLUGS]] = chances
+    probabilities[:, [tree.position[slug] for slug in SLUGS]] = shares
     store_predictions(tree, ids, probabilities)
     Job.objects.all().delete()
     users = [User.objects.create(username=f"person-{n}") for n in range(people)]

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.common import print_table
 from learning.consensus.aggregation import infer
 from learning.tree import default_tree
-from tools.harness.crowds import ballots_of, compare, leaves, read, simulated, thinned
+from tools.harness.crowds import compare, leaves, read, simulated, thinned, vote_arrays_of
 
 HEADER = ["majority vote", "Dawid-Skene", "Shipsight"]
 
@@ -31,9 +31,9 @@ def speed(tree):
     rows = []
     for votes in (10_000, 100_000, 1_000_000):
         item, worker, label, _ = simulated(votes // 3, 3, 500, len(leaves(tree)), seed=0)
-        ballots = ballots_of(item, worker, leaves(tree)[label], tree)
+        arrays = vote_arrays_of(item, worker, leaves(tree)[label], tree)
         start = time.perf_counter()
-        infer(ballots, tree)
+        infer(arrays, tree)
         rows.append([f"{votes:,}", time.perf_counter() - start])
     print_table(["votes", "seconds"], rows)
 

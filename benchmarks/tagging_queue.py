@@ -25,7 +25,7 @@ from vision.encoder.embedder import Encoder
 TREE = default_tree()
 ENCODER = "google/siglip2-base-patch16-224"
 TARGET = 0.98
-BLIND_SHARE = 0.1  # As in tagging.queue, which needs Django.
+BLIND_SHARE = 0.1  # As in tagging.queue.leases, which needs Django.
 CHECKPOINTS = (0, 100, 200, 250, 500, 1000, 1500, 2000, 2500, 3000, 4000, 5000)
 VOTES_A_CONSENSUS = 20
 VOTES_A_TRAINING = 100
@@ -89,12 +89,12 @@ def simulate(catalogue, order, people, seed, most_votes):
     while True:
         counts = has_voted.sum(axis=1)
         voted, row = np.flatnonzero(counts), np.cumsum(counts > 0) - 1
-        ballots = VoteArrays.of(
+        arrays = VoteArrays.of(
             TREE, [(row[i], p, [label]) for i, p, label in votes], suggested=np.array(shown, int)
         )
-        consensus = infer(ballots, TREE)
+        consensus = infer(arrays, TREE)
         if votes and len(votes) % VOTES_A_TRAINING < VOTES_A_CONSENSUS:
-            is_blind = np.isin(np.arange(len(voted)), ballots.image[ballots.suggested == BLIND])
+            is_blind = np.isin(np.arange(len(voted)), arrays.item[arrays.suggested == BLIND])
             prediction = predict(catalogue, voted, consensus, is_blind)
 
         by_folder = prediction @ (catalogue.folder[:, None] == catalogue.classes)
@@ -102,9 +102,9 @@ def simulate(catalogue, order, people, seed, most_votes):
         labels[voted] = catalogue.folder[consensus.label]
         curve.append((len(votes), float((labels == catalogue.truth).mean())))
 
-        vocabulary = priority.Vocabulary(ballots.named.sum(axis=0), TREE)
-        need = priority.of_voted(consensus, prediction[voted], counts[voted], vocabulary)
-        worth, is_open = priority.of_unvoted(prediction, vocabulary), np.ones(images, dtype=bool)
+        granularity = priority.Granularity(arrays.named.sum(axis=0), TREE)
+        need = priority.of_voted(consensus, prediction[voted], counts[voted], granularity)
+        worth, is_open = priority.of_unvoted(prediction, granularity), np.ones(images, dtype=bool)
         worth[voted] = need.priority
         if order != "random":
             is_open[voted] = need.wants_vote
@@ -115,7 +115,7 @@ def simulate(catalogue, order, people, seed, most_votes):
 
         blind = random.random(images) < BLIND_SHARE
         blind[voted] |= need.asks_blind
-        suggestions = np.where(blind, BLIND, priority.suggest(prediction, vocabulary)[0][:, 0])
+        suggestions = np.where(blind, BLIND, priority.suggest(prediction, granularity)[0][:, 0])
         for image in np.lexsort((-worth, ~is_open))[: min(VOTES_A_CONSENSUS, is_open.sum())]:
             person = random.choice(np.flatnonzero(~has_voted[image]))
             has_voted[image, person] = True

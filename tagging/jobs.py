@@ -16,9 +16,9 @@ from tagging.review import duplicates, terms
 def consensus(run: Run) -> dict[str, Any]:
     from tagging.consensus.recompute import recompute_consensus
 
-    tally, _ = recompute_consensus()
-    images = int((tally.sighting_ids <= BOX_IDS_AFTER).sum())
-    return {"images": images, "votes": len(tally.ballots.image)}
+    loaded, _ = recompute_consensus()
+    images = int((loaded.sighting_ids <= BOX_IDS_AFTER).sum())
+    return {"images": images, "votes": len(loaded.votes.item)}
 
 
 @handler("find_duplicates")

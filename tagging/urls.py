@@ -1,11 +1,11 @@
 from django.urls import path
 
-from tagging.pages import dashboard, duplicates, review, tagging, tagset, transfer
+from tagging.pages import annotator, dashboard, duplicates, review, tagset, transfer
 
 urlpatterns = [
-    path("tag/", tagging.tag, name="tag"),
-    path("tag/grid/", tagging.grid, name="tag-grid"),
-    path("tag/history/", tagging.history, name="tag-history"),
+    path("tag/", annotator.tag, name="tag"),
+    path("tag/grid/", annotator.grid, name="tag-grid"),
+    path("tag/history/", annotator.history, name="tag-history"),
     path("tagging/", dashboard.dashboard, name="tagging-dashboard"),
     path("tagging/review/", review.cases, name="review"),
     path("tagging/review/<int:image_id>/", review.case, name="review-image"),

@@ -1,4 +1,4 @@
-"""From votes and rulings to each image's tags. People's word only: no prediction enters here."""
+"""Aggregate votes and rulings into each item's tags. No prediction enters here."""
 
 from dataclasses import dataclass
 
@@ -22,46 +22,44 @@ from learning.tree import TypeTree
 SILENCE = 0.35
 # A child is ruled out of its parent's label where the votes fit it this much worse than the best.
 RULED_OUT = 0.3
-CHUNK_IMAGES = 16384
+CHUNK_ITEMS = 16384
 
 
 @dataclass(frozen=True)
 class Consensus:
-    """Rows are images. Labels and outcomes are as in `learning.consensus.vote_arrays`."""
+    """Rows are items. Labels and outcomes are as in `learning.consensus.vote_arrays`."""
 
     label: Indexes  # The likeliest of the labels that somebody named.
     confidence: Floats  # P(that label is right).
-    tags: sparse.csr_array  # Images x labels: confidence in it, in second ships and in conditions.
-    mixture: sparse.csr_array  # Images x labels: each named label's share; rows sum to 1.
-    allowed: Flags  # Images x outcomes: the tags as a partial label, "the rest" resolved.
-    likelihood: Floats  # Images x outcomes: P(votes and ruling | outcome), with a peak of 1.
+    tags: sparse.csr_array  # Items x labels: confidence in it, in second ships and in conditions.
+    mixture: sparse.csr_array  # Items x labels: each named label's share; rows sum to 1.
+    allowed: Flags  # Items x outcomes: the tags as a partial label, "the rest" resolved.
+    likelihood: Floats  # Items x outcomes: P(votes and ruling | outcome), with a peak of 1.
     is_ruled: Flags
     is_split: Flags  # Some vote contradicts the tags.
     is_contested: Flags  # At least as many people contradict them as back them.
     fit: dawid_skene.Fit
 
 
-def infer(ballots: VoteArrays, tree: TypeTree) -> Consensus:
-    """Every image must have a vote or a ruling. A tie goes to the earlier type in the tree."""
-    fit = dawid_skene.fit(ballots, tree)
+def infer(votes: VoteArrays, tree: TypeTree) -> Consensus:
+    """Every item must have a vote or a ruling. A tie goes to the earlier type in the tree."""
+    fit = dawid_skene.fit(votes, tree)
     covers, conditions = label_covers(tree), label_conditions(tree)
-    votes = len(ballots.image)
+    count = len(votes.item)
     weight = np.maximum(fit.vote_weight, 1e-3).astype(np.float32)
-    by_image = sparse.csr_array(
-        (weight, (ballots.image, np.arange(votes))), shape=(ballots.images, votes)
-    )
-    classes = class_labels(ballots.named, ballots.image, tree)
+    by_item = sparse.csr_array((weight, (votes.item, np.arange(count))), shape=(votes.items, count))
+    classes = class_labels(votes.named, votes.item, tree)
     # Where one vote names two ships, both get its whole weight.
     several = sparse.diags_array((np.diff(classes.indptr) > 1).astype(np.float32)) @ classes
-    tallies = [by_image @ matrix for matrix in (ballots.named, classes, several)]
-    ruled_classes = class_labels(ballots.ruled, np.arange(ballots.images), tree)
-    turnout = by_image.sum(axis=1)
-    is_ruled = np.diff(ballots.ruled.indptr) > 0
+    weights = [by_item @ matrix for matrix in (votes.named, classes, several)]
+    ruled_classes = class_labels(votes.ruled, np.arange(votes.items), tree)
+    turnout = by_item.sum(axis=1)
+    is_ruled = np.diff(votes.ruled.indptr) > 0
 
     parts = []
-    for first in range(0, max(ballots.images, 1), CHUNK_IMAGES):
-        rows = slice(first, first + CHUNK_IMAGES)
-        named, voted, together = (tally[rows].toarray() for tally in tallies)
+    for first in range(0, max(votes.items, 1), CHUNK_ITEMS):
+        rows = slice(first, first + CHUNK_ITEMS)
+        named, voted, together = (matrix[rows].toarray() for matrix in weights)
         likelihood, ruled, total = fit.likelihood[rows], is_ruled[rows], turnout[rows, None]
         ruling = ruled_classes[rows].toarray()
         candidates = np.where(ruled[:, None], ruling, voted) > 0
@@ -71,25 +69,26 @@ def infer(ballots: VoteArrays, tree: TypeTree) -> Consensus:
         chosen = np.where(ruled[:, None], candidates, together > total / 2)
         chosen[np.arange(len(chosen)), shares.argmax(axis=1)] = True
         covered = chosen.astype(np.float32) @ covers > 0
-        sure = np.where(ruled, 1, np.minimum((posterior * covered).sum(axis=1), 1))
-        state = named / (named + SILENCE * (total - named) + 0.1) * conditions
-        state = np.where(ruled[:, None], ballots.ruled[rows].toarray() * conditions, state)
-        state[(state < 0.5) | chosen[:, -1:]] = 0
-        tags = np.where(chosen, sure[:, None], state)
+        confidence = np.where(ruled, 1, np.minimum((posterior * covered).sum(axis=1), 1))
+        # Conditions are scored one by one, since they exclude neither types nor each other.
+        scores = named / (named + SILENCE * (total - named) + 0.1) * conditions
+        scores = np.where(ruled[:, None], votes.ruled[rows].toarray() * conditions, scores)
+        scores[(scores < 0.5) | chosen[:, -1:]] = 0
+        tags = np.where(chosen, confidence[:, None], scores)
 
         # More people may be sure that it is a wreck than of what it was.
         backing = named @ covers.T.astype(np.float32)
         label = shares.argmax(axis=1)
-        rival = (state * named).argmax(axis=1)
+        rival = (scores * named).argmax(axis=1)
         each = np.arange(len(label))
-        beaten = ~ruled & (state[each, rival] > 0) & (named[each, rival] > backing[each, label])
+        beaten = ~ruled & (scores[each, rival] > 0) & (named[each, rival] > backing[each, label])
         label = np.where(beaten & (named[each, rival] > voted.sum(axis=1) * 1.5), rival, label)
 
         likelihood[ruled] = _ruling_likelihood(likelihood[ruled], covered[ruled])
         peak = (likelihood * covered).max(axis=1, keepdims=True)
         allowed = covered & ((likelihood >= RULED_OUT * peak) | chosen)
         compatible = chosen.astype(np.float32) @ (covers | covers.T) > 0
-        mixture = normalised(normalised(shares) * (normalised(shares) >= 0.02) + state * ~chosen)
+        mixture = normalised(normalised(shares) * (normalised(shares) >= 0.02) + scores * ~chosen)
         parts.append(
             (
                 label,
@@ -103,17 +102,17 @@ def infer(ballots: VoteArrays, tree: TypeTree) -> Consensus:
     labels, tag_parts, mixtures, allowances, compatibles, covereds = zip(*parts, strict=True)
     label, found = np.concatenate(labels), sparse.vstack(tag_parts, format="csr")
     covered, compatible = np.concatenate(covereds), np.concatenate(compatibles)
-    dissents = _names_any(ballots, classes, ~compatible)
-    denies = dissents & ~_names_any(ballots, classes, compatible)
+    dissents = _names_any(votes, classes, ~compatible)
+    denies = dissents & ~_names_any(votes, classes, compatible)
     # Between a tanker and a container ship, "cargo ship" takes no side.
-    fits_both = _names_any(ballots, classes, _above(ballots, classes, denies, covers))
-    backs = _names_any(ballots, classes, covered) | ~(denies | fits_both)
-    is_person = ~ballots.is_source[ballots.annotator]
-    opposed = _per_image(ballots, denies & is_person)
-    is_contested = (opposed > 0) & (opposed >= _per_image(ballots, backs & is_person))
-    ceiling = np.where(is_contested & ~is_ruled, _ceiling(ballots, fit, backs, denies), 1)
-    tagged = np.repeat(np.arange(ballots.images), np.diff(found.indptr))
-    np.minimum(found.data, ceiling[tagged], out=found.data, where=~conditions[found.indices])
+    fits_both = _names_any(votes, classes, _above(votes, classes, denies, covers))
+    backs = _names_any(votes, classes, covered) | ~(denies | fits_both)
+    is_person = ~votes.is_source[votes.annotator]
+    opposed = _per_item(votes, denies & is_person)
+    is_contested = (opposed > 0) & (opposed >= _per_item(votes, backs & is_person))
+    cap = np.where(is_contested & ~is_ruled, _confidence_cap(votes, fit, backs, denies), 1)
+    tagged = np.repeat(np.arange(votes.items), np.diff(found.indptr))
+    np.minimum(found.data, cap[tagged], out=found.data, where=~conditions[found.indices])
     return Consensus(
         label=label,
         confidence=found.data[found.indices == label[tagged]],
@@ -122,38 +121,38 @@ def infer(ballots: VoteArrays, tree: TypeTree) -> Consensus:
         allowed=np.concatenate(allowances),
         likelihood=fit.likelihood,
         is_ruled=is_ruled,
-        is_split=_per_image(ballots, dissents) > 0,
+        is_split=_per_item(votes, dissents) > 0,
         is_contested=is_contested,
         fit=fit,
     )
 
 
-def _names_any(ballots: VoteArrays, classes: sparse.csr_array, labels: Flags) -> Flags:
-    """For each vote, whether it names one of its image's `labels`."""
+def _names_any(votes: VoteArrays, classes: sparse.csr_array, labels: Flags) -> Flags:
+    """For each vote, whether it names one of its item's `labels`."""
     vote, label = classes.nonzero()
-    return np.bincount(vote, labels[ballots.image[vote], label], len(ballots.image)) > 0
+    return np.bincount(vote, labels[votes.item[vote], label], len(votes.item)) > 0
 
 
-def _above(ballots: VoteArrays, classes: sparse.csr_array, votes: Flags, covers: Flags) -> Flags:
-    """Images x labels: what these votes name, and all its ancestors."""
-    vote, label = (classes[votes] @ sparse.csr_array(covers.T)).nonzero()
-    above = np.zeros((ballots.images, len(covers)), dtype=bool)
-    above[ballots.image[votes][vote], label] = True
+def _above(votes: VoteArrays, classes: sparse.csr_array, which: Flags, covers: Flags) -> Flags:
+    """Items x labels: what the flagged votes name, and all its ancestors."""
+    vote, label = (classes[which] @ sparse.csr_array(covers.T)).nonzero()
+    above = np.zeros((votes.items, len(covers)), dtype=bool)
+    above[votes.item[which][vote], label] = True
     return above
 
 
-def _per_image(ballots: VoteArrays, of_votes: Floats | Flags) -> Floats:
-    return np.bincount(ballots.image, of_votes, ballots.images).astype(float)
+def _per_item(votes: VoteArrays, of_votes: Floats | Flags) -> Floats:
+    return np.bincount(votes.item, of_votes, votes.items).astype(float)
 
 
-def _ceiling(ballots: VoteArrays, fit: dawid_skene.Fit, backs: Flags, denies: Flags) -> Floats:
-    """The most confidence in a split: its share of the votes, rising to 1 with the voters' records.
+def _confidence_cap(votes: VoteArrays, fit: dawid_skene.Fit, backs: Flags, denies: Flags) -> Floats:
+    """The highest confidence in a split: its vote share, rising to 1 with the voters' records.
 
     Where people have cast few votes, two like splits would each vouch for the other's guess.
     """
-    record = (fit.checked / (fit.checked + dawid_skene.PERSON_VOTES))[ballots.annotator]
-    credit = _per_image(ballots, np.where(backs, 1, denies * record))
-    return credit / np.maximum(_per_image(ballots, backs | denies), 1)
+    record = (fit.checked / (fit.checked + dawid_skene.PERSON_VOTES))[votes.annotator]
+    credit = _per_item(votes, np.where(backs, 1, denies * record))
+    return credit / np.maximum(_per_item(votes, backs | denies), 1)
 
 
 def _shares(posterior: Floats, candidates: Flags, tree: TypeTree) -> Floats:

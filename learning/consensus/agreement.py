@@ -7,18 +7,18 @@ from learning.consensus.vote_arrays import VoteArrays, class_labels, label_cover
 from learning.tree import TypeTree
 
 
-def krippendorff_alpha(ballots: VoteArrays, tree: TypeTree) -> float | None:
+def krippendorff_alpha(votes: VoteArrays, tree: TypeTree) -> float | None:
     """1 - observed disagreement / disagreement by chance, or None where that is undefined.
 
     Two votes differ by the Jaccard distance between their types with all their ancestors: "cargo
     ship" is half way to "tanker". Where no type has a parent, this is the nominal alpha.
     """
-    labels = class_labels(ballots.named, ballots.image, tree)
+    labels = class_labels(votes.named, votes.item, tree)
     counted = np.diff(labels.indptr) > 0
-    counted &= np.bincount(ballots.image, counted, ballots.images)[ballots.image] > 1
+    counted &= np.bincount(votes.item, counted, votes.items)[votes.item] > 1
     if not counted.any():
         return None
-    labels, image = labels[counted], ballots.image[counted]
+    labels, item = labels[counted], votes.item[counted]
     # Equal sets get equal sums of random keys, which sort far faster than rows do.
     keys = np.random.default_rng(0).integers(2**48, size=labels.shape[1])
     _, first, value = np.unique(
@@ -28,9 +28,9 @@ def krippendorff_alpha(ballots: VoteArrays, tree: TypeTree) -> float | None:
     shared, sizes = paths @ paths.T, paths.sum(axis=1)
     distance = 1 - shared / (sizes[:, None] + sizes - shared)
 
-    counts = sparse.csr_array((np.ones(len(image)), (image, value)))
+    counts = sparse.csr_array((np.ones(len(item)), (item, value)))
     pairs = sparse.diags_array(1 / np.maximum(counts.sum(axis=1) - 1, 1))
     observed = (counts.T @ pairs @ counts).multiply(distance).sum()
     totals = counts.sum(axis=0)
-    expected = totals @ distance @ totals / (len(image) - 1)
+    expected = totals @ distance @ totals / (len(item) - 1)
     return float(1 - observed / expected) if expected > 0 else None

@@ -1,4 +1,4 @@
-"""Learns how each annotator errs and, with that, what the votes say of each image.
+"""A Dawid-Skene model with shared priors: annotators' errors, and each item's likelihood.
 
 After Dawid and Skene (1979), annotator a answers l for outcome s with probability
 
@@ -6,7 +6,7 @@ After Dawid and Skene (1979), annotator a answers l for outcome s with probabili
     base[a, s, l]  = r[a] naming[a, s, l] + (1 - r[a]) error[s, l]
 
 Twenty votes cannot fill a 60 x 60 table, but they do say something of the one number r[a], and the
-errors are pooled over everyone. Each image is judged with its own share taken out of the counts n,
+errors are pooled over everyone. Each item is judged with its own share taken out of the counts n,
 or a disagreement would serve as evidence for itself. Only the pairs (a, l) that occur are stored.
 """
 
@@ -25,8 +25,8 @@ from learning.consensus.vote_arrays import (
     VoteArrays,
     ancestor_uses,
     class_labels,
+    indicators,
     label_covers,
-    marks,
     reach,
 )
 from learning.tree import TypeTree
@@ -47,34 +47,34 @@ BEST_RELIABILITY = 0.98
 
 MOST_ROUNDS = 40
 TOLERANCE = 2e-4
-CHUNK_IMAGES = 2048  # Keeps the votes x outcomes temporaries in the processor's cache.
+CHUNK_ITEMS = 2048  # Keeps the votes x outcomes temporaries in the processor's cache.
 
 
 @dataclass(frozen=True)
 class Fit:
-    likelihood: Floats  # Images x outcomes: P(votes | outcome), each row scaled to a peak of 1.
+    likelihood: Floats  # Items x outcomes: P(votes | outcome), each row scaled to a peak of 1.
     prior: Floats  # Outcomes.
     reliability: Floats  # Annotators: P(a vote of their own is right).
-    copy_rate: Floats  # Annotators: P(a suggestion is taken without a look).
+    copy_rate: Floats  # Annotators: P(a suggestion is taken unchecked).
     checked: Floats  # Annotators: votes that could be compared with another, or with a ruling.
     vote_weight: Floats  # Votes: P(the vote is the voter's own, and informed).
 
 
 @dataclass(frozen=True)
 class _Mentions:
-    """One row for each label of each vote, sorted by image."""
+    """One row for each label of each vote, sorted by item."""
 
     vote: Indexes
-    image: Indexes
+    item: Indexes
     annotator: Indexes
     label: Indexes
     share: Floats  # 1 / labels in the vote.
     suggested: Indexes
 
 
-def fit(ballots: VoteArrays, tree: TypeTree) -> Fit:
+def fit(votes: VoteArrays, tree: TypeTree) -> Fit:
     """Rulings teach the annotators' reliability; the likelihood is of the votes alone."""
-    model = _Model(ballots, tree)
+    model = _Model(votes, tree)
     checked = np.flatnonzero(model.is_checked)
     chunks = list(model.chunks(checked))
     for step in range(MOST_ROUNDS if chunks else 0):
@@ -82,26 +82,26 @@ def fit(ballots: VoteArrays, tree: TypeTree) -> Fit:
         if step < TUNING_ROUNDS:
             model.tune(*chunks[0])
         change = 0.0
-        for images, rows, total in chunks:
+        for items, rows, total in chunks:
             posterior = normalised(
-                model.likelihood(rows, total) * model.prior * model.allowed(images)
+                model.likelihood(rows, total) * model.prior * model.allowed(items)
             )
-            change += float(np.abs(posterior - model.posterior[images]).sum())
-            model.posterior[images] = posterior
+            change += float(np.abs(posterior - model.posterior[items]).sum())
+            model.posterior[items] = posterior
         if change <= TOLERANCE * len(checked):
             break
     model.maximise()
     likelihood = np.ones_like(model.posterior)
-    for images, rows, total in model.chunks(np.arange(ballots.images)):
-        likelihood[images] = model.likelihood(rows, total)
+    for items, rows, total in model.chunks(np.arange(votes.items)):
+        likelihood[items] = model.likelihood(rows, total)
     return Fit(
         likelihood=likelihood,
         prior=model.prior,
         reliability=model.reliability,
         copy_rate=model.copy_rate,
         checked=model.per_annotator(model.teaches),
-        vote_weight=model.reliability[ballots.annotator]
-        * (1 - np.bincount(model.rows.vote, model.copied, len(ballots.image))),
+        vote_weight=model.reliability[votes.annotator]
+        * (1 - np.bincount(model.rows.vote, model.copied, len(votes.item))),
     )
 
 
@@ -110,23 +110,21 @@ def normalised(weights: Floats) -> Floats:
 
 
 class _Model:
-    def __init__(self, ballots: VoteArrays, tree: TypeTree) -> None:
-        self.ballots, self.tree = ballots, tree
+    def __init__(self, votes: VoteArrays, tree: TypeTree) -> None:
+        self.votes, self.tree = votes, tree
         self.covers = label_covers(tree)
         self.size = size = len(self.covers)
-        self.rows = rows = _mentions(ballots, tree)
-        ruled = class_labels(ballots.ruled, np.arange(ballots.images), tree)
+        self.rows = rows = _mentions(votes, tree)
+        ruled = class_labels(votes.ruled, np.arange(votes.items), tree)
         self.ruled = (ruled @ sparse.csr_array(self.covers.astype(np.float32))).tocsr()
         self.is_ruled = np.diff(self.ruled.indptr) > 0
-        self.is_checked = self.is_ruled | (
-            np.bincount(rows.image, rows.share, ballots.images) > 1.5
-        )
+        self.is_checked = self.is_ruled | (np.bincount(rows.item, rows.share, votes.items) > 1.5)
         # A vote for two ships is not half wrong, so it says nothing of its author.
-        self.teaches = (self.is_checked[rows.image] & (rows.share == 1)).astype(np.float32)
+        self.teaches = (self.is_checked[rows.item] & (rows.share == 1)).astype(np.float32)
 
         pairs, self.pair = np.unique(rows.annotator * size + rows.label, return_inverse=True)
         self.pair_annotator, self.pair_label = np.divmod(pairs, size)
-        self.uses = np.zeros((ballots.annotators, size))
+        self.uses = np.zeros((votes.annotators, size))
         self.uses[self.pair_annotator, self.pair_label] = np.bincount(self.pair)
         self.naming = self._naming()
         self.confusion_votes = CONFUSION_VOTES
@@ -134,23 +132,23 @@ class _Model:
         self.nearness = np.where(related, SIBLING_ODDS, 1) * ~self.covers.T
 
         self.copied = np.zeros(len(rows.vote), np.float32)
-        self.copy_rate = np.where(ballots.is_source, 0, COPY_RATE)
-        self.reliability = np.where(ballots.is_source, SOURCE_RELIABILITY, CROWD_RELIABILITY)
+        self.copy_rate = np.where(votes.is_source, 0, COPY_RATE)
+        self.reliability = np.where(votes.is_source, SOURCE_RELIABILITY, CROWD_RELIABILITY)
         # The start is a majority vote in which a parent's vote is spread over what it may mean.
-        tally = sparse.csr_array(
-            (rows.share, (rows.image, self.pair)), shape=(ballots.images, len(pairs))
+        incidence = sparse.csr_array(
+            (rows.share, (rows.item, self.pair)), shape=(votes.items, len(pairs))
         )
-        self.posterior = normalised(tally @ normalised(self.naming))
+        self.posterior = normalised(incidence @ normalised(self.naming))
         # Learning the prior too lets it trade places with a bias that the whole crowd shares.
         self.prior = normalised(self.posterior.sum(axis=0) + UNSEEN_VOTES / self.size).astype(
             np.float32
         )
 
-    def chunks(self, images: Indexes) -> Iterator[tuple[Indexes, Indexes, sparse.csr_array]]:
-        """Some images, their mentions, and the matrix that adds those up by image."""
-        starts = np.searchsorted(self.rows.image, np.arange(self.ballots.images + 1))
-        for first in range(0, len(images), CHUNK_IMAGES):
-            part = images[first : first + CHUNK_IMAGES]
+    def chunks(self, items: Indexes) -> Iterator[tuple[Indexes, Indexes, sparse.csr_array]]:
+        """Some items, their mentions, and the matrix that adds those up by item."""
+        starts = np.searchsorted(self.rows.item, np.arange(self.votes.items + 1))
+        for first in range(0, len(items), CHUNK_ITEMS):
+            part = items[first : first + CHUNK_ITEMS]
             counts = starts[part + 1] - starts[part]
             ends = np.append(0, np.cumsum(counts))
             local = np.arange(ends[-1])
@@ -158,24 +156,24 @@ class _Model:
             shape = (len(part), len(rows))
             yield part, rows, sparse.csr_array((self.rows.share[rows], local, ends), shape=shape)
 
-    def allowed(self, images: Indexes) -> Flags | bool:
-        if not self.is_ruled[images].any():
+    def allowed(self, items: Indexes) -> Flags | bool:
+        if not self.is_ruled[items].any():
             return True
-        return (self.ruled[images].toarray() > 0) | ~self.is_ruled[images, None]
+        return (self.ruled[items].toarray() > 0) | ~self.is_ruled[items, None]
 
     def per_annotator(self, values: Floats) -> Floats:
-        return np.bincount(self.rows.annotator, values, self.ballots.annotators).astype(float)
+        return np.bincount(self.rows.annotator, values, self.votes.annotators).astype(float)
 
     def likelihood(self, rows: Indexes, total: sparse.csr_array) -> Floats:
-        """The E step, for the images that these mentions belong to."""
+        """The E step, for the items that these mentions belong to."""
         log = self.log_likelihood(rows, total)
         return np.exp(np.maximum(log - log.max(axis=1, keepdims=True), -60))
 
     def log_likelihood(self, rows: Indexes, total: sparse.csr_array) -> Floats:
         mentions, pair = self.rows, self.pair[rows]
-        own = self.posterior[mentions.image[rows]] * self.weight[rows, None]
+        own = self.posterior[mentions.item[rows]] * self.weight[rows, None]
         theta = np.maximum(self.counts[pair] - own, 0)
-        is_source = self.ballots.is_source[mentions.annotator[rows], None]
+        is_source = self.votes.is_source[mentions.annotator[rows], None]
         worth = np.where(is_source, SOURCE_VOTES, self.confusion_votes).astype(np.float32)
         theta += worth * np.maximum(self.base[pair] - self.echo[pair] * own, 1e-9)
         theta /= self.totals[mentions.annotator[rows]] - own + worth
@@ -186,14 +184,16 @@ class _Model:
 
     def maximise(self) -> None:
         """The M step."""
-        rows, is_source = self.rows, self.ballots.is_source
+        rows, is_source = self.rows, self.votes.is_source
         self._find_copiers()
         self.weight = self.teaches * (1 - self.copied)
-        shape = (len(self.pair_label), self.ballots.images)
-        tally = sparse.csr_array((self.weight, (self.pair, rows.image)), shape=shape)
-        self.counts = tally @ self.posterior
+        shape = (len(self.pair_label), self.votes.items)
+        incidence = sparse.csr_array((self.weight, (self.pair, rows.item)), shape=shape)
+        self.counts = incidence @ self.posterior
         each_pair = np.arange(shape[0])
-        totals = marks(self.pair_annotator, each_pair, (len(is_source), shape[0])) @ self.counts
+        totals = (
+            indicators(self.pair_annotator, each_pair, (len(is_source), shape[0])) @ self.counts
+        )
 
         wrong = self.counts * ~self.covers[self.pair_label]
         seen = totals.sum(axis=1)
@@ -205,7 +205,7 @@ class _Model:
         expected = np.where(is_source, SOURCE_RELIABILITY, self.crowd)
         self.reliability = np.minimum((right + worth * expected) / (seen + worth), BEST_RELIABILITY)
 
-        pooled = marks(self.pair_label, each_pair, (self.size, shape[0])) @ wrong
+        pooled = indicators(self.pair_label, each_pair, (self.size, shape[0])) @ wrong
         # Until they are seen, mistakes are expected on labels in common use and on close relatives.
         popular = normalised(self.uses.sum(axis=0) + UNSEEN_VOTES / self.size)
         usual = normalised(self.nearness * (pooled.sum(axis=1) + ERROR_VOTES * popular))
@@ -222,63 +222,61 @@ class _Model:
         )
         self.base, self.echo, self.totals = base.astype(np.float32), echo.astype(np.float32), totals
 
-    def tune(self, images: Indexes, rows: Indexes, total: sparse.csr_array) -> None:
-        """Step k towards the value that best predicts these images, each held out in turn."""
+    def tune(self, items: Indexes, rows: Indexes, total: sparse.csr_array) -> None:
+        """Step k towards the value that best predicts these items, each held out in turn."""
 
         def evidence(votes: float) -> float:
             self.confusion_votes = votes
             joint = np.exp(np.maximum(self.log_likelihood(rows, total), -600), dtype=float)
-            fits = np.log((joint * self.prior * self.allowed(images)).sum(axis=1)).sum()
+            fits = np.log((joint * self.prior * self.allowed(items)).sum(axis=1)).sum()
             return fits - np.log(votes / CONFUSION_VOTES) ** 2
 
         self.confusion_votes = max(self.confusion_votes * np.array([1, 2 / 3, 1.5]), key=evidence)
 
     def _find_copiers(self) -> None:
-        """Who takes the suggestion more often than even a flawless annotator would?
+        """Estimate copy rates, from taking the suggestion more than a flawless annotator would.
 
         Agreement alone proves little when suggestions are good. What counts is agreeing where the
-        image's other votes, or its ruling, say that the suggestion is wrong.
+        item's other votes, or its ruling, say that the suggestion is wrong.
         """
         rows = self.rows
         shown = np.flatnonzero(rows.suggested != BLIND)
         if not len(shown):
             return
-        image, annotator = rows.image[shown], rows.annotator[shown]
+        item, annotator = rows.item[shown], rows.annotator[shown]
         took = rows.suggested[shown] == rows.label[shown]
-        fits = self._fits_suggestion
+        fits = self.covers | self.covers.T
         agrees = fits[rows.suggested[shown], rows.label[shown]]
-        # The other votes on an image are weighed as plain witnesses for or against the suggestion.
+        # The other votes on an item are weighed as plain witnesses for or against the suggestion.
         reliability = np.clip(self.reliability[rows.annotator], 0.3, BEST_RELIABILITY)
         trust = np.log(reliability / (1 - reliability) * 3) * (1 - self.copied) * rows.share
-        shape = (self.ballots.images, self.size)
-        said = sparse.csr_array((trust, (rows.image, rows.label)), shape=shape)
-        backing = (said @ sparse.csr_array(fits.astype(np.float32)))[image, rows.suggested[shown]]
-        against = said.sum(axis=1)[image] - backing
+        shape = (self.votes.items, self.size)
+        witnesses = sparse.csr_array((trust, (rows.item, rows.label)), shape=shape)
+        backing = (witnesses @ sparse.csr_array(fits.astype(np.float32)))[
+            item, rows.suggested[shown]
+        ]
+        against = witnesses.sum(axis=1)[item] - backing
         evidence = backing - 0.6 * against - trust[shown] * np.where(agrees, 1, -0.6)
-        ticked = self.ballots.is_ticked[rows.vote[shown]]
+        ticked = self.votes.is_ticked[rows.vote[shown]]
         agreement = (agrees[~ticked].sum() + 4) / ((~ticked).sum() + 5)
         accuracy = np.clip(agreement / CROWD_RELIABILITY, 0.1, 0.95)
         accuracy = np.where(ticked, GRID_ACCURACY, accuracy)
         is_right = 1 / (1 + (1 - accuracy) / accuracy * np.exp(-np.clip(evidence, -30, 30)))
-        ruled = np.flatnonzero(self.is_ruled[image])
+        ruled = np.flatnonzero(self.is_ruled[item])
         if len(ruled):
             right = self.ruled @ sparse.csr_array(self.covers.T.astype(np.float32))
-            is_right[ruled] = right[image[ruled], rows.suggested[shown[ruled]]] > 0
+            is_right[ruled] = right[item[ruled], rows.suggested[shown[ruled]]] > 0
         honest = 0.05 + 0.9 * is_right
-        offered = np.bincount(annotator, rows.share[shown], self.ballots.annotators)
+        times_shown = np.bincount(annotator, rows.share[shown], self.votes.annotators)
         for _ in range(5):
             rate = self.copy_rate[annotator]
             copied = took * rows.share[shown] * rate / (rate + (1 - rate) * honest)
-            taken = np.bincount(annotator, copied, self.ballots.annotators)
+            copies = np.bincount(annotator, copied, self.votes.annotators)
             # A grid keeps no "no". Counting the expected ones makes an unchecked tick neutral.
             unticked = ticked * (1 / (rate + (1 - rate) * (0.05 + 0.9 * GRID_ACCURACY)) - 1)
-            chances = offered + np.bincount(annotator, unticked, self.ballots.annotators)
-            self.copy_rate = (taken + COPY_RATE * COPY_VOTES) / (chances + COPY_VOTES)
+            trials = times_shown + np.bincount(annotator, unticked, self.votes.annotators)
+            self.copy_rate = (copies + COPY_RATE * COPY_VOTES) / (trials + COPY_VOTES)
         self.copied[shown] = copied
-
-    @property
-    def _fits_suggestion(self) -> Flags:
-        return self.covers | self.covers.T
 
     def _naming(self) -> Floats:
         """Pairs x outcomes: P(this label | outcome) for an annotator who is right.
@@ -287,7 +285,7 @@ class _Model:
         someone who never says "frigate", "warship" covers frigates, while from someone who often
         says "tanker", "cargo ship" mostly means the rest. An import source is held to that.
         """
-        tree, is_source = self.tree, self.ballots.is_source
+        tree, is_source = self.tree, self.votes.is_source
         vague = ancestor_uses(self.uses, tree) + 0.3
         people = self.uses[~is_source]
         exact = self.uses + people.sum(axis=0) / max(len(people), 1) / 4
@@ -299,16 +297,16 @@ class _Model:
         return (reach(self.pair_label, passes, tree) * stops[:, None]).astype(np.float32)
 
 
-def _mentions(ballots: VoteArrays, tree: TypeTree) -> _Mentions:
-    labels = class_labels(ballots.named, ballots.image, tree)
+def _mentions(votes: VoteArrays, tree: TypeTree) -> _Mentions:
+    labels = class_labels(votes.named, votes.item, tree)
     vote, label = labels.nonzero()
-    order = np.argsort(ballots.image[vote], kind="stable")
+    order = np.argsort(votes.item[vote], kind="stable")
     vote, label = vote[order], label[order]
     return _Mentions(
         vote=vote,
-        image=ballots.image[vote],
-        annotator=ballots.annotator[vote].astype(np.int64),
+        item=votes.item[vote],
+        annotator=votes.annotator[vote].astype(np.int64),
         label=label,
         share=(1 / np.diff(labels.indptr)[vote]).astype(np.float32),
-        suggested=ballots.suggested[vote],
+        suggested=votes.suggested[vote],
     )

@@ -1,6 +1,6 @@
-"""Which image to ask about next, when to stop, and what to suggest. It needs no Django.
+"""Which item to ask about next, when to stop, and what to suggest.
 
-The *risk* of an image is the probability that its present label is wrong, given its votes and the
+The *risk* of an item is the probability that its present label is wrong, given its votes and the
 model's out-of-fold prediction. That label is the consensus where there are votes, and else the
 prediction. A vote is worth most where the risk is highest.
 """
@@ -32,7 +32,9 @@ VAGUE_VOTES = 3  # If this many people cannot name the child, the parent will do
 
 
 @dataclass(frozen=True)
-class Need:
+class VoteNeeds:
+    """For each voted item, whether and how urgently it needs another vote."""
+
     priority: Floats
     is_settled: Flags
     wants_vote: Flags
@@ -40,8 +42,8 @@ class Need:
     asks_blind: Flags
 
 
-class Vocabulary:
-    """How exactly this team names things, from how often it has used each label.
+class Granularity:
+    """How exactly this team names types, from how often it has used each label.
 
     To a team that only says "warship", frigate or destroyer is no open question. To one that also
     says "tanker", "cargo ship" is the wrong label for a tanker.
@@ -57,14 +59,14 @@ class Vocabulary:
 
 
 def of_voted(
-    consensus: Consensus, prediction: Floats, people: Indexes, vocabulary: Vocabulary
-) -> Need:
-    """`prediction` is images x outcomes, all zeros where there is none; `people` counts votes."""
+    consensus: Consensus, prediction: Floats, people: Indexes, granularity: Granularity
+) -> VoteNeeds:
+    """`prediction` is items x outcomes, all zeros where there is none; `people` counts votes."""
     is_predicted = prediction.sum(axis=1) > 0
     tags = consensus.tags.toarray() > 0
-    classes = tags & ~label_conditions(vocabulary.tree)
+    classes = tags & ~label_conditions(granularity.tree)
     classes = np.where(classes.any(axis=1, keepdims=True), classes, tags)
-    is_right = vocabulary.is_right.astype(np.float32)
+    is_right = granularity.is_right.astype(np.float32)
     may_stay_vague = ~is_predicted | (people >= VAGUE_VOTES)
     right = (classes @ is_right > 0) | (consensus.allowed & may_stay_vague[:, None])
     # To the model a wreck may be "shipwreck", where people also say what it once was.
@@ -76,7 +78,7 @@ def of_voted(
     # The model may confirm what most people say, but it has no casting vote.
     is_settled = consensus.is_ruled | (is_safe & ~consensus.is_contested)
     is_suspect = is_predicted & (agreed < SUSPECT_BELOW) & ~consensus.is_ruled
-    return Need(
+    return VoteNeeds(
         priority=risk / np.maximum(people - 2, 1),
         is_settled=is_settled,
         wants_vote=~is_settled & (people < MOST_VOTES),
@@ -86,14 +88,14 @@ def of_voted(
     )
 
 
-def of_unvoted(prediction: Floats, vocabulary: Vocabulary) -> Floats:
-    """The priority of images that have only a prediction."""
-    return 1 - (prediction @ vocabulary.is_usual.T.astype(np.float32)).max(axis=1)
+def of_unvoted(prediction: Floats, granularity: Granularity) -> Floats:
+    """The priority of items that have only a prediction."""
+    return 1 - (prediction @ granularity.is_usual.T.astype(np.float32)).max(axis=1)
 
 
-def suggest(prediction: Floats, vocabulary: Vocabulary) -> tuple[Indexes, Floats]:
-    """Each image's best labels, with their probabilities. The team's usual words come first."""
-    usual = prediction @ vocabulary.is_usual.T.astype(np.float32)
+def suggest(prediction: Floats, granularity: Granularity) -> tuple[Indexes, Floats]:
+    """Each item's best labels, with their probabilities. The team's usual words come first."""
+    usual = prediction @ granularity.is_usual.T.astype(np.float32)
     merit = np.maximum(usual, prediction * 0.99)
     labels = np.argsort(-merit, axis=1, kind="stable")[:, :SUGGESTIONS]
     return labels, np.minimum(np.take_along_axis(np.maximum(usual, prediction), labels, axis=1), 1)

@@ -1,8 +1,8 @@
-"""Votes as arrays, for the numerical code. It needs no Django.
+"""Votes as arrays, for the numerical code.
 
-A *label* is what a vote names: a position in the `TypeTree`, or the one after the last for
-"not a ship". An *outcome* is what an image really is. Outcomes are numbered like labels, but
-there a parent stands for its "other" child alone.
+An *item* is what is voted on: a sighting, numbered from 0. A *label* is what a vote names: a
+position in the `TypeTree`, or the one after the last for "not a ship". An *outcome* is what an item
+really is. Outcomes are numbered like labels, but there a parent stands for its "other" child alone.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,13 +24,13 @@ EXACT_USE = 20
 
 @dataclass(frozen=True)
 class VoteArrays:
-    image: Indexes  # Of each vote.
+    item: Indexes  # Of each vote.
     annotator: Indexes  # Of each vote.
     named: sparse.csr_array  # Votes x labels.
     suggested: Indexes  # The first label that each voter was shown, or BLIND.
     is_ticked: Flags  # Of each vote: cast in a grid, where disagreeing leaves no vote.
     is_source: Flags  # Of each annotator: an import source, not a person.
-    ruled: sparse.csr_array  # Images x labels: rulings and gold.
+    ruled: sparse.csr_array  # Items x labels: rulings and gold.
 
     @classmethod
     def of(
@@ -43,22 +43,22 @@ class VoteArrays:
         sources: Iterable[int] = (),
         rulings: Mapping[int, Sequence[int]] | None = None,
     ) -> "VoteArrays":
-        """From (image, annotator, labels) triples."""
+        """From (item, annotator, labels) triples."""
         rulings = rulings or {}
-        image, annotator = np.array([vote[:2] for vote in votes], dtype=int).reshape(-1, 2).T
-        images = max(image.max(initial=-1), max(rulings, default=-1)) + 1
+        item, annotator = np.array([vote[:2] for vote in votes], dtype=int).reshape(-1, 2).T
+        items = max(item.max(initial=-1), max(rulings, default=-1)) + 1
         return cls(
-            image=image,
+            item=item,
             annotator=annotator,
             named=_rows([vote[2] for vote in votes], len(tree) + 1),
             suggested=np.full(len(votes), BLIND) if suggested is None else np.asarray(suggested),
             is_ticked=np.isin(np.arange(len(votes)), list(ticked)),
             is_source=np.isin(np.arange(annotator.max(initial=-1) + 1), list(sources)),
-            ruled=_rows([rulings.get(row, ()) for row in range(images)], len(tree) + 1),
+            ruled=_rows([rulings.get(row, ()) for row in range(items)], len(tree) + 1),
         )
 
     @property
-    def images(self) -> int:
+    def items(self) -> int:
         return self.ruled.shape[0]
 
     @property
@@ -66,8 +66,8 @@ class VoteArrays:
         return len(self.is_source)
 
 
-def marks(rows: ArrayLike, columns: ArrayLike, shape: tuple[int, int]) -> sparse.csr_array:
-    """A matrix with a one at each (row, column)."""
+def indicators(rows: ArrayLike, columns: ArrayLike, shape: tuple[int, int]) -> sparse.csr_array:
+    """An indicator matrix, with a one at each (row, column)."""
     rows, columns = np.asarray(rows, dtype=int), np.asarray(columns, dtype=int)
     matrix = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
     matrix.data[:] = 1
@@ -105,7 +105,7 @@ def reach(labels: Indexes, passes: Floats, tree: TypeTree) -> Floats:
     return reaches
 
 
-def class_labels(named: sparse.csr_array, image: Indexes, tree: TypeTree) -> sparse.csr_array:
+def class_labels(named: sparse.csr_array, item: Indexes, tree: TypeTree) -> sparse.csr_array:
     """What each vote says of the class.
 
     A parent adds nothing beside its own child. A condition counts as the class only where nobody
@@ -116,10 +116,10 @@ def class_labels(named: sparse.csr_array, image: Indexes, tree: TypeTree) -> spa
     exact.eliminate_zeros()
     vote, label = exact.nonzero()
     condition = label_conditions(tree)[label]
-    keep = ~condition | ~np.isin(image[vote], image[vote[~condition]])
-    return marks(vote[keep], label[keep], named.shape)
+    keep = ~condition | ~np.isin(item[vote], item[vote[~condition]])
+    return indicators(vote[keep], label[keep], named.shape)
 
 
 def _rows(labels: Sequence[Sequence[int]], width: int) -> sparse.csr_array:
     rows = [number for number, row in enumerate(labels) for _ in row]
-    return marks(rows, [label for row in labels for label in row], (len(labels), width))
+    return indicators(rows, [label for row in labels for label in row], (len(labels), width))

@@ -4,8 +4,8 @@ import { call, flush, isWaiting } from "./outbox.js";
 
 const AHEAD = 8;
 const REFILL_AT = 5;
-const LOOK_AGAIN_MS = { waiting: 1500, unreachable: 2000, leased: 4000 };
-const IDLE_LOOK_MS = 15_000;
+const POLL_MS = { waiting: 1500, unreachable: 2000, leased: 4000 };
+const IDLE_POLL_MS = 15_000;
 
 /** Start to load an item's photo. `loaded` resolves to whether that worked. */
 export function load(item) {
@@ -50,8 +50,8 @@ export class Supply {
     clearTimeout(this.#timer);
     // With nothing in hand, the queue's state is only true once our own votes are in.
     if (!this.items.length) await flush();
-    const wanted = { count: AHEAD - this.items.length, resume: !this.#hasAsked };
-    const answer = await call("POST", "next/", wanted);
+    const options = { count: AHEAD - this.items.length, resume: !this.#hasAsked };
+    const answer = await call("POST", "next/", options);
     this.#hasAsked ||= Boolean(answer);
     this.state = answer?.ok ? answer.data.state : "unreachable";
     for (const item of answer?.data.results ?? []) {
@@ -61,7 +61,7 @@ export class Supply {
     }
     if (!this.items.length) {
       if (this.state === "ready") this.state = "waiting";
-      this.#timer = setTimeout(() => this.refill(), LOOK_AGAIN_MS[this.state] ?? IDLE_LOOK_MS);
+      this.#timer = setTimeout(() => this.refill(), POLL_MS[this.state] ?? IDLE_POLL_MS);
     }
     this.#isAsking = false;
     this.onChange();

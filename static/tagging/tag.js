@@ -15,11 +15,11 @@ const types = new Map(setup.types.map((type) => [type.slug, type]));
 const examples = new Map();
 const done = [];
 const zoom = new Zoom($("frame"));
-const supply = new Supply(() => current || (supply.items.length ? show(supply.take()) : rest()));
+const supply = new Supply(() => current || (supply.items.length ? show(supply.take()) : showIdle()));
 const finder = new Finder($("finder"), $("matches"), setup.types, { onChoose: choose, onPoint: explain });
 let current = null;
 let isVisible = false; // No key counts before the photo can be seen.
-let offered = [];
+let choices = [];
 let chosen = [];
 let explained = null;
 
@@ -30,12 +30,12 @@ const typesOf = ({ verdict, tags = [], terms = [] }) => [
   ...terms.map(termType),
 ];
 
-async function show(item, said = "") {
+async function show(item, message = "") {
   current = item;
   isVisible = false;
   if (!item) {
-    announce(said);
-    return rest();
+    announce(message);
+    return showIdle();
   }
   $("desk").hidden = false;
   $("rest").hidden = true;
@@ -44,12 +44,12 @@ async function show(item, said = "") {
   $("frame").replaceChildren(item.photo);
   zoom.reset();
   finder.clear();
-  offer(item);
-  offerTerms(item.terms ?? []);
+  showChoices(item);
+  showTerms(item.terms ?? []);
   chosen = typesOf(item.vote ?? {});
   showChosen();
-  const keys = offered.slice(0, 3).map((type, place) => `${place + 1} ${type.label}`).join(", ");
-  announce(`${said} Image ${item.id}. ${$("prompt").textContent}: ${keys}.`);
+  const keys = choices.slice(0, 3).map((type, place) => `${place + 1} ${type.label}`).join(", ");
+  announce(`${message} Image ${item.id}. ${$("prompt").textContent}: ${keys}.`);
   const isLoaded = await item.loaded;
   if (current !== item) return;
   isVisible = isLoaded;
@@ -59,7 +59,7 @@ async function show(item, said = "") {
   }
 }
 
-function rest() {
+function showIdle() {
   $("desk").hidden = true;
   $("rest").hidden = supply.state === "ready" && !done.length;
   $("undo-last").hidden = !done.length;
@@ -69,30 +69,30 @@ function rest() {
   }
 }
 
-function offer(item) {
+function showChoices(item) {
   // A type that was added after this page was loaded comes without its definition.
   const suggested = item.suggestions.map((each) => ({ ...types.get(each.slug), ...each }));
-  offered = suggested.length ? suggested : setup.usual.map((slug) => types.get(slug));
+  choices = suggested.length ? suggested : setup.usual.map((slug) => types.get(slug));
   $("prompt").textContent = suggested.length ? "Suggestions" : "Usual types";
   $("origin").textContent = suggested.length ? "predicted by the model" : item.blind ? "no suggestions this time" : "";
   $("choices").classList.toggle("usual", !suggested.length);
   const rows = $("choices").children;
   // The rows are kept, so that the focus stays where a screen reader left it.
-  while (rows.length > offered.length) rows[offered.length].remove();
-  offered.forEach((type, place) => {
+  while (rows.length > choices.length) rows[choices.length].remove();
+  choices.forEach((type, place) => {
     if (!rows[place]) $("choices").append($("choice").content.cloneNode(true));
     const [vote, about, add] = rows[place].children;
-    const [key, label, chance] = vote.children;
+    const [key, label, percent] = vote.children;
     key.textContent = vote.ariaKeyShortcuts = place + 1;
     label.textContent = type.label;
-    chance.textContent = type.confidence >= 0.005 ? `${Math.round(type.confidence * 100)}%` : "";
+    percent.textContent = type.confidence >= 0.005 ? `${Math.round(type.confidence * 100)}%` : "";
     about.ariaLabel = about.title = `Explain ${type.label}`;
     add.ariaLabel = add.title = `Add ${type.label} as one of several`;
   });
   explain(suggested[0]);
 }
 
-function offerTerms(terms) {
+function showTerms(terms) {
   $("terms").hidden = !terms.length;
   $("terms").replaceChildren(...terms.map((term) => {
     const button = Object.assign(document.createElement("button"), { className: "small", ariaLabel: `Add the term ${term}` });
@@ -190,9 +190,9 @@ function undo() {
 }
 
 function step(by) {
-  const place = offered.indexOf(explained);
-  const next = offered.at((place < 0 && by < 0 ? -1 : place + by) % offered.length);
-  $("choices").children[offered.indexOf(next)]?.firstElementChild.focus();
+  const place = choices.indexOf(explained);
+  const next = choices.at((place < 0 && by < 0 ? -1 : place + by) % choices.length);
+  $("choices").children[choices.indexOf(next)]?.firstElementChild.focus();
 }
 
 const actions = {
@@ -219,7 +219,7 @@ const keys = {
 
 for (const [id, action] of Object.entries(actions)) $(id).addEventListener("click", action);
 
-const typeAt = (target) => offered[[...$("choices").children].indexOf(target.closest("li"))];
+const typeAt = (target) => choices[[...$("choices").children].indexOf(target.closest("li"))];
 $("choices").addEventListener("click", ({ target, shiftKey }) => {
   const button = target.closest("button");
   if (button?.dataset.does === "explain") {
@@ -243,7 +243,7 @@ addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey) action = event.key === "z" && undo;
   else if (event.shiftKey && event.key in PANS) action = () => zoom.pan(...PANS[event.key]);
   else if (digit === 0) action = actions["not-a-ship"];
-  else if (digit) action = () => choose(offered[digit - 1], event.shiftKey);
+  else if (digit) action = () => choose(choices[digit - 1], event.shiftKey);
   else if (event.key === "Enter" && !event.target.matches("a, button, summary")) action = actions.save;
   else if (/^\p{L}$/u.test(event.key)) $("finder").focus();
   if (!action) return;

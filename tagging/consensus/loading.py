@@ -1,5 +1,7 @@
-"""Read all votes and rulings into arrays."""
+"""Read all votes and rulings, and stored predictions, into arrays."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from core.database import sql
 from kb.types.tagset import load_tree
-from learning.consensus.vote_arrays import BLIND, Indexes, VoteArrays, marks
+from learning.consensus.vote_arrays import BLIND, Floats, Indexes, VoteArrays, indicators
 from learning.tree import TypeTree
 from tagging.models import SOURCE_PREFIX, Annotator
 
@@ -17,19 +19,20 @@ NO_SHIP_ID = 0
 @dataclass(frozen=True)
 class LoadedVotes:
     tree: TypeTree
-    ballots: VoteArrays
-    sighting_ids: Indexes  # Ascending, one for each of the ballots' images.
+    votes: VoteArrays
+    sighting_ids: Indexes  # Ascending, one for each item of `votes`.
     annotator_ids: Indexes
 
     @property
     def people(self) -> Indexes:
-        """How many people voted on each image."""
-        by_person = ~self.ballots.is_source[self.ballots.annotator]
-        return np.bincount(self.ballots.image[by_person], minlength=len(self.sighting_ids))
+        """How many people voted on each sighting."""
+        by_person = ~self.votes.is_source[self.votes.annotator]
+        return np.bincount(self.votes.item[by_person], minlength=len(self.sighting_ids))
 
 
-def load_tally() -> LoadedVotes:
-    votes = sql.integers(
+def load_votes() -> LoadedVotes:
+    # Raw SQL, to read a million votes straight into an array.
+    rows = sql.integers(
         "SELECT v.id, sighting_id, annotator_id, COALESCE(suggested_id, -1), COALESCE(type_id, 0),"
         " CASE via WHEN 'grid' THEN 1 ELSE 0 END"
         " FROM tagging_vote v LEFT JOIN tagging_votetag t ON t.vote_id = v.id"
@@ -43,37 +46,50 @@ def load_tally() -> LoadedVotes:
     )
     # Read last, so that it has every type in the votes but one that was merged away just now.
     tree = load_tree()
-    votes = votes[labels_of(votes[:, 4], tree) != BLIND]
+    rows = rows[labels_of(rows[:, 4], tree) != BLIND]
     rulings = rulings[labels_of(rulings[:, 1], tree) != BLIND]
-    _, first, vote = np.unique(votes[:, 0], return_index=True, return_inverse=True)
-    sighting_ids = np.union1d(votes[:, 1], rulings[:, 0])
-    annotator_ids, annotator = np.unique(votes[first, 2], return_inverse=True)
+    _, first, vote = np.unique(rows[:, 0], return_index=True, return_inverse=True)
+    sighting_ids = np.union1d(rows[:, 1], rulings[:, 0])
+    annotator_ids, annotator = np.unique(rows[first, 2], return_inverse=True)
     sources = Annotator.objects.filter(name__startswith=SOURCE_PREFIX).values_list("id", "name")
     width = len(tree) + 1
-    ballots = VoteArrays(
-        image=np.searchsorted(sighting_ids, votes[first, 1]),
+    votes = VoteArrays(
+        item=np.searchsorted(sighting_ids, rows[first, 1]),
         annotator=annotator,
-        named=marks(vote, labels_of(votes[:, 4], tree), (len(first), width)),
-        suggested=labels_of(votes[first, 3], tree),
-        is_ticked=votes[first, 5] == 1,
+        named=indicators(vote, labels_of(rows[:, 4], tree), (len(first), width)),
+        suggested=labels_of(rows[first, 3], tree),
+        is_ticked=rows[first, 5] == 1,
         is_source=np.isin(annotator_ids, [id for id, n in sources if n.startswith(SOURCE_PREFIX)]),
-        ruled=marks(
+        ruled=indicators(
             np.searchsorted(sighting_ids, rulings[:, 0]),
             labels_of(rulings[:, 1], tree),
             (len(sighting_ids), width),
         ),
     )
-    return LoadedVotes(tree, ballots, sighting_ids, annotator_ids)
+    return LoadedVotes(tree, votes, sighting_ids, annotator_ids)
 
 
 def type_ids(tree: TypeTree) -> Indexes:
-    """Each label's key in the database."""
+    """Each label's type id."""
     return np.array([*(node.id for node in tree), NO_SHIP_ID])
 
 
 def labels_of(ids: ArrayLike, tree: TypeTree) -> Indexes:
-    """The label of each key, or BLIND for one that is not in the tree."""
+    """The label of each type id, or BLIND for one that is not in the tree."""
     known = type_ids(tree)
     label = np.full(known.max() + 2, BLIND)
     label[known] = np.arange(len(known))
     return label[np.minimum(np.asarray(ids, dtype=int), len(label) - 1)]
+
+
+def read_predictions(stored: Sequence[str | None], tree: TypeTree) -> Floats:
+    """Sightings x outcomes. What was too small to store is spread evenly."""
+    lists = json.loads(f"[{','.join(text or '[]' for text in stored)}]")
+    rows = np.repeat(np.arange(len(lists)), np.array([len(pairs) for pairs in lists], dtype=int))
+    ids, probabilities = np.array([pair for pairs in lists for pair in pairs]).reshape(-1, 2).T
+    labels = labels_of(ids, tree)
+    known = labels != BLIND
+    prediction = np.zeros((len(lists), len(tree) + 1), np.float32)
+    prediction[rows[known], labels[known]] = probabilities[known]
+    total = prediction.sum(axis=1, keepdims=True)
+    return prediction + (total > 0) * np.maximum(1 - total, 0) / prediction.shape[1]

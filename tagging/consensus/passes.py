@@ -36,9 +36,7 @@ class Pass:
             yield
 
     def with_same_ruling(self, sighting_ids: Iterable[int]) -> set[int]:
-        """Those of the images on which no ruling was made, changed or taken back since it began."""
+        """The sightings on which no ruling was made, changed or taken back during this pass."""
         ids = set(sighting_ids)
-        now = dict(
-            Ruling.objects.filter(sighting_id__in=ids).values_list("sighting_id", "ruled_at")
-        )
-        return {id for id in ids if now.get(id) == self._ruled_at.get(id)}
+        ruled_at = dict(Ruling.objects.filter(pk__in=ids).values_list("pk", "ruled_at"))
+        return {id for id in ids if ruled_at.get(id) == self._ruled_at.get(id)}

@@ -1,12 +1,13 @@
-"""The figures that need every vote, worked out with the consensus so that no page has to."""
+"""The dashboard's figures that need every vote. They are worked out with the consensus."""
 
 from collections import defaultdict
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
+from django.db.models import Count, DateField, Func
+from django.utils import timezone
 
-from core.database import sql
 from learning.consensus.aggregation import Consensus
 from learning.consensus.agreement import krippendorff_alpha
 from learning.consensus.vote_arrays import (
@@ -17,66 +18,66 @@ from learning.consensus.vote_arrays import (
     label_covers,
 )
 from tagging.consensus.loading import LoadedVotes, type_ids
+from tagging.models import COUNTED, Via, Vote
 from tagging.review.dashboard import DAYS, count_progress
 
 CONFUSIONS = 3
 
 
-def summarise(tally: LoadedVotes, consensus: Consensus) -> dict[str, Any]:
-    ballots, ids = tally.ballots, type_ids(tally.tree)
-    counts = zip(ids.tolist(), ballots.named.sum(axis=0).astype(int).tolist(), strict=True)
-    days = sql.run(
-        "SELECT DATE(cast_at), COUNT(*) FROM tagging_vote WHERE cast_at > %s"
-        " AND verdict IN ('tags', 'not-a-ship') AND via NOT IN ('source', 'table') GROUP BY 1",
-        sql.moment(-timedelta(days=DAYS)),
-    )
+def summarise(loaded: LoadedVotes, consensus: Consensus) -> dict[str, Any]:
+    votes, ids = loaded.votes, type_ids(loaded.tree)
+    counts = zip(ids.tolist(), votes.named.sum(axis=0).astype(int).tolist(), strict=True)
+    recent = Vote.objects.filter(cast_at__gt=timezone.now() - timedelta(days=DAYS))
+    cast_here = recent.filter(verdict__in=COUNTED).exclude(via__in=[Via.SOURCE, Via.TABLE])
+    day = Func("cast_at", function="DATE", output_field=DateField())  # TruncDate is slow on SQLite.
+    days = cast_here.values_list(day).annotate(Count("id"))
     return {
         "progress": count_progress(),
-        "votes": len(ballots.image),
-        "alpha": krippendorff_alpha(ballots, tally.tree),
+        "votes": len(votes.item),
+        "alpha": krippendorff_alpha(votes, loaded.tree),
         "votes_by_type": sorted((pair for pair in counts if pair[1]), key=lambda pair: -pair[1]),
         "votes_by_day": {str(day): count for day, count in days},
-        "annotators": _annotators(tally, consensus),
+        "annotators": _annotators(loaded, consensus),
     }
 
 
-def _annotators(tally: LoadedVotes, consensus: Consensus) -> list[dict[str, Any]]:
-    ballots, fit, tree = tally.ballots, consensus.fit, tally.tree
+def _annotators(loaded: LoadedVotes, consensus: Consensus) -> list[dict[str, Any]]:
+    votes, fit, tree = loaded.votes, consensus.fit, loaded.tree
     covers, conditions = label_covers(tree), label_conditions(tree)
-    vote, said = class_labels(ballots.named, ballots.image, tree).nonzero()
-    image, annotator = ballots.image[vote], ballots.annotator[vote]
+    vote, named = class_labels(votes.named, votes.item, tree).nonzero()
+    item, annotator = votes.item[vote], votes.annotator[vote]
     fitting = (consensus.tags > 0) @ (covers | covers.T)
-    is_wrong = ~fitting[image, said] & ~conditions[said]
+    is_wrong = ~fitting[item, named] & ~conditions[named]
 
     def count(which: Flags) -> list[int]:
-        voters = ballots.annotator[np.unique(vote[which])]
-        return np.bincount(voters, minlength=ballots.annotators).tolist()
+        voters = votes.annotator[np.unique(vote[which])]
+        return np.bincount(voters, minlength=votes.annotators).tolist()
 
-    slips = np.column_stack([annotator, consensus.label[image], said])[is_wrong]
-    shape = (ballots.annotators, len(covers), len(covers))
-    kinds, times = np.unique(np.ravel_multi_index(tuple(slips.T), shape), return_counts=True)
+    mistakes = np.column_stack([annotator, consensus.label[item], named])[is_wrong]
+    shape = (votes.annotators, len(covers), len(covers))
+    kinds, times = np.unique(np.ravel_multi_index(tuple(mistakes.T), shape), return_counts=True)
     order = np.argsort(-times, kind="stable")
     who, truth, answer = np.unravel_index(kinds[order], shape)
     ids = type_ids(tree)
     confusions: dict[int, list[list[int]]] = defaultdict(list)
-    for person, *slip in np.column_stack([who, ids[truth], ids[answer], times[order]]).tolist():
+    for person, *mistake in np.column_stack([who, ids[truth], ids[answer], times[order]]).tolist():
         if len(confusions[person]) < CONFUSIONS:
-            confusions[person].append(slip)
+            confusions[person].append(mistake)
 
-    is_ruled = consensus.is_ruled[image]
-    is_free = ~ballots.is_ticked[vote]  # A grid takes no other answer.
-    took = ballots.suggested[vote] == said
+    is_ruled = consensus.is_ruled[item]
+    is_free = ~votes.is_ticked[vote]  # A grid takes no other answer.
+    took = votes.suggested[vote] == named
     columns = {
-        "id": tally.annotator_ids.tolist(),
-        "votes": np.bincount(ballots.annotator, minlength=ballots.annotators).tolist(),
+        "id": loaded.annotator_ids.tolist(),
+        "votes": np.bincount(votes.annotator, minlength=votes.annotators).tolist(),
         "checked": fit.checked.astype(int).tolist(),
         "reliability": fit.reliability.round(3).tolist(),
         "copy_rate": fit.copy_rate.round(3).tolist(),
-        "suggested": count(is_free & (ballots.suggested[vote] != BLIND)),
+        "suggested": count(is_free & (votes.suggested[vote] != BLIND)),
         "took_suggestion": count(is_free & took),
         "took_wrong_suggestion": count(took & is_wrong),
         "on_ruled": count(is_ruled),
         "right_on_ruled": count(is_ruled & ~is_wrong),
-        "confusions": [confusions[person] for person in range(ballots.annotators)],
+        "confusions": [confusions[person] for person in range(votes.annotators)],
     }
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -1,4 +1,4 @@
-"""What training takes from tagging: labels, and groups for its folds. It loads SciPy."""
+"""The labels that training takes from the consensus, and groups for its folds. It loads SciPy."""
 
 from dataclasses import dataclass
 
@@ -33,17 +33,17 @@ class Labels:
 
 def training_labels() -> Labels:
     """Bring the consensus up to date and return it."""
-    tally, consensus = recompute_consensus()
-    ballots = tally.ballots
-    blind = np.isin(np.arange(ballots.images), ballots.image[ballots.suggested < 0])
+    loaded, consensus = recompute_consensus()
+    votes = loaded.votes
+    blind = np.isin(np.arange(votes.items), votes.item[votes.suggested < 0])
     return Labels(
-        tree=tally.tree,
-        sighting_ids=tally.sighting_ids,
+        tree=loaded.tree,
+        sighting_ids=loaded.sighting_ids,
         allowed=consensus.allowed[:, :-1],
         mixture=consensus.mixture[:, :-1],
         label=consensus.label,
         weight=consensus.confidence,
-        not_a_ship=consensus.label == len(tally.tree),
+        not_a_ship=consensus.label == len(loaded.tree),
         is_blind=blind | consensus.is_ruled,
     )
 

@@ -15,65 +15,65 @@ from tagging.models import SOURCE_PREFIX, Verdict, Via
 from tagging.queue import entries
 from tagging.review.merging import current_types
 from tagging.votes import casting
-from tagging.votes.casting import Key, StoredVote
+from tagging.votes.casting import StoredVote, VoteKey
 
 
 def cast_source_votes(source: str, tags: Mapping[int, Sequence[ShipType]]) -> int:
-    """Add types to what a named source says of images, given by id. Returns the votes changed."""
+    """Add types to a named source's votes, by sighting id. Returns how many votes changed."""
     if not any(tags.values()):
         return 0
     name = (SOURCE_PREFIX + source)[:NAME_CHARACTERS]
     annotator = annotator_ids([name])[name]
-    answers = {
-        (image, annotator): StoredVote(Verdict.TAGS, frozenset(t.id for t in types), Via.SOURCE)
-        for image, types in tags.items()
+    votes = {
+        (sighting, annotator): StoredVote(Verdict.TAGS, frozenset(t.id for t in types), Via.SOURCE)
+        for sighting, types in tags.items()
         if types
     }
-    counts = store_imported(answers, set(chain.from_iterable(tags.values())), adds=True)
+    counts = store_imported(votes, set(chain.from_iterable(tags.values())), adds=True)
     return counts["added"] + counts["changed"]
 
 
 def store_imported(
-    answers: dict[Key, StoredVote],
+    votes: dict[VoteKey, StoredVote],
     types: Collection[ShipType] = (),
     adds: bool = False,
     progress: Progress | None = None,
 ) -> Counter[str]:
     """Counts the votes added, changed, unchanged, kept as cast here, and on deleted images.
 
-    `types` are those that the answers name, so that one that is merged meanwhile can be followed.
+    `types` are those that the votes name, so that one that is merged meanwhile can be followed.
     """
     counts: Counter[str] = Counter(added=0, changed=0, unchanged=0, kept=0, deleted=0)
-    for keys in batches(sorted(answers)):
+    for keys in batches(sorted(votes)):
         with write_lock():
-            before, changes = casting.stored(keys), {}
-            images = sql.existing(Sighting, {image for image, _ in keys})
+            before, changes = casting.stored_votes(keys), {}
+            existing = sql.existing(Sighting, {sighting for sighting, _ in keys})
             moved = {
-                t.id: now.id for t, now in zip(types, current_types(types), strict=True) if now != t
+                t.id: heir.id
+                for t, heir in zip(types, current_types(types), strict=True)
+                if heir != t
             }
             for key in keys:
-                answer, old = answers[key], before.get(key)
+                vote, old = votes[key], before.get(key)
                 if moved:
-                    answer = replace(
-                        answer, types=frozenset(moved.get(id, id) for id in answer.types)
-                    )
-                if key[0] not in images:
+                    vote = replace(vote, types=frozenset(moved.get(id, id) for id in vote.types))
+                if key[0] not in existing:
                     outcome = "deleted"
                 elif old is None:
                     outcome = "added"
                 else:
-                    named = answer.types | old.types if adds else answer.types
-                    answer = replace(answer, types=named, id=old.id)
-                    if (old.verdict, old.types) == (answer.verdict, answer.types):
+                    named = vote.types | old.types if adds else vote.types
+                    vote = replace(vote, types=named, id=old.id)
+                    if (old.verdict, old.types) == (vote.verdict, vote.types):
                         outcome = "unchanged"
                     else:
                         outcome = "changed" if old.via in (Via.TABLE, Via.SOURCE) else "kept"
                 counts[outcome] += 1
                 if outcome in ("added", "changed"):
-                    changes[key] = answer
+                    changes[key] = vote
             if changes:
                 casting.write(changes, ())
                 entries.votes_changed()
         if progress:
-            progress(counts.total(), len(answers), "Storing votes")
+            progress(counts.total(), len(votes), "Storing votes")
     return counts

@@ -1,4 +1,7 @@
-"""Votes and consensus as CSV, JSON and class folders. Everything is streamed."""
+"""Votes and consensus as CSV, JSON and class folders. Everything is streamed.
+
+Tables are read with raw SQL, since building a model instance for each row would dominate the time.
+"""
 
 import io
 import json
@@ -13,24 +16,23 @@ from django.db.models import Count
 
 from core.database import sql
 from core.errors import InputError
-from core.models import Job, JobStatus
 from core.progress import Progress
 from core.tables import csv_lines
 from kb.images.names import file_key
 from kb.models import Image, ImageAlias, ShipType
 from tagging.models import WHOLE_PHOTOS, ConsensusTag, Verdict
+from tagging.queue import entries
 
 IMAGES_A_QUERY = 2000
 NO_SHIP = Verdict.NOT_A_SHIP.value
 
 
 def catch_up() -> None:
-    """Weigh the latest votes now, if the worker has not got to them."""
-    unfinished = (JobStatus.WAITING, JobStatus.RUNNING)
-    if Job.objects.filter(name="consensus", status__in=unfinished).exists():
-        from tagging.consensus.recompute import refresh_fully
+    """Compute the consensus of the latest votes, if the worker has not got to them."""
+    if entries.is_consensus_due():
+        from tagging.consensus.recompute import recompute_until_stored
 
-        refresh_fully()
+        recompute_until_stored()
 
 
 def as_csv(consensus: bool) -> Iterator[str]:
@@ -155,7 +157,7 @@ def _originals() -> Iterator[tuple[str, bytes]]:
 def _files() -> Iterator[tuple[str, Image]]:
     tags = ConsensusTag.objects.filter(WHOLE_PHOTOS, rank=0).order_by("sighting_id")
     tags = tags.select_related("sighting__image", "type")
-    taken: set[str] = set()
+    used: set[str] = set()
     last = 0
     while batch := list(tags.filter(sighting_id__gt=last)[:IMAGES_A_QUERY]):
         last = batch[-1].sighting_id
@@ -165,9 +167,9 @@ def _files() -> Iterator[tuple[str, Image]]:
             # Only a name that every file system takes is kept as it is.
             if name.casefold() != file_key(name) or len(name.encode()) > 200:
                 name = file_key(name).encode()[-200:].decode(errors="ignore")
-            while f"{folder}/{name}".casefold() in taken or not name.strip("."):
+            while f"{folder}/{name}".casefold() in used or not name.strip("."):
                 name = f"{tag.sighting_id}-{name}"
-            taken.add(f"{folder}/{name}".casefold())
+            used.add(f"{folder}/{name}".casefold())
             yield f"{folder}/{name}", tag.sighting.image
 
 

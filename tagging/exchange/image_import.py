@@ -76,7 +76,8 @@ def import_entries(
 ) -> Generator[None, None, None]:
     """Import what `counts` has not counted yet, pausing after each batch is committed."""
     batches = stored_batches(
-        entries[counts.done :], lambda done: progress(counts.done + done, len(entries), "Importing")
+        entries[counts.done :],
+        lambda done: progress(counts.done + done, len(entries), "Importing"),
     )
     with closing(batches):
         for batch in batches:

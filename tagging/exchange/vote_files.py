@@ -25,7 +25,7 @@ from tagging.exchange.label_studio import Annotation
 from tagging.models import SOURCE_PREFIX, Verdict, Via
 from tagging.review import rulings
 from tagging.review.merging import current_types
-from tagging.votes.casting import NO_SHIP_WORDS, Key, StoredVote
+from tagging.votes.casting import NO_SHIP_WORDS, StoredVote, VoteKey
 
 JSON_BYTES = limits.GIGABYTE  # It is read whole.
 COLUMNS = ("image", "annotator", "tag")
@@ -43,7 +43,7 @@ NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")  # JSON can spell what no database w
 
 
 @dataclass
-class Sheet:
+class VoteFile:
     """A file's votes, still by name."""
 
     votes: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -61,44 +61,44 @@ def import_votes(
     progress: Progress | None = None,
 ) -> dict[str, Any]:
     names = TypeNames()
-    sheet = _read(file, names, list(fields))
-    images = _find_images(sheet, skip_missing)
-    votes = {key: tags for key, tags in sheet.votes.items() if key[0] in images}
+    parsed = _read(file, names, list(fields))
+    images = _find_images(parsed, skip_missing)
+    votes = {key: tags for key, tags in parsed.votes.items() if key[0] in images}
     if not votes:
         raise InputError("The file holds no votes on images of the catalogue.")
     for annotator in {annotator for _, annotator in votes}:
         check_name(annotator)
-    gold = {images[name]: named for name, named in sheet.ground_truth.items() if name in images}
+    gold = {images[name]: named for name, named in parsed.ground_truth.items() if name in images}
     tags = {tag for named in (*votes.values(), *gold.values()) for tag in named}
     verdicts = {tag: VERDICTS[name_key(tag)] for tag in tags if name_key(tag) in VERDICTS}
     new = {tag for tag in tags - verdicts.keys() if not names.find(tag)}
     types = names.resolve(tags - verdicts.keys(), create_types)
-    for tag in sorted(new & sheet.groups.keys()):
-        _place_below(types[tag], sheet.groups[tag], names)
+    for tag in sorted(new & parsed.groups.keys()):
+        _place_below(types[tag], parsed.groups[tag], names)
     people = annotator_ids(annotator for _, annotator in votes)
 
     # Two names may be one image, and two spellings one person.
-    merged: dict[Key, set[str]] = defaultdict(set)
+    merged: dict[VoteKey, set[str]] = defaultdict(set)
     for (image, annotator), named in votes.items():
         merged[images[image], people[annotator]] |= named
     sources = {id for name, id in people.items() if name.startswith(SOURCE_PREFIX)}
-    answers = {}
+    to_store = {}
     for key, named in merged.items():
         ids = frozenset(types[tag].id for tag in named if tag in types)
         verdict = Verdict.TAGS if ids else min(verdicts[tag] for tag in named)
-        answers[key] = StoredVote(verdict, ids, Via.SOURCE if key[1] in sources else Via.TABLE)
-    counts = store_imported(answers, set(types.values()), progress=progress)
+        to_store[key] = StoredVote(verdict, ids, Via.SOURCE if key[1] in sources else Via.TABLE)
+    counts = store_imported(to_store, set(types.values()), progress=progress)
     if kept := counts.pop("kept"):
-        sheet.problems.append(f"{kept} votes were left as their authors cast them in Shipsight.")
+        parsed.problems.append(f"{kept} votes were left as their authors cast them in Shipsight.")
     if deleted := counts.pop("deleted"):
-        sheet.problems.append(f"{deleted} votes were on images deleted during the import.")
+        parsed.problems.append(f"{deleted} votes were on images deleted during the import.")
     for image_id, named in gold.items():
         if not all(verdicts.get(tag) == Verdict.SKIP for tag in named):
             _rule_if_open(image_id, [types[tag] for tag in sorted(named) if tag in types])
-    return {**counts, "new_types": len({types[tag].id for tag in new}), "problems": sheet.problems}
+    return {**counts, "new_types": len({types[tag].id for tag in new}), "problems": parsed.problems}
 
 
-def _read(file: IO[bytes], names: TypeNames, fields: list[str]) -> Sheet:
+def _read(file: IO[bytes], names: TypeNames, fields: list[str]) -> VoteFile:
     if _is_json(file):
         limits.check_size("The JSON file", file.seek(0, 2), JSON_BYTES)
         with open_text(file) as text:
@@ -124,28 +124,28 @@ def _is_json(file: IO[bytes]) -> bool:
     return bool(re.match(rb'\s*(\[\s*[{\]]|\{\s*")', start))
 
 
-def _from_table(file: IO[bytes], names: TypeNames) -> Sheet:
+def _from_table(file: IO[bytes], names: TypeNames) -> VoteFile:
     @cache
     def tags_in(cell: str) -> list[str]:
         parts = [part.strip() for part in re.split(r"[;|,\n]", cell) if part.strip()]
         return [cell] if names.find(cell) or not parts else parts
 
-    sheet, unused = Sheet(), Unused()
+    parsed, unused = VoteFile(), Unused()
     for row in read_table(file, COLUMNS, ALIASES, unused=unused):
         if not row["tag"]:
             unused.add_row(f"Line {row.line}", "It has no tag.")
         elif empty := [column for column in COLUMNS if not row[column]]:
             raise InputError(f"Line {row.line} has no {empty[0]}.")
         else:
-            sheet.votes[row["image"], row["annotator"]].update(tags_in(row["tag"]))
-            if row["image"] not in sheet.places:
-                sheet.places[row["image"]] = f"Line {row.line}"
-    sheet.problems += unused.notes()
-    return sheet
+            parsed.votes[row["image"], row["annotator"]].update(tags_in(row["tag"]))
+            if row["image"] not in parsed.places:
+                parsed.places[row["image"]] = f"Line {row.line}"
+    parsed.problems += unused.notes()
+    return parsed
 
 
-def _from_annotations(read: Iterator[Annotation], names: TypeNames, fields: list[str]) -> Sheet:
-    annotations = sorted(read, key=lambda annotation: annotation.order)
+def _from_annotations(found: Iterator[Annotation], names: TypeNames, fields: list[str]) -> VoteFile:
+    annotations = sorted(found, key=lambda annotation: annotation.order)
     if fields:
         present = {name for annotation in annotations for name in annotation.answers}
         if absent := set(map(name_key, fields)) - set(map(name_key, present)):
@@ -155,35 +155,35 @@ def _from_annotations(read: Iterator[Annotation], names: TypeNames, fields: list
         used = {name: name_key(name) in map(name_key, fields) for name in present}
     else:
         used = label_studio.type_fields(annotations, names.find)
-    sheet = Sheet()
+    parsed = VoteFile()
     if ignored := sorted(name for name, is_used in used.items() if not is_used):
-        sheet.problems.append(f"These fields were not read as types: {', '.join(ignored)}.")
+        parsed.problems.append(f"These fields were not read as types: {', '.join(ignored)}.")
     chosen = [
         [path for name, paths in annotation.answers.items() if used.get(name) for path in paths]
         for annotation in annotations
     ]
-    sheet.groups = {p[-1]: p[-2] for paths in chosen for p in paths if len(p) > 1}
+    parsed.groups = {p[-1]: p[-2] for paths in chosen for p in paths if len(p) > 1}
     for annotation, paths in zip(annotations, chosen, strict=True):
         key, tags = (annotation.image, annotation.annotator), {path[-1] for path in paths}
         if NOT_TEXT.search("".join([*key, *tags])):
             raise InputError(f"{annotation.place} has a name with a broken or null character.")
-        sheet.places.setdefault(annotation.image, annotation.place)
+        parsed.places.setdefault(annotation.image, annotation.place)
         if annotation.is_skipped:
-            sheet.votes.setdefault(key, {Verdict.SKIP.value})
+            parsed.votes.setdefault(key, {Verdict.SKIP.value})
         elif tags:  # A person's later annotation replaces their earlier one.
-            sheet.votes[key] = (
-                tags - {sheet.groups[t] for t in tags if sheet.groups.get(t, t) != t} or tags
+            parsed.votes[key] = (
+                tags - {parsed.groups[t] for t in tags if parsed.groups.get(t, t) != t} or tags
             )
             if annotation.is_ground_truth:
-                sheet.ground_truth[annotation.image] = sheet.votes[key]
-    return sheet
+                parsed.ground_truth[annotation.image] = parsed.votes[key]
+    return parsed
 
 
-def _find_images(sheet: Sheet, skip_missing: bool) -> dict[str, int]:
-    found = find_images(image for image, _ in sheet.votes)
+def _find_images(parsed: VoteFile, skip_missing: bool) -> dict[str, int]:
+    found = find_images(image for image, _ in parsed.votes)
     faults = [
         f"{place}: {found[name]}"
-        for name, place in sheet.places.items()
+        for name, place in parsed.places.items()
         if isinstance(found.get(name), InputError)
     ]
     more = [f"{len(faults) - SHOWN_PROBLEMS} more names fail."] * (len(faults) > SHOWN_PROBLEMS)
@@ -191,7 +191,7 @@ def _find_images(sheet: Sheet, skip_missing: bool) -> dict[str, int]:
     if faults and not skip_missing:
         ending = "Nothing was imported. To import the rest, choose to skip missing images."
         raise InputError(" ".join([*faults, ending]))
-    sheet.problems += faults
+    parsed.problems += faults
     return {name: id for name, id in found.items() if isinstance(id, int)}
 
 

@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from core.accounts.access import role_required, signed_in
 from core.database.locks import write_lock
 from core.errors import InputError
-from core.models import UNFINISHED, Job, Role
+from core.models import Role
 from core.web.paging import page_of, rough_count
 from core.web.stale_views import refuse_if_changed, version_of
 from kb.models import Image, ShipType
@@ -25,7 +25,7 @@ CARDS = 24
 
 @dataclass(frozen=True)
 class Option:
-    """Something that voters or the model said of an image, as a ruling to choose."""
+    """Something that voters or the model named for an image, as a ruling to choose."""
 
     slugs: str
     label: str
@@ -44,7 +44,8 @@ def cases(request: HttpRequest) -> HttpResponse:
         "about": rulings.KINDS[context["kind"]].about,
         "page": page,
         "cases": [
-            (entry, _options(entry), version_of(_state(entry))) for entry in _whole(page.rows)
+            (entry, _options(entry), version_of(_state(entry)))
+            for entry in _still_existing(page.rows)
         ],
     }
     return render(request, "tagging/review.html", context)
@@ -74,7 +75,7 @@ def _tabs(kind: str) -> dict[str, Any]:
             (name, each.label, rough_count(QueueEntry.objects.filter(each.which, WHOLE_PHOTOS)))
             for name, each in rulings.KINDS.items()
         ],
-        "is_consensus_due": Job.objects.filter(name="consensus", status__in=UNFINISHED).exists(),
+        "is_consensus_due": entries.is_consensus_due(),
     }
 
 
@@ -82,13 +83,13 @@ def _entry(image_id: int) -> QueueEntry:
     image = get_object_or_404(Image, id=image_id)
     if not QueueEntry.objects.filter(pk=image.id).exists():
         with write_lock():
-            entries.admit_new(f"id = {image.id}")
-    for entry in _whole(rulings.with_evidence(QueueEntry.objects.filter(pk=image.id))):
+            entries.admit(f"id = {image.id}")
+    for entry in _still_existing(rulings.with_evidence(QueueEntry.objects.filter(pk=image.id))):
         return entry
     raise Http404
 
 
-def _whole(found: Iterable[QueueEntry]) -> list[QueueEntry]:
+def _still_existing(found: Iterable[QueueEntry]) -> list[QueueEntry]:
     """Leaves out entries whose image was deleted between the queries that read them."""
     return [entry for entry in found if hasattr(entry, "sighting")]
 

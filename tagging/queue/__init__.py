@@ -1,1 +1,1 @@
-"""Decide who tags what next."""
+"""The tagging queue: its entries, and the leases of images to annotators."""

@@ -1,4 +1,7 @@
-"""Keep one queue entry a sighting, and its count of votes and leases. Hold the write lock."""
+"""Keep one queue entry a sighting, and its count of votes and leases. Hold the write lock.
+
+Every vote and lease comes through here, so it uses raw SQL: see `core.database.sql`.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,11 +11,12 @@ from django.db import connection
 
 from core.database import sql
 from core.jobs import enqueue, request_training
+from core.models import UNFINISHED, Job
 from kb.models import BOX_IDS_AFTER
 
 CONSENSUS_DELAY_SECONDS = 2
 UNPREDICTED_PRIORITY = 0.5
-# Shuffles images of equal priority, so that nobody is given one folder after another.
+# Shuffles entries of equal priority, so that nobody is given one folder after another.
 SHUFFLE = "(id %% 1000003 * 618033 %% 1000003) / 1e9"
 LATEST_IMAGE = (  # That has an entry.
     "(SELECT COALESCE(MAX(sighting_id), 0) FROM tagging_queueentry"
@@ -25,11 +29,11 @@ def shuffle(sighting_id: Any) -> Any:
     return (sighting_id % 1000003 * 618033 % 1000003) / 1e9
 
 
-def admit_new(which: str = "") -> None:
+def admit(which: str = "TRUE") -> None:
     """Give an entry to each sighting that lacks one, or to those that the SQL condition names."""
     if sql.run(
         "INSERT INTO tagging_queueentry (sighting_id, priority)"
-        f" SELECT id, {UNPREDICTED_PRIORITY} + {SHUFFLE} FROM kb_sighting WHERE {which or 'TRUE'}"
+        f" SELECT id, {UNPREDICTED_PRIORITY} + {SHUFFLE} FROM kb_sighting WHERE {which}"
         " AND NOT EXISTS (SELECT 1 FROM tagging_queueentry WHERE sighting_id = kb_sighting.id)"
         " ON CONFLICT DO NOTHING RETURNING 1"
     ):
@@ -37,11 +41,12 @@ def admit_new(which: str = "") -> None:
 
 
 def admit_latest_images() -> None:
-    """The quick way, for requests. An import that commits out of order is left to the next job."""
-    admit_new(f"id > {LATEST_IMAGE} AND id <= {BOX_IDS_AFTER}")
+    """Admit by id alone, which is quick. An import that commits out of order waits for a job."""
+    admit(f"id > {LATEST_IMAGE} AND id <= {BOX_IDS_AFTER}")
 
 
 def recount(sighting_ids: Iterable[int]) -> None:
+    """Set `assignments` to the number of people's votes and running leases."""
     sql.run(
         "UPDATE tagging_queueentry SET assignments ="
         " (SELECT COUNT(*) FROM tagging_vote v WHERE v.sighting_id = tagging_queueentry.sighting_id"
@@ -56,8 +61,15 @@ def request_consensus() -> None:
     enqueue("consensus", delay=CONSENSUS_DELAY_SECONDS)
 
 
+def is_consensus_due() -> bool:
+    return Job.objects.filter(name="consensus", status__in=UNFINISHED).exists()
+
+
 def votes_changed() -> None:
-    """Both jobs are usually waiting already, and `enqueue` takes a third of a vote's time."""
+    """Ask for a consensus and a training, unless they are waiting already, as they usually are.
+
+    Checking first saves `enqueue`, which takes a third of a vote's time.
+    """
     waiting = sql.run(
         "SELECT name FROM core_job WHERE status = 'waiting' AND key IS NOT NULL"
         " AND name IN ('consensus', 'train')"

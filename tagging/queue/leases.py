@@ -1,4 +1,7 @@
-"""Lease images to annotators, in the order that the jobs have worked out."""
+"""Lease images to annotators, in the order that the jobs have worked out.
+
+An annotator waits for each of these queries, so they are raw SQL: see `core.database.sql`.
+"""
 
 import json
 import random
@@ -43,7 +46,7 @@ FOR_GRID = (
     " AND v.annotator_id = %s)"
     " AND " + NO_LEASE.format("(l.expires_at IS NOT NULL OR l.via <> 'queue')")
 )
-IN_SHEET = "annotator_id = %s AND via = 'grid' AND expires_at IS NOT NULL"
+IN_GRID = "annotator_id = %s AND via = 'grid' AND expires_at IS NOT NULL"
 
 
 class State(StrEnum):
@@ -56,11 +59,13 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class Offer:
+class Assignment:
+    """An image to lease, and what is shown with it."""
+
     sighting_id: int
     name: str
     sha256: str
-    shown: list[tuple[int, float]]
+    shown: list[tuple[int, float]]  # Suggested type ids, with their probabilities.
     via: str
     terms: str | None = None  # As JSON.
 
@@ -69,41 +74,41 @@ def lease_next(user: User, count: int = 1, resume: bool = False) -> dict[str, An
     """Images that the user has not had. With `resume`, those still in their hands come first."""
     voter = voter_for(user)
     with write_lock():
-        _prepare(voter, count)
-        offers = []
+        _tidy_up(voter, count)
+        assigned = []
         if resume:
-            _leave_sheet(voter)
-            offers = _held(voter, count)
+            _release_grid(voter)
+            assigned = _held(voter, count)
         fresh = sql.run(
             f"{CANDIDATES} WHERE e.assignments < e.target_votes AND {UNANSWERED} AND {NOT_HELD}"
             " ORDER BY e.priority DESC, e.sighting_id LIMIT %s",
-            *(voter.id, voter.id, count - len(offers)),
+            *(voter.id, voter.id, count - len(assigned)),
         )
         for id, name, sha256, suggestions, asks_blind, terms in _with_gold(fresh, voter):
             shown = json.loads(suggestions or "[]")
             if shown and (asks_blind or random.random() < BLIND_SHARE):
-                offers.append(Offer(id, name, sha256, [], Via.BLIND))
+                assigned.append(Assignment(id, name, sha256, [], Via.BLIND))
             else:
-                offers.append(Offer(id, name, sha256, shown, Via.QUEUE, terms))
-        return _hand_over(voter, offers)
+                assigned.append(Assignment(id, name, sha256, shown, Via.QUEUE, terms))
+        return _write_leases(voter, assigned)
 
 
 def lease_grid(user: User, type_id: int, count: int) -> dict[str, Any]:
     """Images that the model takes for one type and that look alike, to confirm together."""
     voter = voter_for(user)
     with write_lock():
-        _prepare(voter, count)
-        _leave_sheet(voter)
+        _tidy_up(voter, count)
+        _release_grid(voter)
         rows = sql.run(
             f"{CANDIDATES} WHERE e.assignments < e.target_votes AND e.predicted_id = %s"
             f" AND {FOR_GRID} ORDER BY e.visual_hash LIMIT %s",
             *(type_id, voter.id, voter.id, count),
         )
-        offers = [
-            Offer(id, name, sha256, json.loads(suggestions)[:1], Via.GRID)
+        assigned = [
+            Assignment(id, name, sha256, json.loads(suggestions)[:1], Via.GRID)
             for id, name, sha256, suggestions, *_ in rows
         ]
-        return _hand_over(voter, offers)
+        return _write_leases(voter, assigned)
 
 
 def grid_sizes(user: User) -> dict[int, int]:
@@ -115,7 +120,7 @@ def grid_sizes(user: User) -> dict[int, int]:
     sizes = sql.run(
         f"SELECT t.id, (SELECT COUNT(*) FROM (SELECT 1 FROM {PHOTO_ENTRIES}"
         f" WHERE e.predicted_id = t.id AND e.assignments < e.target_votes AND {FOR_GRID}"
-        f" UNION ALL SELECT 1 FROM tagging_lease WHERE {IN_SHEET} AND t.id = (SELECT predicted_id"
+        f" UNION ALL SELECT 1 FROM tagging_lease WHERE {IN_GRID} AND t.id = (SELECT predicted_id"
         " FROM tagging_queueentry e WHERE e.sighting_id = tagging_lease.sighting_id)"
         " LIMIT %s) AS free) FROM kb_shiptype t",
         *(voter.id, voter.id, voter.id, MOST_COUNTED + 1),
@@ -129,8 +134,8 @@ def release(user: User, sighting_ids: Iterable[int]) -> None:
         _end_leases(f"annotator_id = %s AND sighting_id IN {sql.id_list(sighting_ids)}", voter.id)
 
 
-def _prepare(voter: Voter, count: int) -> None:
-    """One look for the three rare things that need a write."""
+def _tidy_up(voter: Voter, count: int) -> None:
+    """End expired and surplus leases, and admit new images. One query tells that none is due."""
     now = sql.moment()
     [(has_expired, held, has_new)] = sql.run(
         "SELECT EXISTS (SELECT 1 FROM tagging_lease WHERE expires_at < %s),"
@@ -150,25 +155,17 @@ def _prepare(voter: Voter, count: int) -> None:
         entries.admit_latest_images()
 
 
-def _end_leases(which: str, *parameters: Any) -> None:
-    ended = sql.run(
-        f"UPDATE tagging_lease SET expires_at = NULL WHERE {which} RETURNING sighting_id",
-        *parameters,
-    )
-    entries.recount(id for (id,) in ended)
+def _end_leases(which: str, *parameters: Any, via: str = "via") -> None:
+    statement = f"UPDATE tagging_lease SET expires_at = NULL, via = {via} WHERE {which}"
+    entries.recount(id for (id,) in sql.run(f"{statement} RETURNING sighting_id", *parameters))
 
 
-def _leave_sheet(voter: Voter) -> None:
+def _release_grid(voter: Voter) -> None:
     """Give back a grid that was left unconfirmed. Its images do not count as unticked."""
-    left = sql.run(
-        f"UPDATE tagging_lease SET expires_at = NULL, via = 'queue' WHERE {IN_SHEET}"
-        " RETURNING sighting_id",
-        voter.id,
-    )
-    entries.recount(id for (id,) in left)
+    _end_leases(IN_GRID, voter.id, via="'queue'")
 
 
-def _held(voter: Voter, count: int) -> list[Offer]:
+def _held(voter: Voter, count: int) -> list[Assignment]:
     rows = sql.run(
         IMAGES.format("l.shown, l.via, e.terms")
         + " JOIN tagging_lease l ON l.sighting_id = e.sighting_id"
@@ -176,7 +173,7 @@ def _held(voter: Voter, count: int) -> list[Offer]:
         *(voter.id, count),
     )
     return [
-        Offer(id, name, sha256, json.loads(shown), via, None if via == Via.BLIND else terms)
+        Assignment(id, name, sha256, json.loads(shown), via, None if via == Via.BLIND else terms)
         for id, name, sha256, shown, via, terms in rows
     ]
 
@@ -187,8 +184,9 @@ def _with_gold(rows: list[tuple[Any, ...]], voter: Voter) -> list[tuple[Any, ...
     if places := [place for place in range(len(rows)) if random.random() < share]:
         gold = sql.run(
             f"{CANDIDATES} JOIN tagging_ruling r ON r.sighting_id = e.sighting_id"
-            f" WHERE r.is_gold = TRUE AND e.sighting_id NOT IN {sql.id_list(row[0] for row in rows)}"
-            f" AND {UNANSWERED} AND {NOT_HELD} ORDER BY RANDOM() LIMIT %s",
+            f" WHERE r.is_gold = TRUE AND {UNANSWERED} AND {NOT_HELD}"
+            f" AND e.sighting_id NOT IN {sql.id_list(row[0] for row in rows)}"
+            " ORDER BY RANDOM() LIMIT %s",
             *(voter.id, voter.id, len(places)),
         )
         for place, row in zip(places, gold, strict=False):
@@ -196,37 +194,38 @@ def _with_gold(rows: list[tuple[Any, ...]], voter: Voter) -> list[tuple[Any, ...
     return rows
 
 
-def _hand_over(voter: Voter, offers: list[Offer]) -> dict[str, Any]:
-    if not offers:
-        return {"results": [], "next": None, "state": _why_nothing(voter)}
+def _write_leases(voter: Voter, assigned: list[Assignment]) -> dict[str, Any]:
+    """Store the leases and return the API's answer."""
+    if not assigned:
+        return {"results": [], "next": None, "state": _why_empty(voter)}
     expiry = sql.moment(LEASE)
     sql.insert(
         "tagging_lease (sighting_id, annotator_id, via, shown, expires_at)",
-        [(o.sighting_id, voter.id, str(o.via), json.dumps(o.shown), expiry) for o in offers],
+        [(o.sighting_id, voter.id, str(o.via), json.dumps(o.shown), expiry) for o in assigned],
         "ON CONFLICT (sighting_id, annotator_id) DO UPDATE"
         " SET via = excluded.via, shown = excluded.shown, expires_at = excluded.expires_at",
     )
-    entries.recount(offer.sighting_id for offer in offers)
+    entries.recount(each.sighting_id for each in assigned)
     types = {}
-    if shown := {id for offer in offers for id, _ in offer.shown}:
+    if shown := {id for each in assigned for id, _ in each.shown}:
         rows = sql.run(f"SELECT id, slug, label FROM kb_shiptype WHERE id IN {sql.id_list(shown)}")
         types = {id: {"slug": slug, "label": label} for id, slug, label in rows}
     results = [
         {
-            "id": offer.sighting_id,
-            "name": offer.name,
-            "image_url": file_url(offer.sha256, "picture"),
-            "thumbnail_url": file_url(offer.sha256, "thumbnail"),
-            "suggestions": [types[id] | {"confidence": p} for id, p in offer.shown if id in types],
-            "terms": json.loads(offer.terms or "[]"),
-            "blind": offer.via == Via.BLIND,
+            "id": each.sighting_id,
+            "name": each.name,
+            "image_url": file_url(each.sha256, "picture"),
+            "thumbnail_url": file_url(each.sha256, "thumbnail"),
+            "suggestions": [types[id] | {"confidence": p} for id, p in each.shown if id in types],
+            "terms": json.loads(each.terms or "[]"),
+            "blind": each.via == Via.BLIND,
         }
-        for offer in offers
+        for each in assigned
     ]
     return {"results": results, "next": None, "state": State.READY}
 
 
-def _why_nothing(voter: Voter) -> State:
+def _why_empty(voter: Voter) -> State:
     # A lease on gold, or on what has been settled since, keeps nobody waiting.
     leases = (
         "SELECT 1 FROM tagging_lease l JOIN tagging_queueentry e ON e.sighting_id = l.sighting_id"

@@ -1,1 +1,1 @@
-"""The lead's work: rulings, proposed terms, merges and near-duplicates."""
+"""The lead's work: the dashboard, rulings, proposed terms, merges and near-duplicates."""

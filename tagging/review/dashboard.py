@@ -1,4 +1,4 @@
-"""How tagging is going, for the lead's page and for the API."""
+"""The figures of tagging's progress, for the lead's page and for the API."""
 
 from typing import Any
 
@@ -56,9 +56,9 @@ def report() -> dict[str, Any]:
             "copies": record["copy_rate"] > COPIES_ABOVE
             and record["took_wrong_suggestion"] >= COPIED_MISTAKES,
             "confusions": [
-                {"consensus": types[truth], "said": types[said], "times": times}
-                for truth, said, times in record["confusions"]
-                if truth in types and said in types
+                {"consensus": types[truth], "said": types[named], "times": times}
+                for truth, named, times in record["confusions"]
+                if truth in types and named in types
             ],
         }
         for record in figures["annotators"]

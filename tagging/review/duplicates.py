@@ -16,11 +16,11 @@ def flag_new_images() -> int:
 
     from tagging.review.hash_pairs import nearest_earlier
 
-    rows = sql.run(
+    ids, hashes, is_compared = sql.integers(  # Raw SQL, to read every image straight into an array.
         "SELECT id, perceptual_hash, is_compared FROM kb_image"
-        " JOIN tagging_queueentry ON sighting_id = id ORDER BY id"
-    )
-    ids, hashes, is_compared = np.array(rows, dtype=np.int64).reshape(-1, 3).T.copy()
+        " JOIN tagging_queueentry ON sighting_id = id ORDER BY id",
+        columns=3,
+    ).T.copy()
     new = np.flatnonzero(is_compared == 0)
     copies, originals, distances = nearest_earlier(hashes, new)
     pairs = {
@@ -46,16 +46,16 @@ def dismiss(image: Image) -> None:
 
 def _store(compared: list[int], pairs: dict[int, tuple[int, int]]) -> None:
     """Mark images as compared. `pairs` has the original and the distance of each copy."""
-    named = sql.id_list([*pairs, *(original for original, _ in pairs.values())])
     with write_lock():
-        existing = {id for (id,) in sql.run(f"SELECT id FROM kb_image WHERE id IN {named}")}
+        existing = sql.existing(Image, [*pairs, *(original for original, _ in pairs.values())])
         # Where one of the two was deleted during the search, the next job tries again.
         broken = {copy for copy, (original, _) in pairs.items() if not {copy, original} <= existing}
-        sql.insert(
-            "tagging_nearduplicate (image_id, original_id, distance, is_dismissed)",
-            [(copy, *pair, False) for copy, pair in pairs.items() if copy not in broken],
-            "ON CONFLICT DO NOTHING",
+        flags = (
+            NearDuplicate(image_id=copy, original_id=original, distance=distance)
+            for copy, (original, distance) in pairs.items()
+            if copy not in broken
         )
+        NearDuplicate.objects.bulk_create(flags, ignore_conflicts=True)
         QueueEntry.objects.filter(pk__in=set(compared) - broken).update(is_compared=True)
         if broken:
             enqueue("find_duplicates")

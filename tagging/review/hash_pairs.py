@@ -1,4 +1,4 @@
-"""Find perceptual hashes that differ in few bits, without comparing all pairs. No Django.
+"""Find perceptual hashes that differ in few bits, without comparing all pairs.
 
 Two 64-bit hashes within seven bits of each other differ by at most one bit in one of their four
 16-bit quarters, so each hash is compared only with those in 4 x 17 buckets.
@@ -27,16 +27,16 @@ def nearest_earlier(hashes: Integers, rows: Integers) -> tuple[Integers, Integer
         order = np.argsort(quarter, kind="stable")
         starts = np.searchsorted(quarter[order], np.arange(2**16 + 1))
         for start in range(0, len(searched), CHUNK):
-            asking = searched[start : start + CHUNK]
-            buckets = (quarter[value[rows[asking]], None] ^ PROBES).ravel()
+            queries = searched[start : start + CHUNK]
+            buckets = (quarter[value[rows[queries]], None] ^ PROBES).ravel()
             sizes = starts[buckets + 1] - starts[buckets]
             offsets = np.repeat(starts[buckets] - (np.cumsum(sizes) - sizes), sizes)
             other = order[np.arange(sizes.sum()) + offsets]
-            asker = np.repeat(np.repeat(asking, len(PROBES)), sizes)
-            distance = np.bitwise_count(distinct[other] ^ distinct[value[rows[asker]]])
-            near = np.flatnonzero((distance <= MOST_BITS) & (first[other] < rows[asker]))
+            query = np.repeat(np.repeat(queries, len(PROBES)), sizes)
+            distance = np.bitwise_count(distinct[other] ^ distinct[value[rows[query]]])
+            near = np.flatnonzero((distance <= MOST_BITS) & (first[other] < rows[query]))
             rank = distance[near].astype(np.int64) * len(hashes) + first[other[near]]
-            np.minimum.at(best, asker[near], rank)
+            np.minimum.at(best, query[near], rank)
     found = best < none
     distances, earlier = np.divmod(best[found], max(len(hashes), 1))
     return rows[found], earlier, distances

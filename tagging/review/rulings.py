@@ -1,4 +1,4 @@
-"""What needs an admin's eye, and their rulings."""
+"""The lists of images to review, and admins' rulings on them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,15 +11,7 @@ from core.database.locks import write_lock
 from core.errors import Conflict
 from core.models import User
 from kb.models import ShipType, Sighting
-from tagging.models import (
-    COUNTED,
-    WHOLE_PHOTOS,
-    ConsensusTag,
-    QueueEntry,
-    Ruling,
-    Status,
-    Vote,
-)
+from tagging.models import COUNTED, WHOLE_PHOTOS, ConsensusTag, QueueEntry, Ruling, Status, Vote
 from tagging.queue import entries
 from tagging.review.merging import current_types
 
@@ -66,6 +58,7 @@ KINDS = {
 
 
 def with_evidence(queue: QuerySet[QueueEntry]) -> QuerySet[QueueEntry]:
+    """The entries with their images, votes, consensus, rulings and predicted types loaded."""
     votes = Vote.objects.filter(verdict__in=COUNTED).select_related("annotator").order_by("id")
     tags = ConsensusTag.objects.select_related("type").order_by("rank")
     # No joins: the database would make them for every entry before it sorts out one page.
@@ -100,7 +93,7 @@ def rule(
             ConsensusTag(sighting_id=sighting_id, type=ship_type, rank=rank, confidence=1)
             for rank, ship_type in enumerate(ranked or [None])
         )
-        entries.admit_new(f"id = {int(sighting_id)}")
+        entries.admit(f"id = {int(sighting_id)}")
         QueueEntry.objects.filter(sighting_id=sighting_id).update(
             status=Status.RULED, target_votes=0, is_suspect=False, asks_blind=False
         )

@@ -1,4 +1,4 @@
-"""Find the tagset: what becomes of the free terms that annotators propose."""
+"""Accept, merge or reject the free terms that annotators propose."""
 
 from django.db.models import Count, Q, QuerySet
 

@@ -11,8 +11,8 @@ from core.database.locks import write_lock
 from learning.consensus import priority
 from learning.consensus.vote_arrays import Floats, Indexes
 from learning.tree import TypeTree
-from tagging.consensus.loading import NO_SHIP_ID, type_ids
-from tagging.consensus.recompute import read_predictions, recompute_consensus
+from tagging.consensus.loading import NO_SHIP_ID, read_predictions, type_ids
+from tagging.consensus.recompute import recompute_consensus
 from tagging.models import QueueEntry
 from tagging.queue import entries
 from tagging.review.dashboard import stored_figures
@@ -20,8 +20,8 @@ from tagging.review.dashboard import stored_figures
 PREDICTED = ("prediction", "suggestions", "predicted_id", "visual_hash", "priority")
 STORED_OUTCOMES = 12
 SMALLEST_STORED = 0.002
-WORTH_A_WRITE = 0.02
-CHUNK_IMAGES = 5000
+SMALLEST_CHANGE = 0.02
+CHUNK_SIGHTINGS = 5000
 HASH_BITS, HASH_SAMPLE = 12, 2000
 
 
@@ -30,25 +30,25 @@ def store_predictions(
 ) -> None:
     """Fill suggestions, queue order, grids and probable mislabels. Call it outside a transaction.
 
-    `probabilities` is images x outcomes and must be out-of-fold for voted images. A last column for
+    `probabilities` is sightings x outcomes, out-of-fold for voted ones. A last column for
     "not a ship" is optional. `embeddings` is read a slice at a time, so it may be memory-mapped.
     """
     with write_lock():
-        entries.admit_new()
+        entries.admit()
     uses = dict(stored_figures()["votes_by_type"])
-    vocabulary = priority.Vocabulary(np.array([uses.get(id, 0) for id in type_ids(tree)]), tree)
+    granularity = priority.Granularity(np.array([uses.get(id, 0) for id in type_ids(tree)]), tree)
     axes = None if embeddings is None or not len(sighting_ids) else _look_axes(embeddings)
     has_moved = False
-    for first in range(0, len(sighting_ids), CHUNK_IMAGES):
-        rows = slice(first, first + CHUNK_IMAGES)
+    for first in range(0, len(sighting_ids), CHUNK_SIGHTINGS):
+        rows = slice(first, first + CHUNK_SIGHTINGS)
         prediction = np.zeros((len(sighting_ids[rows]), len(tree) + 1), np.float32)
         prediction[:, : probabilities.shape[1]] = probabilities[rows]
-        looks = np.zeros(len(prediction), dtype=int)
+        hashes = np.zeros(len(prediction), dtype=int)
         if embeddings is not None and axes is not None:
             bits = (np.asarray(embeddings[rows], np.float32) - axes[0]) @ axes[1] > 0
-            looks = bits @ (1 << np.arange(bits.shape[1])[::-1])
+            hashes = bits @ (1 << np.arange(bits.shape[1])[::-1])
         ids = np.asarray(sighting_ids[rows]).tolist()
-        changes = list(_changes(vocabulary, ids, prediction, looks))
+        changes = list(_changes(granularity, ids, prediction, hashes))
         sql.update(QueueEntry, PREDICTED, changes)
         has_moved |= bool(changes)
     if has_moved:
@@ -56,10 +56,11 @@ def store_predictions(
 
 
 def _changes(
-    vocabulary: priority.Vocabulary, sighting_ids: list[int], prediction: Floats, looks: Indexes
+    granularity: priority.Granularity, sighting_ids: list[int], prediction: Floats, hashes: Indexes
 ) -> Iterator[tuple[Any, ...]]:
-    tree, ids = vocabulary.tree, type_ids(vocabulary.tree)
-    before = {
+    """The id and PREDICTED fields of each entry that has moved enough to be written."""
+    tree, ids = granularity.tree, type_ids(granularity.tree)
+    before = {  # Raw SQL leaves the JSON as text, which is far quicker to parse all at once.
         row[0]: row[1:]
         for row in sql.run(
             "SELECT sighting_id, prediction, COALESCE(predicted_id, 0), visual_hash, priority,"
@@ -70,22 +71,22 @@ def _changes(
     stored, *columns = zip(
         *(before.get(id, (None, 0, 0, 0, 0)) for id in sighting_ids), strict=True
     )
-    old_type, old_look, old_priority, is_untagged = map(np.array, columns)
-    labels, chances = priority.suggest(prediction, vocabulary)
-    risk = priority.of_unvoted(prediction, vocabulary) + entries.shuffle(np.array(sighting_ids))
+    old_type, old_hash, old_priority, is_untagged = map(np.array, columns)
+    labels, confidences = priority.suggest(prediction, granularity)
+    risk = priority.of_unvoted(prediction, granularity) + entries.shuffle(np.array(sighting_ids))
     order = np.where(is_untagged, risk, old_priority)
     moved = np.abs(read_predictions(stored, tree) - prediction).max(axis=1)
     rows = np.flatnonzero(
-        (np.maximum(moved, np.abs(order - old_priority)) > WORTH_A_WRITE)
+        (np.maximum(moved, np.abs(order - old_priority)) > SMALLEST_CHANGE)
         | (ids[labels[:, 0]] != old_type)
-        | (looks != old_look)
+        | (hashes != old_hash)
     )
     likeliest = np.argsort(-prediction[rows], axis=1, kind="stable")[:, :STORED_OUTCOMES]
     kept = np.take_along_axis(prediction[rows], likeliest, 1)
     for row, outcomes, suggestions in zip(
         rows.tolist(),
         _pairs(ids[likeliest], kept, SMALLEST_STORED),
-        _pairs(ids[labels[rows]], chances[rows], 0),
+        _pairs(ids[labels[rows]], confidences[rows], 0),
         strict=True,
     ):
         yield (
@@ -93,13 +94,13 @@ def _changes(
             json.dumps(outcomes),
             json.dumps([pair for pair in suggestions if pair[0] != NO_SHIP_ID]),
             suggestions[0][0] or None,
-            int(looks[row]),
+            int(hashes[row]),
             float(order[row]),
         )
 
 
-def _pairs(ids: Indexes, chances: Floats, least: float) -> Iterator[list[tuple[int, float]]]:
-    for row in zip(ids.tolist(), chances.astype(float).round(3).tolist(), strict=True):
+def _pairs(ids: Indexes, values: Floats, least: float) -> Iterator[list[tuple[int, float]]]:
+    for row in zip(ids.tolist(), values.astype(float).round(3).tolist(), strict=True):
         yield [pair for pair in zip(*row, strict=True) if pair[1] >= least]
 
 

@@ -1,7 +1,10 @@
-"""Cast, replace and withdraw votes. Every vote is written here."""
+"""Cast, replace and withdraw votes. Every vote is written here.
+
+An annotator waits for each of these queries, so they are raw SQL: see `core.database.sql`.
+"""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 
 from django.http import Http404
@@ -18,14 +21,12 @@ from tagging.annotators import voter_for
 from tagging.models import Term, Verdict, Via, Vote
 from tagging.queue import entries
 
-Key = tuple[int, int]  # Sighting and annotator.
+VoteKey = tuple[int, int]  # Sighting and annotator.
 NO_SHIP_WORDS = ("notaship", "notship", "noship")
 
 
 @dataclass(frozen=True)
 class StoredVote:
-    """A vote as it is stored."""
-
     verdict: str
     types: frozenset[int] = frozenset()
     via: str = Via.DIRECT
@@ -64,44 +65,44 @@ def cast(
         ):
             raise Http404(f"No image has the id {sighting_id}.")
         slugs = dict(sql.run("SELECT id, slug FROM kb_shiptype"))
-        types, new_terms = _read_names(tags, terms, slugs)
+        types, new_terms = _types_and_terms(tags, terms, slugs)
         if verdict == Verdict.NOT_A_SHIP:  # Its terms say what the thing is instead.
             types, new_terms = frozenset(), [*terms]
         if verdict == Verdict.TAGS and not types:
             verdict = Verdict.PROPOSAL
-        old = stored([key]).get(key)
+        old = stored_votes([key]).get(key)
         if old and sequence is not None and sequence < old.sequence:
             return _receipt(sighting_id, old, slugs, accepted=False)
 
-        answer = replace(old or StoredVote(verdict), verdict=verdict, types=types)
+        vote = replace(old or StoredVote(verdict), verdict=verdict, types=types)
         if sequence is not None:
-            answer = replace(answer, sequence=sequence)
-        if answer.via == Via.TABLE:
-            answer = replace(answer, via=Via.DIRECT)
+            vote = replace(vote, sequence=sequence)
+        if vote.via == Via.TABLE:
+            vote = replace(vote, via=Via.DIRECT)
         for via, shown in sql.run(
             "DELETE FROM tagging_lease WHERE sighting_id = %s AND annotator_id = %s"
             " RETURNING via, shown",
             *key,
         ):
             suggested = tuple(id for id, _ in json.loads(shown) if id in slugs)
-            answer = replace(answer, via=via, shown=suggested)
-        vote_id = write({key: answer}, slugs)[key]
+            vote = replace(vote, via=via, shown=suggested)
+        vote_id = write({key: vote}, slugs)[key]
         if old or new_terms:
             _set_terms(vote_id, new_terms)
-        if not old or (old.verdict, old.types) != (answer.verdict, answer.types):
+        if not old or (old.verdict, old.types) != (vote.verdict, vote.types):
             entries.votes_changed()
         elif new_terms:
             request_training()
-    return _receipt(sighting_id, answer, slugs, accepted=True)
+    return _receipt(sighting_id, vote, slugs, accepted=True)
 
 
 def withdraw(user: User, sighting_id: int, sequence: int | None = None) -> Receipt:
     return cast(user, sighting_id, verdict=Verdict.WITHDRAWN, sequence=sequence)
 
 
-def stored(keys: Sequence[Key]) -> dict[Key, StoredVote]:
+def stored_votes(keys: Sequence[VoteKey]) -> dict[VoteKey, StoredVote]:
     """The votes that exist for these keys, and perhaps others on the same sightings."""
-    found: dict[Key, StoredVote] = {}
+    found: dict[VoteKey, StoredVote] = {}
     for sighting, annotator, verdict, via, sequence, shown, id, type_id in sql.run(
         "SELECT sighting_id, annotator_id, verdict, via, sequence, shown, v.id, type_id"
         " FROM tagging_vote v LEFT JOIN tagging_votetag t ON t.vote_id = v.id"
@@ -118,20 +119,20 @@ def stored(keys: Sequence[Key]) -> dict[Key, StoredVote]:
     return found
 
 
-def write(answers: dict[Key, StoredVote], type_ids: Iterable[int]) -> dict[Key, int]:
+def write(votes: dict[VoteKey, StoredVote], type_ids: Container[int]) -> dict[VoteKey, int]:
     """Store votes and return their ids. The caller holds the write lock."""
-    now, existing = sql.moment(), set(type_ids)
+    cast_at = sql.moment()
     rows = [
         (
             *key,
-            str(a.verdict),
-            str(a.via),
-            a.sequence,
-            json.dumps(a.shown),
-            a.shown[0] if a.shown and a.shown[0] in existing else None,
-            now,
+            str(vote.verdict),
+            str(vote.via),
+            vote.sequence,
+            json.dumps(vote.shown),
+            vote.shown[0] if vote.shown and vote.shown[0] in type_ids else None,
+            cast_at,
         )
-        for key, a in answers.items()
+        for key, vote in votes.items()
     ]
     columns = ("verdict", "via", "sequence", "shown", "suggested_id", "cast_at")
     returned = sql.insert(
@@ -142,19 +143,19 @@ def write(answers: dict[Key, StoredVote], type_ids: Iterable[int]) -> dict[Key, 
         + " RETURNING sighting_id, annotator_id, id",
     )
     ids = {(sighting, annotator): id for sighting, annotator, id in returned}
-    if replaced := [answer.id for answer in answers.values() if answer.id]:
+    if replaced := [vote.id for vote in votes.values() if vote.id]:
         sql.run(f"DELETE FROM tagging_votetag WHERE vote_id IN {sql.id_list(replaced)}")
-    tags = [(ids[key], type_id) for key, answer in answers.items() for type_id in answer.types]
+    tags = [(ids[key], type_id) for key, vote in votes.items() for type_id in vote.types]
     sql.insert("tagging_votetag (vote_id, type_id)", tags)
     entries.admit_latest_images()
-    voted = {sighting for sighting, _ in answers}
+    voted = {sighting for sighting, _ in votes}
     if max(voted) > BOX_IDS_AFTER:
-        entries.admit_new(f"id IN {sql.id_list(voted)}")
+        entries.admit(f"id IN {sql.id_list(voted)}")
     entries.recount(voted)
     return ids
 
 
-def _read_names(
+def _types_and_terms(
     tags: Sequence[str], terms: Sequence[str], slugs: dict[int, str]
 ) -> tuple[frozenset[int], list[str]]:
     """The ids of the types named, and the terms that name none."""
@@ -187,8 +188,6 @@ def _set_terms(vote_id: int, texts: Sequence[str]) -> None:
     Vote.objects.get(id=vote_id).terms.set(terms)
 
 
-def _receipt(
-    sighting_id: int, answer: StoredVote, slugs: dict[int, str], accepted: bool
-) -> Receipt:
-    tags = sorted(slugs[id] for id in answer.types)
-    return Receipt(sighting_id, str(answer.verdict), tags, answer.sequence, accepted)
+def _receipt(sighting_id: int, vote: StoredVote, slugs: dict[int, str], accepted: bool) -> Receipt:
+    tags = sorted(slugs[id] for id in vote.types)
+    return Receipt(sighting_id, str(vote.verdict), tags, vote.sequence, accepted)

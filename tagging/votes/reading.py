@@ -1,4 +1,4 @@
-"""Votes and consensus of given images, for pages and search results."""
+"""Look up an image's votes and consensus, a user's votes, and examples of a type."""
 
 from dataclasses import dataclass
 
@@ -29,7 +29,7 @@ class ImageTagging:
     consensus: list[ConsensusTag]  # Likeliest first.
     ruling: Ruling | None
     status: Status
-    predicted: ShipType | None  # The model's word, never people's.
+    predicted: ShipType | None  # By the model.
     is_suspect: bool
     near_duplicates: list[Image]
 

@@ -46,9 +46,9 @@ def predict(db):
     def store(predictions, embeddings=None):
         tree = load_tree()
         probabilities = np.zeros((len(predictions), len(tree)))
-        for row, chances in enumerate(predictions.values()):
-            for slug, chance in chances.items():
-                probabilities[row, tree.position[slug]] = chance
+        for row, predicted in enumerate(predictions.values()):
+            for slug, probability in predicted.items():
+                probabilities[row, tree.position[slug]] = probability
         ids = np.array([image.id for image in predictions])
         store_predictions(tree, ids, probabilities, embeddings)
 

@@ -13,7 +13,8 @@ from tagging.exchange import exports
 from tagging.models import NearDuplicate, QueueEntry, Vote
 from tagging.queue import leases
 from tagging.review import dashboard, rulings
-from tagging.votes import casting, reading
+from tagging.votes import casting
+from tagging.votes.reading import examples
 from tests.tagging.stored import consensus_tags
 
 
@@ -54,7 +55,7 @@ def test_exports_and_counts_of_images_leave_boxes_out(image, box, vote, types, r
     report = dashboard.report()
     assert report["images"] == 1 and min(report["progress"].values()) == 0
     assert report["progress"]["settled"] == 0 and not rulings.listed("settled")
-    assert reading.examples(types["tanker"]) == []
+    assert examples(types["tanker"]) == []
 
 
 def test_the_queue_leases_no_box(image, box, make_image, people, types, predict):

@@ -3,7 +3,8 @@
 import pytest
 
 from tagging.review import rulings
-from tagging.votes import casting, reading
+from tagging.votes import casting
+from tagging.votes.reading import examples
 
 
 @pytest.fixture
@@ -15,7 +16,7 @@ def standing(make_image, vote, predict, run_jobs, types):
         predict({image: {predicted: 0.999}})
         run_jobs("consensus")
         found = {kind for kind in rulings.KINDS if rulings.listed(kind).filter(pk=image.id)}
-        return found | ({"examples"} if image in reading.examples(types[predicted]) else set())
+        return found | ({"examples"} if image in examples(types[predicted]) else set())
 
     return lists
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from learning.consensus.aggregation import infer
-from learning.consensus.vote_arrays import BLIND, VoteArrays, marks
+from learning.consensus.vote_arrays import BLIND, VoteArrays, indicators
 from learning.tree import TypeTree
 from tools.harness.folders import DATA
 
 
-def tally(item, label, classes):
+def count_labels(item, label, classes):
     counts = np.zeros((item.max() + 1, classes))
     np.add.at(counts, (item, label), 1)
     return counts
@@ -16,14 +16,14 @@ def tally(item, label, classes):
 
 def majority_accuracy(item, label, truth, classes):
     """A tie earns its expected share."""
-    counts = tally(item, label, classes)
+    counts = count_labels(item, label, classes)
     best = counts == counts.max(axis=1, keepdims=True)
     return float((best[np.arange(len(truth)), truth] / best.sum(axis=1)).mean())
 
 
 def dawid_skene_accuracy(item, worker, label, truth, classes, rounds=100):
     """The textbook EM, from the majority vote."""
-    posterior = tally(item, label, classes)
+    posterior = count_labels(item, label, classes)
     for _ in range(rounds):
         posterior /= posterior.sum(axis=1, keepdims=True)
         confusion = np.full((worker.max() + 1, classes, classes), 1e-10)
@@ -35,15 +35,15 @@ def dawid_skene_accuracy(item, worker, label, truth, classes, rounds=100):
     return float((posterior.argmax(axis=1) == truth).mean())
 
 
-def ballots_of(item, worker, label, tree):
+def vote_arrays_of(item, worker, label, tree):
     return VoteArrays(
-        image=item,
+        item=item,
         annotator=worker,
-        named=marks(np.arange(len(item)), label, (len(item), len(tree) + 1)),
+        named=indicators(np.arange(len(item)), label, (len(item), len(tree) + 1)),
         suggested=np.full(len(item), BLIND),
         is_ticked=np.zeros(len(item), dtype=bool),
         is_source=np.zeros(worker.max() + 1, dtype=bool),
-        ruled=marks([], [], (item.max() + 1, len(tree) + 1)),
+        ruled=indicators([], [], (item.max() + 1, len(tree) + 1)),
     )
 
 
@@ -55,7 +55,7 @@ def compare(item, worker, label, truth, tree):
     """Shipsight gets the classes as leaves of its whole default tree, as an import would."""
     classes = max(label.max(), truth.max()) + 1
     types = leaves(tree)[np.linspace(0, len(leaves(tree)) - 1, classes).astype(int)]
-    found = infer(ballots_of(item, worker, types[label], tree), tree).label
+    found = infer(vote_arrays_of(item, worker, types[label], tree), tree).label
     return [
         majority_accuracy(item, label, truth, classes),
         dawid_skene_accuracy(item, worker, label, truth, classes),

@@ -25,9 +25,9 @@ class Command(commands.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         consensus, folder = options["consensus"], options["folders"]
         if consensus or folder or options["json"]:
-            from tagging.consensus.recompute import refresh_fully
+            from tagging.consensus.recompute import recompute_until_stored
 
-            refresh_fully()
+            recompute_until_stored()
         if folder:
             with ProgressBar() as bar:
                 copied = exports.write_folders(folder, bar)

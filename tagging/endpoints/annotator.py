@@ -1,4 +1,4 @@
-"""What an annotator calls: leases, votes and examples."""
+"""The annotator's endpoints: leases, votes and examples."""
 
 from typing import Any
 
@@ -16,8 +16,9 @@ from core.models import Role
 from kb.images.hints import without_hints
 from kb.models import BOX_IDS_AFTER, Image, ShipType
 from tagging.models import Verdict, Vote
-from tagging.queue import leases as queue
-from tagging.votes import casting, reading
+from tagging.queue import leases
+from tagging.votes import casting
+from tagging.votes.reading import examples, votes_of
 
 LARGEST_KEY = 2**63 - 1
 MOST_AT_ONCE = 60
@@ -58,7 +59,7 @@ class GridSerializer(serializers.Serializer[Any]):
 
 
 class ReleaseSerializer(serializers.Serializer[Any]):
-    images = serializers.ListField(child=key_field(), max_length=queue.MOST_HELD)
+    images = serializers.ListField(child=key_field(), max_length=leases.MOST_HELD)
 
 
 class SuggestionSerializer(serializers.Serializer[Any]):
@@ -95,7 +96,7 @@ class LeasesSerializer(serializers.Serializer[Any]):
     results = LeasedImageSerializer(many=True)
     next = serializers.CharField(allow_null=True)
     state = serializers.ChoiceField(
-        [state.value for state in queue.State],
+        [state.value for state in leases.State],
         help_text="Why there are no results: only `finished` and `empty` are final.",
     )
 
@@ -161,32 +162,34 @@ class AnnotatorView(APIView):
 
 
 class LeasingView(AnnotatorView):
-    def answer(self, leases: dict[str, Any]) -> Response:
+    def answer(self, leased: dict[str, Any]) -> Response:
         user = signed_in(self.request)
-        return Response(leases | {"results": [without_hints(i, user) for i in leases["results"]]})
+        return Response(leased | {"results": [without_hints(i, user) for i in leased["results"]]})
 
 
 class Next(LeasingView):
     @extend_schema(request=NextSerializer, responses=LeasesSerializer)
     def post(self, request: Request) -> Response:
         """Lease the images whose votes would teach most, for ten minutes."""
-        wanted = valid(NextSerializer, request.data) if request.data else {}
-        return self.answer(queue.lease_next(signed_in(request), **wanted))
+        options = valid(NextSerializer, request.data) if request.data else {}
+        return self.answer(leases.lease_next(signed_in(request), **options))
 
 
 class Grid(LeasingView):
     @extend_schema(request=GridSerializer, responses=LeasesSerializer)
     def post(self, request: Request) -> Response:
         """Lease similar images that the model takes for one type. The caller's last grid ends."""
-        wanted = valid(GridSerializer, request.data)
-        return self.answer(queue.lease_grid(signed_in(request), wanted["type"].id, wanted["count"]))
+        options = valid(GridSerializer, request.data)
+        return self.answer(
+            leases.lease_grid(signed_in(request), options["type"].id, options["count"])
+        )
 
 
 class Release(AnnotatorView):
     @extend_schema(request=ReleaseSerializer, responses={204: None})
     def post(self, request: Request) -> Response:
         """Hand leased images back without a vote."""
-        queue.release(signed_in(request), valid(ReleaseSerializer, request.data)["images"])
+        leases.release(signed_in(request), valid(ReleaseSerializer, request.data)["images"])
         return Response(status=204)
 
 
@@ -198,7 +201,7 @@ class Votes(AnnotatorView, generics.ListAPIView[Vote]):
     ordering = "-id"
 
     def get_queryset(self) -> QuerySet[Vote]:
-        return reading.votes_of(signed_in(self.request))
+        return votes_of(signed_in(self.request))
 
     @extend_schema(request=CastSerializer, responses=ReceiptSerializer)
     def post(self, request: Request) -> Response:
@@ -213,7 +216,7 @@ class OneVote(AnnotatorView):
     def get(self, request: Request, image_id: int) -> Response:
         """The caller's vote on an image."""
         image = get_object_or_404(Image, id=image_id)
-        vote = get_object_or_404(reading.votes_of(signed_in(request)), sighting=image.id)
+        vote = get_object_or_404(votes_of(signed_in(request)), sighting=image.id)
         return Response(VoteSerializer(vote, context={"request": request}).data)
 
     @extend_schema(parameters=[OpenApiParameter("sequence", int)], responses={204: None})
@@ -228,6 +231,6 @@ class ExampleImages(AnnotatorView):
     @extend_schema(responses=ExamplesSerializer)
     def get(self, request: Request, slug: str) -> Response:
         """A few undisputed photos of a type."""
-        images = reading.examples(get_object_or_404(ShipType, slug=slug))
-        examples = ExampleSerializer(images, many=True, context={"request": request})
-        return Response({"results": examples.data, "next": None})
+        images = examples(get_object_or_404(ShipType, slug=slug))
+        shown = ExampleSerializer(images, many=True, context={"request": request})
+        return Response({"results": shown.data, "next": None})

@@ -11,10 +11,10 @@ from core.web.paging import count_label, page_of
 from kb.models import Image, ShipType
 from kb.types.tagset import load_tree
 from learning.tree import TypeTree
-from tagging.endpoints.tagging import ExampleSerializer, VoteSerializer
+from tagging.endpoints.annotator import ExampleSerializer, VoteSerializer
 from tagging.queue import leases
 from tagging.review import dashboard
-from tagging.votes import reading
+from tagging.votes.reading import votes_of
 
 NUMBER_KEYS = 9
 
@@ -37,7 +37,7 @@ def tag(request: HttpRequest) -> HttpResponse:
     }
     if (image_id := request.GET.get("image")) is not None:
         image = get_object_or_404(Image, id=image_id[:19] if image_id.isdecimal() else 0)
-        vote = reading.votes_of(user).filter(sighting=image.id).first()
+        vote = votes_of(user).filter(sighting=image.id).first()
         setup["first"] = dict(ExampleSerializer(image, context={"request": request}).data) | {
             "suggestions": [],
             "vote": VoteSerializer(vote, context={"request": request}).data if vote else None,
@@ -63,7 +63,7 @@ def grid(request: HttpRequest) -> HttpResponse:
 @role_required(Role.ANNOTATOR)
 def history(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
-    page = page_of(request, reading.votes_of(user), size=48)
+    page = page_of(request, votes_of(user), size=48)
     return render(request, "tagging/history.html", {"setup": _identity(user), "page": page})
 
 

@@ -1,4 +1,4 @@
-"""What the lead calls: review, the tagset, duplicates, import and export."""
+"""The lead's endpoints: review, the tagset, duplicates, import and export."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from core.accounts.access import signed_in
 from core.endpoints import JobSerializer
 from core.models import Role
 from kb.models import Image, ShipType
-from tagging.endpoints.tagging import type_field, valid
+from tagging.endpoints.annotator import type_field, valid
 from tagging.exchange import transfer
 from tagging.models import NearDuplicate, QueueEntry, Term
 from tagging.review import dashboard, duplicates, rulings, terms
@@ -149,10 +149,8 @@ class OneTerm(LeadView):
     @extend_schema(request=DecisionSerializer, responses=DecisionSerializer)
     def post(self, request: Request, term_id: int) -> Response:
         """Accept a term as a new type, merge it into a type, or reject it."""
-        term, decision = (
-            get_object_or_404(Term, id=term_id),
-            valid(DecisionSerializer, request.data),
-        )
+        term = get_object_or_404(Term, id=term_id)
+        decision = valid(DecisionSerializer, request.data)
         decision["type"] = terms.decide(term, decision["action"], decision["type"])
         return Response(DecisionSerializer(decision).data)
 
@@ -161,10 +159,8 @@ class Merge(LeadView):
     @extend_schema(request=MergeSerializer, responses=MergeSerializer)
     def post(self, request: Request, slug: str) -> Response:
         """Merge this type into another, which gets its votes, names and children."""
-        old, into = (
-            get_object_or_404(ShipType, slug=slug),
-            valid(MergeSerializer, request.data)["into"],
-        )
+        old = get_object_or_404(ShipType, slug=slug)
+        into = valid(MergeSerializer, request.data)["into"]
         return Response({"into": into.slug, "votes": merge_types(old, into)})
 
 
