@@ -10,6 +10,7 @@ from core.database import sql
 from core.database.locks import write_lock
 from learning.consensus import priority
 from learning.consensus.vote_arrays import Floats, Indexes
+from learning.pca import principal_axes
 from learning.tree import TypeTree
 from tagging.consensus.loading import NO_SHIP_ID, read_predictions, type_ids
 from tagging.consensus.recompute import recompute_consensus
@@ -37,7 +38,11 @@ def store_predictions(
         entries.admit()
     uses = dict(stored_figures()["votes_by_type"])
     granularity = priority.Granularity(np.array([uses.get(id, 0) for id in type_ids(tree)]), tree)
-    axes = None if embeddings is None or not len(sighting_ids) else _look_axes(embeddings)
+    axes = None
+    if embeddings is not None and len(sighting_ids):
+        # The first sightings' principal components, which later imports do not move.
+        sample = np.asarray(embeddings[:HASH_SAMPLE], np.float32)
+        mean, axes = principal_axes(sample, HASH_BITS, iterations=8)
     has_moved = False
     for first in range(0, len(sighting_ids), CHUNK_SIGHTINGS):
         rows = slice(first, first + CHUNK_SIGHTINGS)
@@ -45,7 +50,7 @@ def store_predictions(
         prediction[:, : probabilities.shape[1]] = probabilities[rows]
         hashes = np.zeros(len(prediction), dtype=int)
         if embeddings is not None and axes is not None:
-            bits = (np.asarray(embeddings[rows], np.float32) - axes[0]) @ axes[1] > 0
+            bits = (np.asarray(embeddings[rows], np.float32) - mean) @ axes > 0
             hashes = bits @ (1 << np.arange(bits.shape[1])[::-1])
         ids = np.asarray(sighting_ids[rows]).tolist()
         changes = list(_changes(granularity, ids, prediction, hashes))
@@ -102,14 +107,3 @@ def _changes(
 def _pairs(ids: Indexes, values: Floats, least: float) -> Iterator[list[tuple[int, float]]]:
     for row in zip(ids.tolist(), values.astype(float).round(3).tolist(), strict=True):
         yield [pair for pair in zip(*row, strict=True) if pair[1] >= least]
-
-
-def _look_axes(embeddings: Floats) -> tuple[Floats, Floats]:
-    """The centre and main directions of the first images, which later imports do not move."""
-    sample = np.asarray(embeddings[:HASH_SAMPLE], np.float32)
-    centre = sample.mean(axis=0)
-    sample = sample - centre
-    axes = np.random.default_rng(0).standard_normal((sample.shape[1], HASH_BITS), np.float32)
-    for _ in range(8):
-        axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
-    return centre, axes

@@ -11,6 +11,7 @@ from django.core.management import CommandError, call_command
 from playwright.sync_api import expect
 
 from core import limits
+from core.jobs import Run
 from core.jobs.runner import run_job
 from core.models import Job
 from core.storage import stored_names
@@ -144,7 +145,8 @@ def test_an_archive_past_a_limit_is_refused_before_anything_is_read(folder, monk
 
 def test_the_api_imports_an_archive_in_chunks(folder, api, analyst, monkeypatch):
     monkeypatch.setattr("kb.importing.photo_batches.BATCH_PHOTOS", 2)
-    monkeypatch.setattr("tagging.exchange.image_import.TURN_SECONDS", -1)
+    take_turn = Run.take_turn
+    monkeypatch.setattr(Run, "take_turn", lambda run, steps, *_, **__: take_turn(run, steps, -1))
     with open(shutil.make_archive(folder, "zip", folder), "rb") as file:  # noqa: PTH123
         sent = {"file": file, "tag_by_folder": True}
         job = api(analyst).post("/api/v1/imports/", sent).json()
