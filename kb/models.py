@@ -71,7 +71,7 @@ class ShipType(models.Model):
 
     def _slug_twin(self) -> str | None:
         """A verdict or another type's slug that tables cannot tell from this slug."""
-        from learning.tree import name_key  # It loads NumPy, which many commands do not need.
+        from learning.names import name_key  # It loads `regex`, which most commands do not need.
 
         others = ShipType.objects.exclude(pk=self.pk).values_list("slug", flat=True)
         return next((s for s in (*VERDICTS, *others) if name_key(s) == name_key(self.slug)), None)

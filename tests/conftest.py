@@ -73,7 +73,7 @@ def wordnet_folder(shared, tmp_path_factory):
 def _wordnet_reader(wordnet_folder):
     import nltk
 
-    from kb.types import wordnet
+    from learning import wordnet
 
     nltk.data.path.insert(0, str(wordnet_folder))
     return wordnet.load()
@@ -82,12 +82,12 @@ def _wordnet_reader(wordnet_folder):
 @pytest.fixture(autouse=True)
 def _no_wordnet(monkeypatch):
     """A test has WordNet only if it asks for it, whatever ran before it."""
-    monkeypatch.setattr("kb.types.wordnet.reader", lambda: None)
+    monkeypatch.setattr("learning.wordnet.reader", lambda: None)
 
 
 @pytest.fixture
 def wordnet(_wordnet_reader, _no_wordnet, monkeypatch):
-    monkeypatch.setattr("kb.types.wordnet.reader", lambda: _wordnet_reader)
+    monkeypatch.setattr("learning.wordnet.reader", lambda: _wordnet_reader)
 
 
 @pytest.fixture(scope="session")
