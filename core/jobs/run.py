@@ -65,11 +65,6 @@ class Run:
         self._renew(args=self.args, attempts=1, result=self.job.result)
         self.job.attempts = 1
 
-    def again(self, **args: Any) -> None:
-        """Go on later with these arguments changed, once waiting jobs have had a turn."""
-        self.args = self.args | args
-        self.goes_on = True
-
     def take_turn(
         self, steps: Iterable[Step], seconds: float | None = None, repay_setup: bool = False
     ) -> Iterator[Step]:
@@ -84,7 +79,7 @@ class Run:
         for step in steps:
             yield step
             if time.monotonic() > ends_at:
-                self.again()
+                self.goes_on = True
                 return
 
     def _renew(self, **fields: Any) -> None:

@@ -2,8 +2,8 @@
 
 import tarfile
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from typing import IO, Any
 
@@ -13,7 +13,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 
 from core import uploads
-from core.errors import Gone, InputError
+from core.errors import InputError
 from core.jobs import Run, enqueue
 from core.models import Job, User
 from kb.importing.containers import Member, archive_stem
@@ -49,17 +49,12 @@ def work_through(run: Run, turn: Callable[[Run, list[Source]], bool], done_key: 
     missing = "The uploaded files are no longer kept. Upload them again."
     # The same files will do once the tagset knows the names.
     with uploads.consumed(run, paths, missing, keep_on=(UnknownTypes,)), ExitStack() as opened:
-        run.goes_on = not turn(run, list_parked(run.args["archives"], opened))
+        run.goes_on = not turn(run, _list_parked(run.args["archives"], opened))
         run.checkpoint(**{done_key: not run.goes_on})
 
 
-store = uploads.store
-
-
-def list_parked(archives: Sequence[dict[str, str]], opened: ExitStack) -> list[Source]:
+def _list_parked(archives: Sequence[dict[str, str]], opened: ExitStack) -> list[Source]:
     """A source for each archive. Among several, a damaged one is a single refused entry."""
-    if not all(default_storage.exists(parked["path"]) for parked in archives):
-        raise Gone("The uploaded files are no longer kept. Upload them again.")
     sources = []
     for parked in archives:
         name, reopen = parked["name"], partial(default_storage.open, parked["path"])
@@ -70,23 +65,6 @@ def list_parked(archives: Sequence[dict[str, str]], opened: ExitStack) -> list[S
                 raise
             sources.append(Source(LOOSE_FILES, [refused(name, str(error))], is_damaged=True))
     return sources
-
-
-@contextmanager
-def removed_if_refused(archives: Sequence[dict[str, str]]) -> Iterator[None]:
-    """Files that are at fault are deleted, and their job then cannot be tried again."""
-    try:
-        yield
-    except UnknownTypes:
-        raise  # The same files will do once the tagset knows the names.
-    except InputError as error:
-        remove(archives)
-        raise Gone(str(error)) from error
-
-
-def remove(archives: Sequence[dict[str, str]]) -> None:
-    for parked in archives:
-        default_storage.delete(parked["path"])
 
 
 def _bundle(files: Sequence[UploadedFile], bundle: IO[bytes]) -> None:

@@ -121,7 +121,7 @@ def test_short_jobs_get_a_turn_between_chunks(handle):
     def long(run):
         order.append("long")
         if not run.args:
-            run.again(part=2)
+            run.args, run.goes_on = {"part": 2}, True
 
     handle(long, "long")
     handle(lambda run: order.append("short"), "short")
