@@ -38,8 +38,10 @@ def milliseconds(copies: int) -> list[object]:
     reasoner = Reasoner(default_ontology(), TREE)
 
     def annotate() -> None:
-        probabilities = annotator.chances(photo, outcomes, annotator.neighbours(photo, everything))
-        ranking.best(model.lexicon, probabilities, 10)
+        probabilities = annotator.probabilities(
+            photo, outcomes, annotator.neighbours(photo, everything)
+        )
+        ranking.top_keywords(model.lexicon, probabilities, 10)
 
     def click(kept: PoolCache) -> None:
         pool = kept.for_text(query, everything)
@@ -51,7 +53,7 @@ def milliseconds(copies: int) -> list[object]:
         annotate,
         lambda: click(PoolCache(model, index)),
         lambda: click(pools),
-        lambda: reasoner.recognize(outcomes, model.recognizer.shares(photo)),
+        lambda: reasoner.recognize(outcomes, model.recognizer.kind_probabilities(photo)),
     )
     return [f"{len(index):,}", *(1000 * median_seconds(work, 31) for work in works)]
 

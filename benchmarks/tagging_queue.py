@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.special import softmax
 
 from benchmarks.common import print_table
 from learning.classifier import calibration, photo_classifier
@@ -16,7 +17,6 @@ from learning.classifier.zero_shot import ZeroShotPrior
 from learning.consensus import priority
 from learning.consensus.aggregation import infer
 from learning.consensus.vote_arrays import BLIND, VoteArrays
-from learning.probabilities import softmax
 from learning.tree import default_tree
 from tools.harness.folders import DATA
 from vision.decoding.decode import decode
@@ -76,14 +76,14 @@ def predict(catalogue, voted, consensus, is_blind):
     logits = photo_classifier.fit(prior, embeddings, allowed, trust).logits(catalogue.embeddings)
     folds = voted % photo_classifier.FOLDS
     logits[voted] = photo_classifier.out_of_fold_logits(prior, embeddings, allowed, trust, folds)
-    return softmax(logits / calibration.fit_temperature(logits[voted], allowed, is_blind))
+    return softmax(logits / calibration.fit_temperature(logits[voted], allowed, is_blind), axis=1)
 
 
 def simulate(catalogue, order, people, seed, most_votes):
     """The share of right labels after every batch of votes, as (votes, share) pairs."""
     random = np.random.default_rng(seed)
     crowd, images = Crowd(people, catalogue, random), len(catalogue.truth)
-    prediction = softmax(catalogue.prior.log_probabilities(catalogue.embeddings))
+    prediction = softmax(catalogue.prior.log_probabilities(catalogue.embeddings), axis=1)
     has_voted = np.zeros((images, people), dtype=bool)
     votes, shown, curve = [], [], []
     while True:

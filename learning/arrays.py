@@ -2,6 +2,8 @@
 
 import numpy as np
 
+ROWS_AT_ONCE = 16_384
+
 
 def shares(weights: np.ndarray) -> np.ndarray:
     """Scaled to sum to one along the last axis. Zeros stay zeros."""
@@ -14,3 +16,16 @@ def take_or(array: np.ndarray, rows: np.ndarray, missing: int = 0) -> np.ndarray
     taken = np.full((len(rows), *array.shape[1:]), missing, array.dtype)
     taken[rows >= 0] = array[rows[rows >= 0]]
     return taken
+
+
+def chunks(count: int, size: int = ROWS_AT_ONCE) -> list[slice]:
+    """Slices that cover `count` rows. At least one, so that there is always something to join."""
+    return [slice(first, first + size) for first in range(0, max(count, 1), size)]
+
+
+def positions(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each wanted number is in a sorted array, or -1."""
+    if not len(ascending):
+        return np.full(len(wanted), -1)
+    found = np.searchsorted(ascending, wanted).clip(max=len(ascending) - 1)
+    return np.where(ascending[found] == wanted, found, -1)

@@ -50,5 +50,3 @@ class KeywordAnnotator:
         probabilities = ranking.concept_rank(lexicon, probabilities, walk)
         probabilities[:types] = 0
         return probabilities
-
-    chances = probabilities  # OLD NAMES

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 import lsa_engine
+from learning.arrays import chunks
 from learning.classifier import calibration, photo_classifier
 from learning.classifier.photo_classifier import Classifier
 from learning.classifier.zero_shot import EmbedTexts, ZeroShotPrior, companion_rows
@@ -21,7 +22,7 @@ from learning.keywords.lexicon import Lexicon
 from learning.keywords.relations import LookUp
 from learning.recognition.ontology import OTHER, Ontology, default_ontology
 from learning.recognition.recognizer import Recognizer
-from learning.sparse_rows import RowSource, SparseRows, chunks
+from learning.sparse_rows import RowSource, SparseRows
 from learning.tree import TypeNode, TypeTree
 
 FACTORS = 200

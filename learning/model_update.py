@@ -9,12 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from learning.arrays import take_or
+from learning.arrays import chunks, positions, take_or
 from learning.classifier.photo_classifier import FOLDS
 from learning.index.exact import is_large
 from learning.index.sighting_vectors import SightingVectors
 from learning.model import Examples, Model
-from learning.sparse_rows import chunks, positions
 
 MOST_CHANGED = 0.1  # Of each outcome's labels, and of all sightings, since the last fit.
 

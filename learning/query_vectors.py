@@ -49,7 +49,8 @@ class QueryEncoder:
         # Whoever asks for a parent wants its children as much as its other vessels.
         wanted = np.append(reading.probabilities[:-1] @ model.tree.covers, 0)
         weights = {
-            name: reading.naming * weight + (1 - reading.naming) * OTHER_TEXT_WEIGHTS[name]
+            name: reading.name_weight * weight
+            + (1 - reading.name_weight) * OTHER_TEXT_WEIGHTS[name]
             for name, weight in NAMING_TEXT_WEIGHTS.items()
         }
         wanted[self._ruled_out(reading)] = DENIED_SCORE / weights["type"]

@@ -8,8 +8,6 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
-ROWS_AT_ONCE = 16_384
-
 
 class RowSource(Protocol):
     """A matrix that may be too large to hold. Indexing it gives rows as an array."""
@@ -82,16 +80,3 @@ class SparseRows:
     def by_columns(self) -> sparse.csc_array:
         """Short rows of uneven length make a pass by rows several times slower."""
         return self.weights.tocsc()
-
-
-def chunks(count: int, size: int = ROWS_AT_ONCE) -> list[slice]:
-    """Slices that cover `count` rows. At least one, so that there is always something to join."""
-    return [slice(first, first + size) for first in range(0, max(count, 1), size)]
-
-
-def positions(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Where each wanted number is in a sorted array, or -1."""
-    if not len(ascending):
-        return np.full(len(wanted), -1)
-    found = np.searchsorted(ascending, wanted).clip(max=len(ascending) - 1)
-    return np.where(ascending[found] == wanted, found, -1)

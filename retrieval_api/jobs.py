@@ -1,3 +1,5 @@
+"""Background jobs. Each imports its module when it runs, to keep NumPy out of light commands."""
+
 from typing import Any
 
 from core.jobs import Run, enqueue, handler, request_training

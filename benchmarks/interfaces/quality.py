@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.interfaces.installations import PHOTOS, queries
 from benchmarks.interfaces.search import Baseline
-from learning.sparse_rows import chunks
+from learning.arrays import chunks
 from retrieval_api.embeddings import encoding
 from retrieval_api.search.query import MODES
 from retrieval_api.search.subjects import picture_subject, text_subject

@@ -15,10 +15,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax, logsumexp, softmax
 
-from learning.arrays import shares
+from learning.arrays import chunks, shares
 from learning.classifier.gaussian_process import Kernel, fit_weights
 from learning.classifier.zero_shot import ZeroShotPrior
-from learning.sparse_rows import chunks
 
 BETWEEN_GROUPS = Kernel(variance=200, decay=13)
 AGAINST_UNVOTED = Kernel(variance=30, decay=9)

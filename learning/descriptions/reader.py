@@ -36,10 +36,6 @@ class Reading:
     name_weight: float  # The share of the probability that goes to named types.
     affirmed: str  # The text without what it denies.
 
-    @property
-    def naming(self) -> float:  # OLD NAMES
-        return self.name_weight
-
 
 @dataclass(frozen=True, eq=False)
 class Reader:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from learning.arrays import positions
 from learning.keywords import relations
 from learning.keywords.words import CaptionReader, spelled
 from learning.names import singular
-from learning.sparse_rows import positions
 from learning.tree import TypeTree
 
 MOST_WORDS = 20_000

@@ -66,6 +66,3 @@ def score_candidates(
     columns = {word: lexicon.find(word) for word in candidates}
     found = [Keyword(w, 0.0 if c is None else min(float(scores[c]), 1)) for w, c in columns.items()]
     return sorted(found, key=lambda keyword: -keyword.score)
-
-
-best, among = top_keywords, score_candidates  # OLD NAMES

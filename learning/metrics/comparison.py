@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from learning.arrays import positions
 from learning.consensus.vote_arrays import label_covers
 from learning.model import Model
-from learning.sparse_rows import positions
 from learning.tree import TypeTree
 
 FEWEST_GROUPS = 20
@@ -24,14 +24,14 @@ def carried_over(old: TypeTree, new: TypeTree) -> np.ndarray:
     new_positions = {
         n.slug: new.position_of_id.get(n.id, heirs.get(n.label.casefold())) for n in old
     }
-    moves = np.zeros((len(old) + 1, len(new) + 1), np.float32)
-    moves[-1, -1] = 1
+    outcome_map = np.zeros((len(old) + 1, len(new) + 1), np.float32)
+    outcome_map[-1, -1] = 1
     for position, slug in enumerate(old.slugs):
         if remaining := [
             new_positions[step] for step in old.path(slug) if new_positions[step] is not None
         ]:
-            moves[position, remaining[-1]] = 1
-    return moves
+            outcome_map[position, remaining[-1]] = 1
+    return outcome_map
 
 
 def objection(published: Model, candidate: Model, groups: np.ndarray) -> str:
@@ -45,9 +45,9 @@ def objection(published: Model, candidate: Model, groups: np.ndarray) -> str:
     old_rows = np.flatnonzero(published.allowed.any(axis=1))
     new_rows = positions(candidate.sighting_ids, published.sighting_ids[old_rows])
     old_rows, new_rows = old_rows[new_rows >= 0], new_rows[new_rows >= 0]
-    moves = carried_over(published.tree, candidate.tree)
+    outcome_map = carried_over(published.tree, candidate.tree)
     survives = np.array([n.id in candidate.tree.position_of_id for n in published.tree] + [True])
-    old_labels = (published.allowed[old_rows] & survives).astype(np.float32) @ moves > 0
+    old_labels = (published.allowed[old_rows] & survives).astype(np.float32) @ outcome_map > 0
     new_labels = candidate.allowed[new_rows]
     both = old_labels.any(axis=1) & new_labels.any(axis=1)
     both[both] = _is_held_out_whole(groups[new_rows[both]], published.folds[old_rows[both]])

@@ -114,8 +114,6 @@ class Ontology:
         """The part that a model learns from. The rest takes effect without training."""
         return [(kind.name, [*kind.synonyms], [*kind.looks]) for kind in self.kinds]
 
-    lessons = training_inputs  # OLD NAMES
-
     @property
     def kind_names(self) -> list[str]:
         return [kind.name for kind in self.kinds]

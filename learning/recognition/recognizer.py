@@ -60,8 +60,6 @@ class Recognizer:
         probabilities = np.append(water, (1 - water) * softmax(logits[1:] / 2))
         return dict(zip(self.kinds, probabilities.tolist(), strict=True))
 
-    shares = kind_probabilities  # OLD NAMES
-
     def margins(self, embeddings: np.ndarray) -> np.ndarray:
         """Water against the likeliest object, then each kind of object against its best rival."""
         starts = np.searchsorted(self.prompt_kinds, range(len(self.kinds)))

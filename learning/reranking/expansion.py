@@ -52,8 +52,8 @@ def split_by_appearance(
     classes = list(classes)
     spreads = [_spread(each, embeddings) for each in classes]
     while len(classes) < FEWEST_CLASSES and max(spreads) > 0:
-        widest = classes.pop(place := int(np.argmax(spreads)))
-        del spreads[place]
+        widest = classes.pop(number := int(np.argmax(spreads)))
+        del spreads[number]
         centred = embeddings[widest.members] - embeddings[widest.members].mean(axis=0)
         along = np.linalg.eigh(centred @ centred.T)[1][:, -1]
         half = widest.members.copy()

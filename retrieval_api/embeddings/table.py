@@ -15,9 +15,9 @@ from core.database import sql
 from core.database.locks import write_lock
 from core.jobs import Run
 from kb.models import Sighting
-from learning.arrays import take_or
+from learning.arrays import chunks, positions, take_or
 from learning.index.exact import is_large
-from learning.sparse_rows import RowSource, chunks, positions
+from learning.sparse_rows import RowSource
 from retrieval_api.embeddings import encoding
 from retrieval_api.models import Embedding
 from vision.decoding.decode import BadPicture

@@ -44,12 +44,8 @@ class Annotate(APIView):
     def post(self, request: Request) -> Response:
         """Keywords for a photo, best first, from the tags and captions of similar images."""
         from retrieval_api.search.photo_keywords import keywords_of
-        from retrieval_api.search.subjects import picture_subject
-        from retrieval_api.serving.catalogue import current
 
-        parameters, catalogue = AnnotateSerializer.read(request), current()
-        photo = picture_subject(catalogue, parameters["image"], parameters["image_id"])
-        assert photo is not None
+        parameters, catalogue, photo = AnnotateSerializer.read(request)
         candidates = parameters.get("candidates", ())
         count = parameters.get("k") or len(candidates) or USUAL_COUNT
         keywords = keywords_of(catalogue, photo, parameters["image_id"], count, candidates)

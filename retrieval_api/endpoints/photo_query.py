@@ -1,6 +1,6 @@
 """A request that names one photo, by upload or by id. Light enough to load at start."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -8,6 +8,10 @@ from rest_framework.request import Request
 from core import limits
 from retrieval_api.endpoints.search import parameters_of
 from retrieval_api.search.query import image_id_field
+
+if TYPE_CHECKING:
+    from retrieval_api.search.subjects import Subject
+    from retrieval_api.serving.catalogue import Catalogue
 
 
 class PhotoSerializer(serializers.Serializer[Any]):
@@ -23,7 +27,14 @@ class PhotoSerializer(serializers.Serializer[Any]):
         return attrs | {"image": upload and upload.read(), "image_id": image_id}
 
     @classmethod
-    def read(cls, request: Request) -> dict[str, Any]:
+    def read(cls, request: Request) -> tuple[dict[str, Any], "Catalogue", "Subject"]:
+        """The request's parameters, the current catalogue, and the photo as its model sees it."""
+        from retrieval_api.search.subjects import picture_subject
+        from retrieval_api.serving.catalogue import current
+
         sent = cls(data=parameters_of(request))
         sent.is_valid(raise_exception=True)
-        return sent.validated_data
+        parameters, catalogue = sent.validated_data, current()
+        photo = picture_subject(catalogue, parameters["image"], parameters["image_id"])
+        assert photo is not None
+        return parameters, catalogue, photo

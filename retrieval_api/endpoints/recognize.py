@@ -30,10 +30,6 @@ class Recognize(APIView):
     def post(self, request: Request) -> Response:
         """What kind of thing a photo shows, how long, hard and dangerous it is, and advice."""
         from retrieval_api.search.photo_recognition import recognize
-        from retrieval_api.search.subjects import picture_subject
-        from retrieval_api.serving.catalogue import current
 
-        parameters, catalogue = PhotoSerializer.read(request), current()
-        photo = picture_subject(catalogue, parameters["image"], parameters["image_id"])
-        assert photo is not None
+        _, catalogue, photo = PhotoSerializer.read(request)
         return Response(vars(recognize(catalogue, photo)) | {"model": catalogue.model_id})

@@ -93,7 +93,7 @@ class Search(APIView):
     @extend_schema(parameters=[QuerySerializer], responses=AnswerSerializer)
     def get(self, request: Request) -> HttpResponseBase:
         """The class of a description or a catalogue image, and the images most like it."""
-        return self.answer(request, _query(request))
+        return self.answer(request)
 
     @extend_schema(
         request={"multipart/form-data": UploadQuerySerializer, "application/json": QuerySerializer},
@@ -101,12 +101,12 @@ class Search(APIView):
     )
     def post(self, request: Request) -> HttpResponseBase:
         """The same, with room for an uploaded photo or a long text."""
-        return self.answer(request, _query(request))
+        return self.answer(request)
 
-    def answer(self, request: Request, query: Query) -> HttpResponseBase:
+    def answer(self, request: Request) -> HttpResponseBase:
         from retrieval_api.search.answering import search
 
-        answer = search(query)
+        answer = search(query := _query(request))
         following = replace(query, offset=query.offset + query.k)
         url = None
         if answer.has_more and following.offset <= DEEPEST_OFFSET:

@@ -39,11 +39,13 @@ def batch(request: HttpRequest, job_id: int) -> HttpResponse:
 
 def _table(request: HttpRequest, job: Job) -> dict[str, Any]:
     labels = {node.slug: node.label for node in load_tree()} | {"": "No class"}
+
+    def label(slug: str) -> str:
+        return labels.get(slug, slug)
+
     rows = list(table(job))
     bars = [
-        charts.Mark(
-            labels.get(slug, slug), count, f"?class={slug}", tone="accent" if slug else "dark"
-        )
+        charts.Mark(label(slug), count, f"?class={slug}", tone="accent" if slug else "dark")
         for slug, count in Counter(row[1] for row in rows).most_common()
     ]
     if (chosen := request.GET.get("class")) is not None:
@@ -53,16 +55,10 @@ def _table(request: HttpRequest, job: Job) -> dict[str, Any]:
     page = Paginator(rows, ROWS).get_page(request.GET.get("page"))
     return {
         "chart": charts.bars("Photos by class", bars),
-        "chosen": None if chosen is None else labels.get(chosen, chosen),
+        "chosen": None if chosen is None else label(chosen),
         "page": page,
         "rows": [
-            (
-                name,
-                best and labels.get(best, best),
-                confidence,
-                other and labels.get(other, other),
-                *rest,
-            )
+            (name, best and label(best), confidence, other and label(other), *rest)
             for name, best, confidence, other, *rest in page
         ],
     }

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Card:
     result: "Result"
-    tags: list[str]  # The labels of people's consensus.
+    tags: list[str]  # The labels of its consensus.
     url: str  # Where its picture leads.
     like_url: str = ""
     unlike_url: str = ""

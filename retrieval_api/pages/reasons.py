@@ -13,7 +13,7 @@ from retrieval_api.search.explanations import explain
 from retrieval_api.templatetags.analyst import chance, percent
 
 SPACES = {"visual": ("Look", "accent"), "lsa": ("LSA", "warn"), "type": ("Type", "good")}
-SURE, UNSURE = 0.8, 0.5
+TONES = ((0.8, "good"), (0.5, "warn"), (0, "bad"))  # By the least confidence.
 
 
 def class_context(answer: Answer) -> dict[str, Any]:
@@ -28,11 +28,7 @@ def class_context(answer: Answer) -> dict[str, Any]:
     return {
         "ancestors": _ancestors(answer, best),
         "definition": catalogue.tree[best.slug].definition,
-        "tone": "good"
-        if best.confidence >= SURE
-        else "warn"
-        if best.confidence >= UNSURE
-        else "bad",
+        "tone": next(tone for least, tone in TONES if best.confidence >= least),
         "alternatives": charts.bars("Alternatives", bars, top=1),
         "is_voted": answer.picture and answer.picture.is_tagged,
     }
@@ -60,10 +56,9 @@ def marked(text: str, phrases: list[str]) -> list[tuple[str, bool]]:
 
 
 def _ancestors(answer: Answer, best: ShipClass) -> list[ShipClass]:
-    """With their own confidence: an unsure frigate may be a sure warship."""
-    subject, tree = answer.picture or answer.text, answer.catalogue.tree
-    assert subject is not None, "A Query has one or the other."
-    mass = tree.covers @ answer.catalogue.in_current_types(subject.probabilities)[:-1]
+    """The types above the class, with their own confidence: it may be a sure warship."""
+    tree = answer.catalogue.tree
+    mass = tree.covers @ answer.catalogue.in_current_types(answer.subject.probabilities)[:-1]
     return [
         ShipClass(slug, tree[slug].label, float(mass[tree.position[slug]]), tree.path(slug))
         for slug in best.path[:-1]

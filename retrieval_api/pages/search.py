@@ -19,7 +19,7 @@ from kb.models import Image
 from retrieval_api.pages.cards import Card, plain_card
 from retrieval_api.pages.links import PAGE_SIZE, Links, search_url, toggled
 from retrieval_api.search import output
-from retrieval_api.search.query import DEEPEST_OFFSET, MOST_RESULTS, Query, read_query
+from retrieval_api.search.query import DEEPEST_OFFSET, MOST_RESULTS, read_query
 
 if TYPE_CHECKING:
     from retrieval_api.search.answering import Answer
@@ -51,10 +51,8 @@ def search(request: HttpRequest) -> HttpResponse:
         "most_bytes": limits.PHOTO_BYTES,
     }
     if context["text"].strip() or request.GET.get("image_id") or "image" in request.FILES:
-        from retrieval_api.search import answering
-
         try:
-            context |= answer_context(answering.search(replace(_query(request), k=PAGE_SIZE)))
+            context |= answer_context(_answer(request, PAGE_SIZE))
         except InputError as error:
             context["error"] = str(error)
     if "answer" not in context:
@@ -66,9 +64,7 @@ def search(request: HttpRequest) -> HttpResponse:
 
 @role_required(Role.ANALYST)
 def export(request: HttpRequest) -> HttpResponseBase:
-    from retrieval_api.search import answering
-
-    return output.as_csv(answering.search(replace(_query(request), k=MOST_RESULTS)))
+    return output.as_csv(_answer(request, MOST_RESULTS))
 
 
 def answer_context(answer: "Answer") -> dict[str, Any]:
@@ -101,13 +97,16 @@ def answer_context(answer: "Answer") -> dict[str, Any]:
     }
 
 
-def _query(request: HttpRequest) -> Query:
+def _answer(request: HttpRequest, k: int) -> "Answer":
+    from retrieval_api.search import answering
+
     parameters: Any = request.GET.copy()
     parameters.update(request.FILES)
     try:
-        return read_query(parameters)
+        query = read_query(parameters)
     except ValidationError as error:
         raise InputError(" ".join(sentences(error.detail))) from error
+    return answering.search(replace(query, k=k))
 
 
 def _cards(answer: "Answer", links: Links) -> list[Card]:

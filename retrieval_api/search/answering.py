@@ -12,7 +12,7 @@ from retrieval_api.search import ranking
 from retrieval_api.search.query import Query, check_slugs
 from retrieval_api.search.subjects import Subject, images_by_id, picture_subject, text_subject
 from retrieval_api.serving.catalogue import Catalogue, current
-from retrieval_api.serving.tags import tags_of
+from retrieval_api.serving.consensus_tags import tags_of
 
 MOST_FORGOTTEN_SINGLY = 2  # More deleted results than these suggest that many more are gone.
 NO_VESSEL_IN_PICTURE = "The picture shows no vessel."
@@ -40,6 +40,7 @@ class Answer:
     catalogue: Catalogue = field(repr=False)
     text: Subject | None = field(repr=False)
     picture: Subject | None = field(repr=False)
+    subject: Subject = field(repr=False)  # The picture if there is one, and else the text.
     of_types: np.ndarray = field(repr=False)  # Which rows pass the query's filter by types.
 
     @property
@@ -60,7 +61,7 @@ def search(query: Query) -> Answer:
     of_types = catalogue.types.within(query.types) if query.types else catalogue.is_searchable
     results = None
     while results is None:
-        rows, scores, parts = ranking.rank(catalogue, query, text, picture, of_types)
+        rows, scores, parts = ranking.rank(catalogue, query, subject, text, of_types)
         page = slice(query.offset, query.offset + query.k)
         results = results_for(catalogue, rows[page], scores[page], parts[page])
 
@@ -81,6 +82,7 @@ def search(query: Query) -> Answer:
         catalogue=catalogue,
         text=text,
         picture=picture,
+        subject=subject,
         of_types=of_types,
     )
 

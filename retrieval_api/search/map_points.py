@@ -8,7 +8,7 @@ import numpy as np
 
 from learning.map_projection import project
 from retrieval_api.serving.catalogue import Catalogue
-from retrieval_api.serving.image_types import ShownType
+from retrieval_api.serving.shown_types import ShownType
 
 MOST_POINTS = 3000
 

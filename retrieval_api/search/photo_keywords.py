@@ -22,7 +22,9 @@ def keywords_of(
         else catalogue.is_searchable
     )
     neighbours = catalogue.annotator.neighbours(photo.embedding, eligible)
-    probabilities = catalogue.annotator.chances(photo.embedding, photo.probabilities, neighbours)
+    probabilities = catalogue.annotator.probabilities(
+        photo.embedding, photo.probabilities, neighbours
+    )
     if candidates:
-        return ranking.among(catalogue.model.lexicon, probabilities, candidates)[:count]
-    return ranking.best(catalogue.model.lexicon, probabilities, count)
+        return ranking.score_candidates(catalogue.model.lexicon, probabilities, candidates)[:count]
+    return ranking.top_keywords(catalogue.model.lexicon, probabilities, count)

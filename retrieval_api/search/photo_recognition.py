@@ -12,7 +12,7 @@ from retrieval_api.serving.catalogue import Catalogue
 
 
 def recognize(catalogue: Catalogue, photo: Subject) -> Recognition:
-    otherwise = catalogue.model.recognizer.shares(photo.embedding)
+    otherwise = catalogue.model.recognizer.kind_probabilities(photo.embedding)
     reasoner = _reasoner(stored_ontology(), catalogue.tree)
     return reasoner.recognize(catalogue.in_current_types(photo.probabilities), otherwise)
 

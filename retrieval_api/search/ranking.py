@@ -23,26 +23,28 @@ Ranker = Callable[[QueryVector, int], RankedRows]
 def rank(
     catalogue: Catalogue,
     query: Query,
+    subject: Subject,
     text: Subject | None,
-    picture: Subject | None,
     of_types: np.ndarray,
 ) -> RankedRows:
-    """The results to one past the page's end.
+    """The results to one past the page's end. `subject` is the picture, or else the text.
 
     A text's pool never depends on the feedback, so feedback only reorders what a click or a chip
     has chosen from it.
     """
-    subject = picture or text
-    assert subject is not None, "A Query has one or the other."
     eligible = catalogue.is_searchable & of_types & ~left_out(catalogue, query)
-    pool = text_pool(catalogue, text, of_types) if text and (picture or query.narrow) else None
+    pool = (
+        text_pool(catalogue, text, of_types)
+        if text and (subject is not text or query.narrow)
+        else None
+    )
     if query.narrow:
         members = rows_by_type(catalogue, pool).get(query.narrow, []) if pool else []
         eligible &= _flags(catalogue, members)
 
     ranker: Ranker = partial(_of_catalogue, catalogue, eligible)
-    if text and picture:
-        ranker = partial(_of_pool, catalogue, eligible, pool, picture, query.mode)
+    if text and subject is not text:
+        ranker = partial(_of_pool, catalogue, eligible, pool, subject, query.mode)
     return ranker(_with_feedback(catalogue, query, subject, ranker), query.offset + query.k + 1)
 
 

@@ -13,7 +13,7 @@ from learning.index.exact import QueryVector
 from learning.index.sighting_vectors import confined
 from retrieval_api.embeddings import encoding
 from retrieval_api.serving.catalogue import Catalogue
-from retrieval_api.serving.tags import tags_of
+from retrieval_api.serving.consensus_tags import tags_of
 from vision.decoding.decode import BadPicture
 
 
@@ -32,7 +32,11 @@ def text_subject(catalogue: Catalogue, text: str, mode: str = "hybrid") -> Subje
     embedding = np.zeros(catalogue.index.spaces["visual"].shape[1], np.float32)
     reading = catalogue.model.reader.read(text, embedding) if mode == "lsa" else None
     # The encoder takes most of the time, and LSA needs it only where no name settles the class.
-    if reading is None or reading.naming < NAMED or any(m.is_doubtful for m in reading.mentions):
+    if (
+        reading is None
+        or reading.name_weight < NAMED
+        or any(m.is_doubtful for m in reading.mentions)
+    ):
         embedding = encoding.embed_description(text)
         reading = catalogue.model.reader.read(text, embedding)
     vector = catalogue.query_encoder.text(embedding, reading, mode)
@@ -78,7 +82,7 @@ def _indexed_subject(catalogue: Catalogue, row: int, mode: str) -> Subject:
     vectors, id = catalogue.index.vectors_at(row), catalogue.index.sighting_ids[row]
     embedding, probabilities = vectors["visual"], vectors["type"]
     tags = tags_of([id], catalogue.tree).get(id, [])
-    allowed = catalogue.moves @ label_covers(catalogue.tree)[tags].any(axis=0)
+    allowed = catalogue.outcome_map @ label_covers(catalogue.tree)[tags].any(axis=0)
     is_tagged = bool(allowed.any())
     is_learnt = probabilities @ allowed > 0.5 if is_tagged else True
     if is_learnt and catalogue.is_voted[row] == is_tagged:

@@ -14,7 +14,7 @@ from core.database import sql
 from core.jobs import request_training
 from kb.models import BOX_IDS_AFTER
 from kb.types.tagset import load_tree
-from learning.arrays import take_or
+from learning.arrays import chunks, positions, take_or
 from learning.classifier.decision import Decision
 from learning.index.exact import Index, is_large
 from learning.index.sighting_vectors import SightingVectors
@@ -23,14 +23,14 @@ from learning.metrics.comparison import carried_over
 from learning.model import Examples, Model, train
 from learning.query_vectors import QueryEncoder
 from learning.reranking.pool import PoolCache
-from learning.sparse_rows import SparseRows, chunks, positions
+from learning.sparse_rows import SparseRows
 from learning.tree import TypeTree
 from lsa_engine.threads import release_freed_memory
 from retrieval_api.embeddings import encoding
 from retrieval_api.embeddings.table import TABLE, Embeddings, newest_stored
 from retrieval_api.models import TrainedModel
 from retrieval_api.serving import publishing
-from retrieval_api.serving.image_types import ImageTypes
+from retrieval_api.serving.shown_types import ShownTypes
 
 if TYPE_CHECKING:
     from retrieval_api.serving.index_files import LoadedLists
@@ -57,7 +57,7 @@ class Catalogue:
     index: Index
     vectors: SightingVectors
     lists: "LoadedLists | None"  # Only for a large catalogue.
-    model_rows: np.ndarray  # Each row's place in the model's arrays; -1 for a newer sighting.
+    model_rows: np.ndarray  # Each one's row in the model's arrays; -1 for a newer sighting.
     # Results are whole photos, so this is false for boxes, and for rows found to be deleted.
     is_searchable: np.ndarray = field(repr=False)
 
@@ -87,7 +87,7 @@ class Catalogue:
         return take_or(np.asarray(self.model.allowed.any(axis=1)), self.model_rows)
 
     def in_current_types(self, probabilities: np.ndarray) -> np.ndarray:
-        return probabilities @ self.moves
+        return probabilities @ self.outcome_map
 
     def classify(self, embeddings: np.ndarray) -> np.ndarray:
         """Probabilities over the outcomes of `tree`, the last being "no vessel"."""
@@ -107,14 +107,14 @@ class Catalogue:
         self.is_searchable[rows[~np.isin(keys, existing)]] = False
 
     @cached_property
-    def moves(self) -> np.ndarray:
+    def outcome_map(self) -> np.ndarray:
         """The model's outcomes x those of `tree`."""
         return carried_over(self.model.tree, self.tree)
 
     @cached_property
-    def types(self) -> ImageTypes:
-        predictions = SparseRows(self.vectors.predictions.weights, self.moves)
-        return ImageTypes(self.tree, self.embeddings, predictions)
+    def types(self) -> ShownTypes:
+        predictions = SparseRows(self.vectors.predictions.weights, self.outcome_map)
+        return ShownTypes(self.tree, self.embeddings, predictions)
 
 
 class _State(NamedTuple):

@@ -15,9 +15,8 @@ from django.conf import settings
 from filelock import FileLock
 
 from core.storage import written_whole
-from learning.arrays import take_or
+from learning.arrays import chunks, positions, take_or
 from learning.index.inverted_lists import SAMPLE_A_LIST, InvertedLists, list_count
-from learning.sparse_rows import chunks, positions
 from retrieval_api.embeddings.table import Embeddings
 
 log = logging.getLogger(__name__)

@@ -1,3 +1,5 @@
+"""Filters for the analyst's pages: file names, percentages and a model's version."""
+
 from django import template
 
 from core.web.stale_views import version_of

@@ -18,13 +18,12 @@ from core.jobs import Run
 from core.models import Job, JobStatus
 from kb.models import BOX_IDS_AFTER, Article, ShipType, Sighting
 from learning import model_update
-from learning.arrays import take_or
+from learning.arrays import positions, take_or
 from learning.index.exact import Index
 from learning.keywords import relations
 from learning.metrics import comparison, scoring
 from learning.model import ArticleText, Examples, Model
 from learning.recognition.ontology import Ontology
-from learning.sparse_rows import positions
 from learning.tree import TypeTree
 from recognition.revisions import current_ontology
 from retrieval_api.embeddings import encoding
@@ -84,23 +83,23 @@ def train(run: Run) -> dict[str, Any]:
 
 
 def suggest(run: Run) -> dict[str, str]:
-    """Hand the serving model's predictions to tagging, for its suggestions and its queue.
+    """Pass the serving model's predictions to tagging, for its suggestions and its queue.
 
-    A revision predicts as its model did, so then only the images since the last time are handed.
+    A revision predicts as its model did, so then only the sightings since the last time are passed.
     """
     catalogue = latest()
     table, fitted = catalogue.embeddings, catalogue.model.classifier
     source = _digest(
         fitted.group_weights, fitted.prior.type_vectors, catalogue.model.fitted_counts,
-        catalogue.moves, repr([node.id for node in catalogue.tree]).encode(),
+        catalogue.outcome_map, repr([node.id for node in catalogue.tree]).encode(),
     )  # fmt: skip
     jobs = Job.objects.filter(name="suggest").exclude(status=JobStatus.WAITING).order_by("-id")
     last = jobs.exclude(id=run.job.id).values_list("result", flat=True).first() or {}
     rows = np.arange(len(table))
     if catalogue.lists and last.get("source") == source:
-        handed = np.flatnonzero(table.stamps == int(last["stamp"])).max(initial=-1) + 1
+        passed = np.flatnonzero(table.stamps == int(last["stamp"])).max(initial=-1) + 1
         # Tagging projects on the first sightings' principal components, so those come too.
-        rows = rows[(rows >= handed) | ((rows < HASH_SAMPLE) & (handed < len(rows)))]
+        rows = rows[(rows >= passed) | ((rows < HASH_SAMPLE) & (passed < len(rows)))]
     if len(rows) or not catalogue.lists:
         probabilities: Any = catalogue.types.predictions.take(rows)
         vectors: Any = table.vectors_of(rows)
@@ -199,7 +198,7 @@ def _fixed_inputs(
 ) -> str:
     """A digest of what a revision cannot change."""
     texts = [[asdict(node) for node in tree], [vars(a) for a in articles], bool(examples.captions)]
-    texts += [[*examples.terms.items()], ontology.lessons]
+    texts += [[*examples.terms.items()], ontology.training_inputs]
     versions = [encoding.encoder_key(), snapshots.FORMAT, scoring.VERSION]
     return _digest(json.dumps([versions, texts]).encode())
 

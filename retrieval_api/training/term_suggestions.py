@@ -1,4 +1,4 @@
-"""Fill the free terms that the tagging page offers, for the images that come next in its queue."""
+"""Suggest free terms on the tagging page, for the images that come next in its queue."""
 
 import json
 import zlib
@@ -53,9 +53,9 @@ def offer_terms(run: Run) -> dict[str, int]:
 
 def _terms(catalogue: Catalogue, row: int, is_free: np.ndarray) -> list[str]:
     eligible, embedding = catalogue.is_searchable.copy(), catalogue.index.spaces["visual"][row]
-    eligible[row] = False  # Or an annotator would be shown what others said of this very image.
+    eligible[row] = False  # Or an annotator would be shown others' votes on this very image.
     neighbours = catalogue.annotator.neighbours(embedding, eligible)
     outcomes = catalogue.model.classifier.predict(embedding[None])[0]
-    probabilities = catalogue.annotator.chances(embedding, outcomes, neighbours) * is_free
-    keywords = ranking.best(catalogue.model.lexicon, probabilities, SUGGESTED)
+    probabilities = catalogue.annotator.probabilities(embedding, outcomes, neighbours) * is_free
+    keywords = ranking.top_keywords(catalogue.model.lexicon, probabilities, SUGGESTED)
     return [keyword.word for keyword in keywords if keyword.score >= LEAST_SCORE]

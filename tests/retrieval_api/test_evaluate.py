@@ -6,6 +6,7 @@ from django.core.management import CommandError, call_command
 
 from kb.models import ShipType
 from retrieval_api.training import evaluation
+from tagging.models import NearDuplicate
 
 
 def evaluate(*arguments):
@@ -74,3 +75,11 @@ def test_a_stray_finer_folder_does_not_make_finer_answers_wrong(db, photo, tmp_p
     files = {f"warship/{number}.jpg": data for number in range(14)}
     write(tmp_path, files | {"aircraft-carrier/a.jpg": data})
     assert evaluation.evaluate(tmp_path, 5, lambda *_: None)["confusion"] == [[1, 0], [0, 14]]
+
+
+def test_a_near_duplicate_of_a_voted_image_is_left_out(fleet, make_image, photo, tmp_path):
+    files = {f"warship/{number}.jpg": photo("destroyer", number) for number in range(3)}
+    copy = make_image("copy.jpg", files["warship/0.jpg"])
+    NearDuplicate.objects.create(image=copy, original=fleet["warship"][0], distance=1)
+    scores = evaluation.evaluate(write(tmp_path, files), 5, lambda *_: None)
+    assert scores["images"] == 2 and "Left out 1" in scores["problems"][0]

@@ -55,8 +55,8 @@ def test_a_worse_model_is_held_back_until_an_admin_accepts_it_and_can_be_rolled_
     api(admin).post(f"/api/v1/models/{result['model']}/publish/")
     assert search(Query("tanker")).model == result["model"]
     assert api(admin).post(f"/api/v1/models/{good.id}/publish/").json()["status"] == "published"
-    said = call_command("train", stderr=io.StringIO(), stdout=io.StringIO())
-    assert "answers no searches" in said
+    output = call_command("train", stderr=io.StringIO(), stdout=io.StringIO())
+    assert "answers no searches" in output
     assert statuses() == ["published", "rolled-back"]
     assert search(Query("tanker")).model == good.id
 
@@ -138,9 +138,16 @@ def test_old_and_orphaned_snapshots_are_pruned(untagged_fleet, tag, train, monke
 
 def test_another_encoder_gets_embeddings_and_a_model_of_its_own(fleet, train, settings, tmp_path):
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    first_encoder, first_results = settings.ENCODER, search(Query("tanker")).results
     settings.ENCODER = str(write_random_encoder(tmp_path, num_hidden_layers=1, **sizes))
     answer = search(Query("tanker"))
     assert (answer.model, answer.results) == (None, [])
     assert train()["images"] == 24
     assert catalogue.current().index.spaces["visual"].shape == (24, 32)
     assert Embedding.objects.count() == 48
+    assert len(search(Query("tanker")).results) == 5
+
+    settings.ENCODER = first_encoder
+    train()
+    assert Embedding.objects.count() == 48
+    assert search(Query("tanker")).results == first_results

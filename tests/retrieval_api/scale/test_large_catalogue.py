@@ -6,7 +6,9 @@ import threading
 import numpy as np
 import pytest
 
+from core.jobs import enqueue
 from kb.models import Image
+from learning.index import exact
 from learning.index.approximate import ApproximateIndex
 from learning.index.inverted_lists import InvertedLists
 from retrieval_api.embeddings import encoding, table
@@ -16,8 +18,8 @@ from retrieval_api.search.query import Query
 from retrieval_api.serving import catalogue, index_files, publishing
 
 
-def found(**asked):
-    return [result.image.id for result in search(Query(**asked)).results]
+def found(**parameters):
+    return [result.image.id for result in search(Query(**parameters)).results]
 
 
 def add_twin(add_images, image_id):
@@ -42,10 +44,40 @@ def test_a_catalogue_is_exact_until_it_grows_large(add_images):
     assert found(image_id=ids[0], mode="visual") == [twin, *before[:4]]
 
 
+def test_the_choice_of_index_does_not_change_what_a_photo_is_called(
+    add_images, tag, run_jobs, restart, monkeypatch
+):
+    ids = add_images(101)
+    tag(ids[:12])
+
+    def classes(exact_up_to):
+        monkeypatch.setattr(exact, "EXACT_UP_TO", exact_up_to)
+        restart()
+        enqueue("train", {"force": True})
+        run_jobs("train")
+        serving = catalogue.latest()
+        assert isinstance(serving.index, ApproximateIndex) == (exact_up_to < len(ids))
+        assert len(serving.model.classifier.prior.companions) == 89
+        uploads = serving.classify(serving.index.spaces["visual"][:]).tolist()
+        return uploads, [search(Query(image_id=id)).classes for id in ids[::4]]
+
+    assert classes(exact_up_to=101) == classes(exact_up_to=100)
+
+
+def test_a_box_is_in_the_index_but_never_a_result(ids, make_box, tag, train):
+    box = make_box(Image.objects.get(id=ids[0]), (0, 0, 1, 1))
+    table.store([box.id], catalogue.latest().index.spaces["visual"][[0]])
+    before = found(image_id=ids[0], k=200)
+    tag([box.id], "tanker")
+    train()
+    assert catalogue.latest().index.sighting_ids[-1] == box.id
+    assert found(image_id=ids[0], k=200) == before and len(before) == 200
+
+
 def test_pages_of_a_filtered_search_make_up_the_whole(ids):
-    asked = {"image_id": ids[300], "types": ("tanker",)}
-    pages = [id for offset in range(0, 70, 7) for id in found(**asked, k=7, offset=offset)]
-    assert pages == found(**asked, k=70)
+    parameters = {"image_id": ids[300], "types": ("tanker",)}
+    pages = [id for offset in range(0, 70, 7) for id in found(**parameters, k=7, offset=offset)]
+    assert pages == found(**parameters, k=70)
     assert len({*pages}) == 70 and {id % 3 for id in pages} == {2} and ids[300] not in pages
 
 

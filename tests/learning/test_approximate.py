@@ -25,6 +25,11 @@ seeds = st.integers(0, 2**32)
 quickly = settings(max_examples=25, deadline=None, derandomize=True)
 
 
+@pytest.fixture(autouse=True)
+def _scan_even_for_few(monkeypatch):
+    monkeypatch.setattr("learning.index.approximate.FEW_ELIGIBLE", 20)
+
+
 @cache
 def indexes():
     """Half the images have one tag, and so tie in the LSA space. Ids are not in the rows' order."""
@@ -108,4 +113,37 @@ def test_a_filter_for_images_unlike_the_query_finds_the_best_of_them():
             indexes()[1].spaces["type"].argmax(axis=1) == (query["type"].argmax() + 1) % TYPES
         )
         found.append(np.isin(*(index.rank(query, 10, eligible)[0] for index in indexes())))
+    assert np.mean(found) >= 0.98
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [
+        {"second": 1},
+        {"visual": 0.3, "second": 0.3, "lsa": 0.1, "type": 0.3},
+        {"visual": 1, "type": 0.3},
+    ],
+)
+def test_a_second_encoder_is_a_fourth_space_of_either_index(weights):
+    three, random = indexes()[0], np.random.default_rng(1)
+    centres = random.standard_normal((20, 16), np.float32)
+    second = unit(centres[random.integers(20, size=IMAGES)] + random.random((IMAGES, 16), "f4"))
+    joined, members = np.hstack([three.spaces["visual"], second]), np.arange(IMAGES)
+    lists = InvertedLists.trained(joined, list_count(IMAGES))
+    lists.add(joined, members)
+    spaces = three.spaces | {"second": second}
+    approximate = ApproximateIndex(three.sighting_ids, spaces, lists, members, TYPES)
+    exact, found = approximate.subset(slice(None)), []
+    for row in range(30):
+        query = QueryVector(exact.vectors_at(row)).weighted(weights)
+        parts = np.column_stack(
+            [weights.get(name, 0) * space @ space[row] for name, space in exact.spaces.items()]
+        )
+        for index in (exact, approximate):
+            rows, scores = index.rank(query, 10)
+            assert scores == pytest.approx(parts[rows].sum(axis=1), abs=2e-5)
+            assert index.parts(query, rows) == pytest.approx(parts[rows], abs=2e-5)
+        best, scores = exact.rank(query, 10)
+        assert scores == pytest.approx(np.sort(parts.sum(axis=1))[:-11:-1], abs=2e-5)
+        found.append(np.isin(best, rows))
     assert np.mean(found) >= 0.98

@@ -1,4 +1,4 @@
-"""The type that an image is shown as: today's consensus, or else the model's prediction.
+"""The type that a sighting is shown as: its current consensus, or else the model's prediction.
 
 Results, filters, chips and the map all ask here, so they agree whichever model serves.
 """
@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from learning.arrays import chunks
 from learning.classifier.decision import Decider
-from learning.sparse_rows import SparseRows, chunks
+from learning.sparse_rows import SparseRows
 from learning.tree import TypeTree
 from retrieval_api.embeddings.table import Embeddings
-from retrieval_api.serving.tags import TagTable, tags_of
+from retrieval_api.serving.consensus_tags import TagTable, tags_of
 
 
 class ShownType(NamedTuple):
@@ -21,7 +22,7 @@ class ShownType(NamedTuple):
     is_tagged: bool
 
 
-class ImageTypes:
+class ShownTypes:
     """Rows are those of the embeddings. `predictions` is rows x the outcomes of the tree."""
 
     def __init__(self, tree: TypeTree, embeddings: Embeddings, predictions: SparseRows) -> None:
@@ -32,7 +33,7 @@ class ImageTypes:
         self._tags = TagTable()
         self._tags_by_row: tuple[np.ndarray, np.ndarray] | None = None
 
-    def reuse(self, earlier: "ImageTypes", is_same_model: bool) -> None:
+    def reuse(self, earlier: "ShownTypes", is_same_model: bool) -> None:
         """Take over what still holds of the work done for an earlier state of the catalogue."""
         is_same_catalogue = earlier.embeddings.lineage is self.embeddings.lineage
         if is_same_catalogue and earlier.tree.nodes == self.tree.nodes:
@@ -41,7 +42,7 @@ class ImageTypes:
                 self._predicted = earlier._predicted
 
     def of_rows(self, rows: np.ndarray) -> list[ShownType]:
-        """In one query."""
+        """Each row's shown type, in one query."""
         ids = self.embeddings.sighting_ids[rows].tolist()
         tags = tags_of(ids, self.tree)
         return [
@@ -73,8 +74,8 @@ class ImageTypes:
         """Each tag's row and outcome."""
         tags = self._tags.caught_up()
         if tags is not self._tags or self._tags_by_row is None:
-            image_ids, outcomes = tags.in_tree(self.tree)
-            rows = self.embeddings.rows_of(image_ids)
+            sighting_ids, outcomes = tags.in_tree(self.tree)
+            rows = self.embeddings.rows_of(sighting_ids)
             known = (rows >= 0) & (outcomes >= 0)
             self._tags, self._tags_by_row = tags, (rows[known], outcomes[known])
         return self._tags_by_row

@@ -1,4 +1,7 @@
-"""People's consensus as it stands today. A model knows only that of the day it was trained."""
+"""The current consensus tags. A model knows only those of the day that it was trained.
+
+In raw SQL: every search reads its results' tags, and a filter by type reads them all.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,29 +16,29 @@ from tagging.models import ConsensusTag
 TABLE = ConsensusTag._meta.db_table
 
 
-def tags_of(image_ids: Sequence[int], tree: TypeTree) -> dict[int, list[int]]:
-    """Outcomes of the tree by image id, likeliest first. Images without consensus are left out."""
+def tags_of(sighting_ids: Sequence[int], tree: TypeTree) -> dict[int, list[int]]:
+    """Outcomes of the tree by sighting id, likeliest first. Untagged sightings are left out."""
     outcomes, tags = _outcomes_by_id(tree), dict[int, list[int]]()
-    for image_id, type_id in sql.run(
+    for sighting_id, type_id in sql.run(
         f"SELECT sighting_id, COALESCE(type_id, {NO_SHIP_ID}) FROM {TABLE}"
-        f" WHERE sighting_id IN {sql.id_list(image_ids)} ORDER BY sighting_id, rank"
+        f" WHERE sighting_id IN {sql.id_list(sighting_ids)} ORDER BY sighting_id, rank"
     ):
         if type_id in outcomes:
-            tags.setdefault(image_id, []).append(outcomes[type_id])
+            tags.setdefault(sighting_id, []).append(outcomes[type_id])
     return tags
 
 
 @dataclass(frozen=True, eq=False)
 class TagTable:
-    """A copy of all consensus tags: a row of id, image id and type id for each, by id."""
+    """A copy of all consensus tags: a row of id, sighting id and type id for each, by id."""
 
     rows: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), np.int64))
 
     def caught_up(self) -> "TagTable":
         """This table if it is current, which takes one query; else a current one.
 
-        An image's tags change by being replaced, so new ids show most changes, and the count shows
-        the rest. Only merging types edits a tag in place: start with an empty table after that.
+        Tags change by being replaced, so new ids show most changes, and the count shows the rest.
+        Only merging types edits a tag in place: start with an empty table after that.
         """
         known = int(self.rows[-1, 0]) if len(self.rows) else 0
         [(count, newest)] = sql.run(
@@ -48,12 +51,12 @@ class TagTable:
         return TagTable(rows if len(rows) == count else _rows_after(0))
 
     def in_tree(self, tree: TypeTree) -> tuple[np.ndarray, np.ndarray]:
-        """Each tag's image id, and its outcome, which is -1 for a type that the tree lacks."""
-        _, image_ids, type_ids = self.rows.T
+        """Each tag's sighting id, and its outcome, which is -1 for a type that the tree lacks."""
+        _, sighting_ids, type_ids = self.rows.T
         outcomes = np.full(len(type_ids), -1)
         for type_id, outcome in _outcomes_by_id(tree).items():
             outcomes[type_ids == type_id] = outcome
-        return image_ids, outcomes
+        return sighting_ids, outcomes
 
 
 def _outcomes_by_id(tree: TypeTree) -> dict[int, int]:

@@ -2,7 +2,6 @@ import pytest
 
 from kb.articles.linking import store_article
 from kb.models import ShipType
-from tests.fleet import fleet, fleet_files, photo, tag, train, untagged_fleet  # noqa: F401
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from learning.index.exact import Index
 from learning.metrics import comparison, scoring
 from learning.model import Examples, train
 from learning.tree import TypeTree, default_tree
-from tests.retrieval_api.test_decision import probabilities
+from tests.learning.test_decision import probabilities
 
 TREE = TypeTree(replace(node, id=id) for id, node in enumerate(default_tree(), 1))
 SLUGS = ["warship", "destroyer", "frigate", "cargo-ship", "tanker"]
@@ -120,3 +120,32 @@ def test_a_model_that_keeps_within_the_labels_is_always_right(model, seed):
     scores = scores_of(model, *photos)
     assert (scores["accuracy"], np.trace(scores["confusion"])) == (1, 8)
     assert scores["calibration_error"] == pytest.approx(0, abs=1e-5)
+
+
+def voted_model(is_right, folds):
+    """Half of its sightings are tankers and half are warships."""
+    labels = np.resize(["tanker", "warship"], len(is_right))
+    answers = np.where(is_right, labels, np.roll(labels, 1))
+    return SimpleNamespace(
+        tree=TREE,
+        sighting_ids=np.arange(len(labels)),
+        allowed=np.array([allowed_by(slug) for slug in labels]),
+        vectors=SimpleNamespace(predictions=np.array([probabilities(**{s: 1}) for s in answers])),
+        folds=folds,
+    )
+
+
+def test_copies_of_one_photo_count_once_when_models_are_compared():
+    ids = np.arange(100)
+    groups = np.where(ids < 40, 0, ids)
+    before, after = voted_model(ids >= 0, groups % 5), voted_model(ids >= 40, groups % 5)
+    assert comparison.objection(before, after, ids)
+    assert not comparison.objection(before, after, groups)
+
+
+def test_a_score_that_near_duplicates_flattered_does_not_hold_the_next_model_back():
+    ids = np.arange(200)
+    groups = np.where(ids < 100, ids // 2 * 2, ids)
+    honest = voted_model(ids >= 100, groups % 5)
+    assert comparison.objection(voted_model(ids >= 0, groups % 5), honest, groups)
+    assert not comparison.objection(voted_model(ids >= 0, ids % 5), honest, groups)

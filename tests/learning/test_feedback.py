@@ -21,3 +21,10 @@ def test_disliking_a_result_of_the_best_results_type_does_not_turn_to_another_ty
 def test_disliking_a_stray_result_halves_the_wish_for_its_type():
     assert wanted_after_disliking(TANKER) == [1, 0.5, 0]
     assert wanted_after_disliking(WARSHIP) == [1, 1, 0]
+
+
+def test_feedback_moves_a_query_in_whatever_spaces_the_images_have():
+    liked = [QueryVector(visual=np.full(2, size), second=np.full(3, size)) for size in (1, 3)]
+    moved = feedback.towards(CARGO_SHIP, liked)
+    assert (moved["visual"].tolist(), moved["second"].tolist()) == ([3, 3], [2, 2, 2])
+    assert moved["type"].tolist() == [1, 1, 0]
