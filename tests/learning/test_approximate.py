@@ -126,8 +126,9 @@ def test_a_filter_for_images_unlike_the_query_finds_the_best_of_them():
 )
 def test_a_second_encoder_is_a_fourth_space_of_either_index(weights):
     three, random = indexes()[0], np.random.default_rng(1)
-    centres = random.standard_normal((20, 16), np.float32)
-    second = unit(centres[random.integers(20, size=IMAGES)] + random.random((IMAGES, 16), "f4"))
+    # It sees the same photos, in its own way and with its own noise.
+    seen = np.tanh(three.spaces["visual"] @ random.standard_normal((DIMENSIONS, 24), np.float32))
+    second = unit(seen + 0.2 * random.standard_normal(seen.shape, np.float32))
     joined, members = np.hstack([three.spaces["visual"], second]), np.arange(IMAGES)
     lists = InvertedLists.trained(joined, list_count(IMAGES))
     lists.add(joined, members)

@@ -67,6 +67,7 @@ def test_the_choice_of_index_does_not_change_what_a_photo_is_called(
 def test_a_box_is_in_the_index_but_never_a_result(ids, make_box, tag, train):
     box = make_box(Image.objects.get(id=ids[0]), (0, 0, 1, 1))
     table.store([box.id], catalogue.latest().index.spaces["visual"][[0]])
+    catalogue.latest()
     before = found(image_id=ids[0], k=200)
     tag([box.id], "tanker")
     train()
