@@ -28,15 +28,15 @@ def fill(images, people):
     import numpy as np
 
     from core.accounts.tokens import create_token
-    from core.commands import migrate
+    from core.database.migrating import migrate
     from core.models import Job, User
     from kb.images.store import Details, add_image, create_images
     from kb.models import Image
     from kb.types.tagset import load_tree
     from tagging.annotators import annotator_ids
+    from tagging.casting import StoredVote
     from tagging.exchange.bulk_votes import store_imported
     from tagging.training.predictions import store_predictions
-    from tagging.votes.casting import StoredVote
 
     migrate()
     for path in PHOTOS[:images]:

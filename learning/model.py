@@ -14,9 +14,9 @@ from learning.classifier import calibration, photo_classifier
 from learning.classifier.photo_classifier import Classifier
 from learning.classifier.zero_shot import EmbedTexts, ZeroShotPrior, companion_rows
 from learning.descriptions import passages
-from learning.descriptions.cues import introduction, telling_words
+from learning.descriptions.cues import introduction
 from learning.descriptions.passages import Passage
-from learning.descriptions.reader import Reader
+from learning.descriptions.reader import DescriptionReader
 from learning.index.sighting_vectors import SightingVectors, lsa_basis
 from learning.keywords.lexicon import Lexicon
 from learning.keywords.relations import LookUp
@@ -96,8 +96,8 @@ class Model:
     vectors: SightingVectors
 
     @cached_property
-    def reader(self) -> Reader:
-        return Reader(self.tree, self.space, self.classifier.prior)
+    def reader(self) -> DescriptionReader:
+        return DescriptionReader(self.tree, self.space, self.classifier.prior)
 
     @property
     def has_captions(self) -> bool:
@@ -252,7 +252,7 @@ def _lexicon(
 
 
 def _tag_text(node: TypeNode, article: str) -> str:
-    return f"{introduction(node)} {telling_words(node)}\n{article}"
+    return f"{introduction(node)} {cue_words(node)}\n{article}"
 
 
 def _sample(captions: Sequence[str] | None) -> Sequence[str] | None:

@@ -9,8 +9,6 @@ from importlib import resources
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.names import name_key  # noqa: F401
-
 
 @dataclass(frozen=True)
 class TypeNode:

@@ -23,8 +23,8 @@ from recognition.forms import FORMS, TypeLengthForm
 from recognition.models import OntologyRevision
 from recognition.revisions import current_ontology, revising, stored_ontology
 from recognition.type_keys import with_slugs
+from tagging import casting
 from tagging.models import Verdict
-from tagging.votes import casting
 
 NOUNS = {"kinds": "kind", "classes": "class", "rules": "rule"}
 LISTED_REVISIONS = 10

@@ -16,9 +16,9 @@ from retrieval_api.models import Embedding, TrainedModel
 from retrieval_api.serving import catalogue, snapshots
 from retrieval_api.serving.publishing import published
 from tagging.annotators import annotator_ids
+from tagging.casting import StoredVote
 from tagging.exchange.bulk_votes import store_imported
 from tagging.models import QueueEntry, VoteTag
-from tagging.votes.casting import StoredVote
 from tools.harness.routes import guarded
 
 VOTED_SHARE, WRONG_SHARE, ANNOTATORS = 0.2, 0.05, 50

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from django.db import connection, models
 from django.utils import timezone
 
-from core.batching import batches
+from core.database.batching import batches
 from core.database.locks import write_lock
 
 if TYPE_CHECKING:

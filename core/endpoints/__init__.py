@@ -1,3 +1,0 @@
-from core.endpoints.jobs import JobSerializer
-
-__all__ = ["JobSerializer"]

@@ -8,7 +8,7 @@ from itertools import chain
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from core.batching import batches
+from core.database.batching import batches
 
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 # Text that already has such apostrophes gets one more, so that reading can take one off.

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from django.utils import timezone
 
 from core import limits
-from core.batching import batches
+from core.database.batching import batches
 from core.database.locks import write_lock
 from core.errors import InputError
 from core.jobs import request_training

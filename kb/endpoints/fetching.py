@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 
 from core import contact
 from core.accounts.access import signed_in
-from core.endpoints import JobSerializer
+from core.endpoints.jobs import JobSerializer
 from core.models import Role
 from kb.wikimedia.fetching import start_fetch
 

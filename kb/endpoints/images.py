@@ -23,7 +23,7 @@ from kb.images.hints import without_hints
 from kb.images.names import images_called
 from kb.images.store import Details
 from kb.importing import uploads
-from kb.importing.containers import archive_stem
+from kb.importing.archives import archive_stem
 from kb.importing.manifests import split_tags
 from kb.models import Image
 from kb.types.tagset import TypeNames

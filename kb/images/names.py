@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from django.core.exceptions import SuspiciousFileOperation
 from django.utils.text import get_valid_filename
 
-from core.batching import batches
+from core.database.batching import batches
 from core.errors import InputError
 from kb.models import Image, ImageAlias
 

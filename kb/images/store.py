@@ -61,7 +61,7 @@ class Details:
 
 
 @dataclass(frozen=True)
-class Arrival:
+class StoredPhoto:
     """A photo whose files are stored. `image` is unsaved, or None if the photo was known."""
 
     name: str
@@ -122,28 +122,28 @@ def store_files(data: bytes, sha256: str) -> Image:
 
 
 @write_lock()
-def record(arrivals: Sequence[Arrival]) -> tuple[dict[str, Image], int]:
+def record(stored_photos: Sequence[StoredPhoto]) -> tuple[dict[str, Image], int]:
     """Add the rows of stored photos. Returns the images by hash, and how many are new.
 
     Once that has committed, call `restore_files` for each photo that is no longer intact.
     """
-    hashes = [arrival.sha256 for arrival in arrivals]
+    hashes = [photo.sha256 for photo in stored_photos]
     known = set(Image.objects.filter(sha256__in=hashes).values_list("sha256", flat=True))
     new: dict[str, Image] = {}
-    for arrival in arrivals:
-        if arrival.image and arrival.sha256 not in known and arrival.sha256 not in new:
-            arrival.image.name = arrival.name
-            arrival.details.apply_to(arrival.image)
-            new[arrival.sha256] = arrival.image
+    for photo in stored_photos:
+        if photo.image and photo.sha256 not in known and photo.sha256 not in new:
+            photo.image.name = photo.name
+            photo.details.apply_to(photo.image)
+            new[photo.sha256] = photo.image
     create_images(new.values())
     images = Image.objects.in_bulk(hashes, field_name="sha256")
-    pairs = [(a, images[a.sha256]) for a in arrivals if a.sha256 in images]
+    pairs = [(p, images[p.sha256]) for p in stored_photos if p.sha256 in images]
     ImageAlias.objects.bulk_create(
-        (ImageAlias(image=image, name=a.name, file_name=file_key(a.name)) for a, image in pairs),
+        (ImageAlias(image=image, name=p.name, file_name=file_key(p.name)) for p, image in pairs),
         ignore_conflicts=True,
     )
-    for arrival, image in pairs:
-        if changed := arrival.details.apply_to(image):
+    for photo, image in pairs:
+        if changed := photo.details.apply_to(image):
             _save_changes(image, changed)
     if new:
         enqueue("embed")
@@ -182,7 +182,7 @@ def add_image(name: str, data: bytes, details: Details) -> tuple[Image, bool]:
     """Import one photo, and say whether it is new."""
     name, sha256 = checked_name(name), content_hash(data)
     stored = store_files(data, sha256)
-    images, added = record([Arrival(name, sha256, details, stored)])
+    images, added = record([StoredPhoto(name, sha256, details, stored)])
     if not is_intact(stored, read=False):
         restore_files(data, sha256)
     return images[sha256], bool(added)

@@ -10,7 +10,7 @@ from itertools import islice
 from core import limits
 from core.errors import InputError
 from kb.images.store import (
-    Arrival,
+    StoredPhoto,
     checked_name,
     content_hash,
     is_intact,
@@ -29,13 +29,13 @@ THREADS = min(2 * (os.cpu_count() or 1), 16)
 @dataclass
 class PhotoBatch:
     size: int = 0  # How many entries it used, bad ones included.
-    stored: list[tuple[ImportEntry, Arrival]] = field(default_factory=list)
+    stored: list[tuple[ImportEntry, StoredPhoto]] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     interruption: Exception | None = None
 
     @property
-    def arrivals(self) -> list[Arrival]:
-        return [arrival for _, arrival in self.stored]
+    def stored_photos(self) -> list[StoredPhoto]:
+        return [photo for _, photo in self.stored]
 
 
 def stored_batches(
@@ -96,8 +96,8 @@ def _store_all(
         except InputError as error:
             batch.problems.append(f"{entry.name[: limits.NAME_CHARACTERS]}: {error}")
         else:
-            arrival = Arrival(checked_name(entry.name), sha256, entry.details, image)
-            batch.stored.append((entry, arrival))
+            photo = StoredPhoto(checked_name(entry.name), sha256, entry.details, image)
+            batch.stored.append((entry, photo))
         try:
             if not batch.interruption:
                 progress(batch.size)
@@ -111,7 +111,7 @@ def _store_all(
 
 def _restore_deleted(batch: PhotoBatch, pool: ThreadPoolExecutor) -> None:
     """Deleting the same photo just now may have taken files between storing and recording."""
-    stored = [(entry, arrival.image) for entry, arrival in batch.stored if arrival.image]
+    stored = [(entry, photo.image) for entry, photo in batch.stored if photo.image]
     intact = pool.map(partial(is_intact, read=False), [image for _, image in stored])
     for (entry, image), is_there in zip(stored, intact, strict=True):
         if not is_there:

@@ -15,8 +15,8 @@ from core.errors import InputError
 from core.tables import TABLE_SUFFIXES
 from kb.images.names import clean_name
 from kb.images.store import Details
-from kb.importing import containers
-from kb.importing.containers import Member
+from kb.importing import archives
+from kb.importing.archives import Member
 from kb.importing.manifests import ROBOFLOW_TABLE, ManifestRow, read_manifest
 from kb.importing.paths import match_paths
 
@@ -65,11 +65,11 @@ def list_path(path: Path, opened: ExitStack) -> Source:
         raise InputError(f"There is no file or folder {path}.")
     name = path.resolve().name
     if path.is_dir():
-        members = containers.with_inner_archives(containers.folder_members(path), opened)
+        members = archives.with_inner_archives(archives.folder_members(path), opened)
         # A folder's manifest.csv can be named as the path, so it is used only then.
         return _source(name, members, lambda file_name: file_name == ROBOFLOW_TABLE)
-    file = containers.file_member(path, path.name)
-    if containers.archive_stem(name) is not None:
+    file = archives.file_member(path, path.name)
+    if archives.archive_stem(name) is not None:
         return list_archive(file, opened)
     if name.lower().endswith(TABLE_SUFFIXES):
         rows, notes = read_manifest(path, path.name)
@@ -78,9 +78,9 @@ def list_path(path: Path, opened: ExitStack) -> Source:
 
 
 def list_archive(archive: Member, opened: ExitStack) -> Source:
-    outer = containers.archive_members(archive, opened)
-    members = containers.with_inner_archives(iter(outer), opened)
-    return _source(containers.archive_stem(archive.name) or archive.name, members, _is_manifest)
+    outer = archives.archive_members(archive, opened)
+    members = archives.with_inner_archives(iter(outer), opened)
+    return _source(archives.archive_stem(archive.name) or archive.name, members, _is_manifest)
 
 
 def apply_manifests(sources: Sequence[Source]) -> None:
@@ -143,7 +143,7 @@ def _source(name: str, members: Iterable[Member], is_manifest: Callable[[str], b
             source.manifests.append(member)
         elif member.name.lower().endswith(SIDECAR_SUFFIXES):
             source.sidecars.append(member.name)
-        elif containers.archive_stem(member.name) is not None:
+        elif archives.archive_stem(member.name) is not None:
             source.entries.append(refused(member.name, "It is not a whole zip or tar archive."))
         else:
             source.entries.append(ImportEntry(member.name, member.read))
@@ -156,7 +156,7 @@ def _listed_files(folder: Path, rows: list[ManifestRow], opened: ExitStack) -> l
     nearby: list[ImportEntry] = []
     if not all(_exists(path) for name, path in paths.items() if "://" not in name):
         with suppress(InputError):  # An unreadable folder: the files are then reported as missing.
-            members = containers.with_inner_archives(containers.folder_members(folder), opened)
+            members = archives.with_inner_archives(archives.folder_members(folder), opened)
             nearby = _source("", members, _is_manifest).entries
     matches = match_paths(paths, [entry.name for entry in nearby]) if nearby else {}
 
@@ -170,7 +170,7 @@ def _listed_files(folder: Path, rows: list[ManifestRow], opened: ExitStack) -> l
                 return refused(clean_name(row.path), match)
             return _with_row(nearby[match], row)
         name = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else row.path
-        file = containers.file_member(path, name)
+        file = archives.file_member(path, name)
         return ImportEntry(file.name, file.read, row.details, row.tags)
 
     return list(map(entry, rows))

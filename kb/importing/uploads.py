@@ -16,7 +16,7 @@ from core import uploads
 from core.errors import InputError
 from core.jobs import Run, enqueue
 from core.models import Job, User
-from kb.importing.containers import Member, archive_stem
+from kb.importing.archives import Member, archive_stem
 from kb.importing.sources import LOOSE_FILES, Source, list_archive, refused
 from kb.types.tagset import UnknownTypes
 

@@ -1,3 +1,1 @@
 """The tagset: ship types and their tree."""
-
-from learning import wordnet  # noqa: F401

@@ -65,9 +65,9 @@ def _download_next(
     try:
         for batch in photo_batches.stored_batches([commons.entry(http, photo)]):
             with write_lock(), run.fenced():
-                added = store.record(batch.arrivals)[1]
+                added = store.record(batch.stored_photos)[1]
                 result = added_up(result, added=added, problems=batch.problems)
-                _checkpoint(run, ship_type, search, result, has_photos=bool(batch.arrivals))
+                _checkpoint(run, ship_type, search, result, has_photos=bool(batch.stored_photos))
     except RequestFailed as failure:
         if run.job.attempts < ATTEMPTS_A_PHOTO or run.args.get("skips", 0) >= SKIPS_IN_A_ROW:
             raise

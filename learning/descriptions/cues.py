@@ -21,7 +21,7 @@ HULL_NUMBER = re.compile(r"\b(?:T-)?([A-Z]{1,4}c?)-\d{1,4}\b")
 class Cues:
     def __init__(self, tree: TypeTree) -> None:
         """Term matching against each type's own words, weighted by how few types share them."""
-        by_type = [set(_terms(f"{introduction(node)} {telling_words(node)}")) for node in tree]
+        by_type = [set(_terms(f"{introduction(node)} {cue_words(node)}")) for node in tree]
         self._column = {term: i for i, term in enumerate(sorted(set().union(*by_type)))}
         uses = np.zeros((len(tree), len(self._column)), np.float32)
         for position, terms in enumerate(by_type):
@@ -32,7 +32,7 @@ class Cues:
         self._phrases = [
             (position, frozenset(_terms(phrase)))
             for position, node in enumerate(tree)
-            for phrase in telling_words(node).split(", ")
+            for phrase in cue_words(node).split(", ")
             if phrase and phrase not in word_list("everyday_names")
         ]
         self._symbols = {
@@ -72,7 +72,7 @@ def introduction(node: TypeNode) -> str:
     return f"{node.label}{also}. {node.definition}".strip()
 
 
-def telling_words(node: TypeNode) -> str:
+def cue_words(node: TypeNode) -> str:
     words_of = _cue_file()["words"]
     return ", ".join(words_of[key] for key in node.keys if key in words_of)
 

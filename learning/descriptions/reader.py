@@ -38,7 +38,7 @@ class Reading:
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class DescriptionReader:
     tree: TypeTree
     space: Space
     prior: ZeroShotPrior

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from learning.arrays import positions
 from learning.keywords import relations
-from learning.keywords.words import CaptionReader, spelled
+from learning.keywords.words import CaptionReader, keyword_form
 from learning.names import singular
 from learning.tree import TypeTree
 
@@ -43,11 +43,11 @@ class Lexicon:
 
         `kinds` become keywords even if no sighting has them.
         """
-        labels = [spelled(node.label) for node in tree]
+        labels = [keyword_form(node.label) for node in tree]
         reader = CaptionReader(tree, captions.values())
         read = {caption: {*reader.read(caption)} for caption in set(captions.values())}
         written = {
-            id: {*read.get(captions.get(id, ""), ()), *map(spelled, tags.get(id, ()))}
+            id: {*read.get(captions.get(id, ""), ()), *map(keyword_form, tags.get(id, ()))}
             for id in sorted({*captions, *tags})
         }
         uses = Counter(word for words in written.values() for word in words)
@@ -76,7 +76,7 @@ class Lexicon:
 
     def find(self, word: str) -> int | None:
         """The column of a word as a user wrote it, in the singular or the plural."""
-        word = spelled(word)
+        word = keyword_form(word)
         forms = (word, singular(word, self.column), f"{word}s", word.replace("-", " "))
         found = [self.column[form] for form in forms if form in self.column]
         return min(found, key=lambda column: column >= len(self.counts), default=None)

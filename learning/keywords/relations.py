@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from learning import wordnet
-from learning.keywords.words import ANY_TYPE, spelled
+from learning.keywords.words import ANY_TYPE, keyword_form
 from learning.tree import TypeTree
 
 Related = Mapping[str, float]  # Words, and how surely each holds for a photo, from 0 to 1.
@@ -25,12 +25,12 @@ def from_tree(tree: TypeTree) -> dict[str, dict[str, float]]:
     related: dict[str, dict[str, float]] = defaultdict(dict)
     for node in tree:
         implied = dict.fromkeys(ANY_TYPE, SYNONYM * HYPERNYM) | {
-            spelled(name): SYNONYM * HYPERNYM**steps
+            keyword_form(name): SYNONYM * HYPERNYM**steps
             for steps, slug in reversed(list(enumerate(reversed(tree.path(node.slug)))))
             for name in (tree[slug].label, *tree[slug].synonyms)
         }
         for name in (node.label, *node.synonyms):
-            related[spelled(name)] |= implied
+            related[keyword_form(name)] |= implied
     return related
 
 
@@ -38,7 +38,7 @@ def from_wordnet(tree: TypeTree) -> LookUp | None:
     """None if the corpus is absent. A type's label has the type's sense: a cruiser is no car."""
     if not wordnet.is_installed():
         return None
-    senses = {spelled(node.label): node.wordnet_id for node in tree}
+    senses = {keyword_form(node.label): node.wordnet_id for node in tree}
 
     def look_up(word: str) -> Related:
         with wordnet.lock:
@@ -52,7 +52,7 @@ def _in_wordnet(term: str) -> Related:
     senses = wordnet.synsets_of(term)[:SENSES]
     # Senses come commonest first, and each counts half as much as the one before.
     found = (
-        (spelled(name), weight / 2**rank)
+        (keyword_form(name), weight / 2**rank)
         for rank, sense in enumerate(senses)
         for synset, weight in _related_synsets(sense)
         for name in synset.lemma_names()

@@ -19,7 +19,7 @@ _WORD = regex.compile(r"(?:\b\p{L}/(?=\p{L}\b))?[\p{L}\p{M}\p{N}]+(?:-[\p{L}\p{M
 _ADDRESS = regex.compile(r"https?://\S+")
 
 
-def spelled(text: str) -> str:
+def keyword_form(text: str) -> str:
     """A word or phrase in the form in which keywords are compared."""
     return " ".join(unicodedata.normalize("NFKC", text).lower().replace("_", " ").split())
 
@@ -30,8 +30,10 @@ class CaptionReader:
     def __init__(self, tree: TypeTree, captions: Iterable[str] = ()) -> None:
         """The catalogue's `captions` show which words need no capital."""
         names = type_names(tree.nodes)
-        phrases = ((" ".join(_WORD.findall(spelled(name))), node.label) for name, node in names)
-        labels = {phrase: spelled(label) for phrase, label in phrases}
+        phrases = (
+            (" ".join(_WORD.findall(keyword_form(name))), node.label) for name, node in names
+        )
+        labels = {phrase: keyword_form(label) for phrase, label in phrases}
         self._labels = {phrase: label for phrase, label in labels.items() if " " in phrase}
         self._openings = {phrase.split()[0] for phrase in self._labels}
         self._vessels = {*labels, *ANY_TYPE}

@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core.accounts.access import signed_in
-from core.endpoints import JobSerializer
+from core.endpoints.jobs import JobSerializer
 from core.jobs.queue import visible_to
 from core.models import JobStatus, Role
 from core.tables import csv_response

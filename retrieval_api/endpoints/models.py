@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.accounts.access import signed_in
-from core.endpoints import JobSerializer
+from core.endpoints.jobs import JobSerializer
 from core.jobs import enqueue
 from core.models import Role
 from retrieval_api.models import TrainedModel

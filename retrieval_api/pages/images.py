@@ -12,7 +12,7 @@ from kb.images.hints import hide_hints
 from kb.models import Image, ShipType
 from retrieval_api.pages.cards import plain_card
 from retrieval_api.search.query import Query
-from tagging.votes.reading import image_tagging
+from tagging.lookups import image_tagging
 
 SIMILAR = 12
 MOST_ALIASES = 20

@@ -11,8 +11,8 @@ from core.web.paging import page_of, rough_count
 from kb.models import Image, ShipType
 from kb.types.tagset import load_tree
 from retrieval_api.pages.links import search_url
+from tagging.lookups import examples
 from tagging.models import ConsensusTag
-from tagging.votes.reading import examples
 
 PHOTOS = 24
 OPENING_PARAGRAPHS = 2

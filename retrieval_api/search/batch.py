@@ -18,7 +18,7 @@ from core.jobs import Run, enqueue
 from core.models import Job, User
 from core.storage import stored_names
 from kb.importing import uploads
-from kb.importing.containers import Member
+from kb.importing.archives import Member
 from kb.importing.manifests import read_manifest
 from kb.importing.paths import PathIndex
 from kb.importing.sources import LOOSE_FILES, ImportEntry, Source, refused

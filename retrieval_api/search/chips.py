@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from core import limits
-from learning.keywords.words import CaptionReader, spelled
+from learning.keywords.words import CaptionReader, keyword_form
 from learning.names import singular
 from learning.reranking.expansion import MOST_TYPES
 from learning.reranking.pool import Pool
@@ -44,7 +44,7 @@ def _type_chips(answer: Answer, pool: Pool) -> list[Chip]:
 
 def _word_chips(answer: Answer, pool: Pool) -> Iterator[Chip]:
     catalogue, query = answer.catalogue, answer.query
-    in_query = {*spelled(query.text).split(), *CaptionReader(catalogue.tree).read(query.text)}
+    in_query = {*keyword_form(query.text).split(), *CaptionReader(catalogue.tree).read(query.text)}
     in_query |= {singular(word, catalogue.model.lexicon.column) for word in in_query}
     for each in pool.space.expansions:
         text = f"{query.text} {each.keyword}"

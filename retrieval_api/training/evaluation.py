@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from core.batching import batches
+from core.database.batching import batches
 from core.errors import InputError
 from core.progress import Progress
 from kb.importing.sources import ImportEntry, open_path
@@ -18,8 +18,8 @@ from learning.metrics import scoring
 from learning.tree import TypeTree
 from retrieval_api.embeddings import encoding, photo_files
 from retrieval_api.serving.catalogue import Catalogue, latest
-from tagging.consensus.training_data import fold_groups
 from tagging.exchange.image_import import tagged_entries
+from tagging.training.labels import fold_groups
 
 
 def evaluate(path: Path, k: int, progress: Progress) -> dict[str, Any]:

@@ -30,8 +30,8 @@ from retrieval_api.embeddings import encoding
 from retrieval_api.models import ModelStatus, TrainedModel
 from retrieval_api.serving import publishing, snapshots
 from retrieval_api.serving.catalogue import current_embeddings, latest
-from tagging.consensus.training_data import Labels, fold_groups, training_labels
 from tagging.models import Vote
+from tagging.training.labels import Labels, fold_groups, training_labels
 from tagging.training.predictions import HASH_SAMPLE, store_predictions
 
 FEWEST_SCORED = 10

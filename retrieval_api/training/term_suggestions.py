@@ -6,12 +6,12 @@ from itertools import repeat
 
 import numpy as np
 
-from core.batching import batches
 from core.database import sql
+from core.database.batching import batches
 from core.jobs import Run
 from kb.models import BOX_IDS_AFTER
 from learning.keywords import ranking
-from learning.keywords.words import spelled
+from learning.keywords.words import keyword_form
 from learning.names import type_names
 from retrieval_api.serving.catalogue import Catalogue, latest
 from tagging.models import HAS_ROOM, QueueEntry, Term
@@ -30,7 +30,7 @@ def offer_terms(run: Run) -> dict[str, int]:
     barred = [name for name, _ in type_names(catalogue.tree.nodes)]
     barred += Term.objects.filter(is_rejected=True).values_list("text", flat=True)
     is_free = (lexicon.counts > 0) & ~np.isin(
-        lexicon.words[: len(lexicon.counts)], [*map(spelled, barred)]
+        lexicon.words[: len(lexicon.counts)], [*map(keyword_form, barred)]
     )
     is_free[: len(catalogue.model.tree)] = False
     # Most votes change no free word, and then nothing needs working out again.

@@ -15,8 +15,8 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
-from core.batching import batches
 from core.database import sequences, sql
+from core.database.batching import batches
 from core.database.migrating import migration_lock
 from core.database.timeouts import timeouts
 from core.progress import Progress

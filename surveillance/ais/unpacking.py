@@ -18,7 +18,7 @@ from django.conf import settings
 from core import limits
 from core.errors import InputError
 from core.tables import zip_members
-from kb.importing.containers import Member, archive_members
+from kb.importing.archives import Member, archive_members
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from django.db.models import Exists, OuterRef, Subquery, Value
 from django.db.models.functions import Coalesce
 
-from core.batching import batches
 from core.database import sql
+from core.database.batching import batches
 from core.database.locks import write_lock
 from kb.models import Vessel
 from surveillance.ais.recording import Particulars

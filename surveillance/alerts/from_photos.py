@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from django.db.models import Q
 
-from core.batching import batches
+from core.database.batching import batches
 from kb.models import Image
 from learning.tree import TypeTree
 from surveillance.alerts.reconciling import forbidden_alert, reconcile

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.accounts.access import signed_in
-from core.endpoints import JobSerializer
+from core.endpoints.jobs import JobSerializer
 from core.models import Role
 from surveillance.ais import files
 from surveillance.endpoints.fields import ID_PATTERN, validated

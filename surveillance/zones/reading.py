@@ -11,7 +11,7 @@ from typing import IO, Any
 from core import limits
 from core.errors import InputError
 from core.tables import Unused, open_text
-from kb.importing.containers import Member, archive_members, archive_stem, with_inner_archives
+from kb.importing.archives import Member, archive_members, archive_stem, with_inner_archives
 from surveillance.zones import gdal_formats
 from surveillance.zones.features import Feature, NewZone, zones_of
 from surveillance.zones.kml import kml_features

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from core.batching import batches
 from core.database import sql
+from core.database.batching import batches
 from core.database.locks import write_lock
 from kb.models import ShipType, Sighting
 from learning.consensus import priority

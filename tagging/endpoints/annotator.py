@@ -15,10 +15,10 @@ from core.accounts.access import signed_in
 from core.models import Role
 from kb.images.hints import without_hints
 from kb.models import BOX_IDS_AFTER, Image, ShipType
+from tagging import casting
+from tagging.lookups import examples, votes_of
 from tagging.models import Verdict, Vote
 from tagging.queue import leases
-from tagging.votes import casting
-from tagging.votes.reading import examples, votes_of
 
 LARGEST_KEY = 2**63 - 1
 MOST_AT_ONCE = 60

@@ -14,7 +14,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core.accounts.access import signed_in
-from core.endpoints import JobSerializer
+from core.endpoints.jobs import JobSerializer
 from core.models import Role
 from kb.models import Image, ShipType
 from tagging.endpoints.annotator import type_field, valid

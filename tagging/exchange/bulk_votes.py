@@ -5,17 +5,17 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from core.batching import batches
 from core.database import sql
+from core.database.batching import batches
 from core.database.locks import write_lock
 from core.progress import Progress
 from kb.models import ShipType, Sighting
+from tagging import casting
 from tagging.annotators import NAME_CHARACTERS, annotator_ids
+from tagging.casting import StoredVote, VoteKey
 from tagging.models import SOURCE_PREFIX, Verdict, Via
 from tagging.queue import entries
 from tagging.review.merging import current_types
-from tagging.votes import casting
-from tagging.votes.casting import StoredVote, VoteKey
 
 
 def cast_source_votes(source: str, tags: Mapping[int, Sequence[ShipType]]) -> int:

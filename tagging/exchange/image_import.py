@@ -89,11 +89,11 @@ def _record(
     batch: PhotoBatch, types: dict[str, ShipType], voter: str, counts: ImportCounts
 ) -> None:
     with write_lock():
-        stored, added = store.record(batch.arrivals)
+        stored, added = store.record(batch.stored_photos)
         votes: dict[int, list[ShipType]] = defaultdict(list)
-        for entry, arrival in batch.stored:
-            if entry.tags and arrival.sha256 in stored:
-                votes[stored[arrival.sha256].id] += (types[tag] for tag in entry.tags)
+        for entry, photo in batch.stored:
+            if entry.tags and photo.sha256 in stored:
+                votes[stored[photo.sha256].id] += (types[tag] for tag in entry.tags)
         if votes:
             cast_source_votes(voter, votes)
     counts.added += added

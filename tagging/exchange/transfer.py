@@ -7,7 +7,7 @@ from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from core import uploads
-from core.batching import batches
+from core.database.batching import batches
 from core.jobs import enqueue
 from core.models import Job, User
 from tagging.exchange import exports

@@ -19,13 +19,13 @@ from kb.models import ShipType, Sighting
 from kb.types.tagset import TypeNames, save_type
 from learning.names import name_key
 from tagging.annotators import annotator_ids, check_name
+from tagging.casting import NO_SHIP_WORDS, StoredVote, VoteKey
 from tagging.exchange import label_studio
 from tagging.exchange.bulk_votes import store_imported
 from tagging.exchange.label_studio import Annotation
 from tagging.models import SOURCE_PREFIX, Verdict, Via
 from tagging.review import rulings
 from tagging.review.merging import current_types
-from tagging.votes.casting import NO_SHIP_WORDS, StoredVote, VoteKey
 
 JSON_BYTES = limits.GIGABYTE  # It is read whole.
 COLUMNS = ("image", "annotator", "tag")

@@ -12,9 +12,9 @@ from kb.models import Image, ShipType
 from kb.types.tagset import load_tree
 from learning.tree import TypeTree
 from tagging.endpoints.annotator import ExampleSerializer, VoteSerializer
+from tagging.lookups import votes_of
 from tagging.queue import leases
 from tagging.review import dashboard
-from tagging.votes.reading import votes_of
 
 NUMBER_KEYS = 9
 

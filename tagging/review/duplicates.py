@@ -2,8 +2,8 @@
 
 from django.http import Http404
 
-from core.batching import batches
 from core.database import sql
+from core.database.batching import batches
 from core.database.locks import write_lock
 from core.jobs import enqueue
 from kb.models import Image

@@ -2,7 +2,7 @@
 
 from django.db.models import Count, Q, QuerySet
 
-from core.batching import batches
+from core.database.batching import batches
 from core.database.locks import reload, write_lock
 from core.errors import Conflict, InputError
 from kb.models import ShipType

@@ -2,8 +2,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from kb.models import Image
+from tagging import casting
 from tagging.models import QueueEntry, Term
-from tagging.votes import casting
 
 URL = "/api/v1/annotate/"
 

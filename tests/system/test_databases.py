@@ -55,7 +55,7 @@ def test_the_default_is_wal_on_a_fixed_sqlite_and_else_the_rollback_journal(tmp_
 def test_postgresql_limits_idling_and_waiting_also_under_the_write_lock(tmp_path, postgres):
     show = """
 from django.db import connection
-from core.commands import migrate
+from core.database.migrating import migrate
 from core.database.locks import write_lock
 migrate()
 with connection.cursor() as cursor:

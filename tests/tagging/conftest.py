@@ -3,9 +3,9 @@ import pytest
 
 from kb.models import ShipType
 from kb.types.tagset import load_tree
+from tagging import casting
 from tagging.queue import leases
 from tagging.training.predictions import store_predictions
-from tagging.votes import casting
 
 
 @pytest.fixture(autouse=True)

@@ -7,14 +7,14 @@ import pytest
 from core.models import Job
 from kb.images.store import delete_image
 from kb.models import Vessel
+from tagging import casting
 from tagging.consensus.recompute import recompute_consensus
-from tagging.consensus.training_data import fold_groups, training_labels
 from tagging.exchange import exports
+from tagging.lookups import examples
 from tagging.models import NearDuplicate, QueueEntry, Vote
 from tagging.queue import leases
 from tagging.review import dashboard, rulings
-from tagging.votes import casting
-from tagging.votes.reading import examples
+from tagging.training.labels import fold_groups, training_labels
 from tests.tagging.stored import consensus_tags
 
 

@@ -6,10 +6,10 @@ from django.db import connection
 from core.models import User
 from kb.images.store import create_images
 from kb.models import Image
+from tagging import casting
 from tagging.consensus.recompute import recompute_consensus
 from tagging.models import QueueEntry, Vote, VoteTag
 from tagging.queue import leases
-from tagging.votes import casting
 
 PEOPLE, IMAGES = 8, 60
 

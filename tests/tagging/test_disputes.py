@@ -2,9 +2,9 @@
 
 import pytest
 
+from tagging import casting
+from tagging.lookups import examples
 from tagging.review import rulings
-from tagging.votes import casting
-from tagging.votes.reading import examples
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from playwright.sync_api import expect
 
 from kb.images.store import delete_image
 from kb.models import Image, ShipType
+from tagging.casting import cast
 from tagging.models import NearDuplicate, Ruling, Term
 from tagging.review import rulings, terms
-from tagging.votes.casting import cast
 from tests.tagging.clicks import double_click
 from tests.tagging.stored import consensus_tags
 

@@ -5,9 +5,9 @@ from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from kb.models import ShipType
+from tagging.casting import cast
 from tagging.models import Lease, Term, Vote
 from tagging.review.merging import merge_types
-from tagging.votes.casting import cast
 from tests.tagging.clicks import double_click
 
 

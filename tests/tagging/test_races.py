@@ -175,5 +175,5 @@ def test_an_import_puts_back_the_files_that_a_delete_took(make_image, meanwhile,
     data = picture_bytes()
     meanwhile(store, "record", lambda: delete(make_image(data=data)))
     for batch in stored_batches([ImportEntry("a.jpg", lambda: data)]):
-        store.record(batch.arrivals)
+        store.record(batch.stored_photos)
     assert store.is_intact(Image.objects.get())

@@ -11,14 +11,14 @@ from PIL import Image as Picture
 
 from kb.images.store import delete_image
 from kb.models import Image
+from tagging import casting
 from tagging.consensus import recompute
-from tagging.consensus.training_data import training_labels
+from tagging.lookups import examples, image_tagging
 from tagging.models import NearDuplicate, QueueEntry, Vote
 from tagging.queue import leases
 from tagging.review import dashboard, duplicates, hash_pairs, rulings
 from tagging.review.hash_pairs import MOST_BITS, nearest_earlier
-from tagging.votes import casting
-from tagging.votes.reading import examples, image_tagging
+from tagging.training.labels import training_labels
 from tests.pictures import encoded, picture_bytes
 from tests.tagging.stored import consensus_tags
 

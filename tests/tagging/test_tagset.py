@@ -5,10 +5,10 @@ import pytest
 from core.errors import InputError
 from kb.models import ShipType
 from kb.types.tagset import delete_type, load_tree, save_type
+from tagging import casting
 from tagging.models import Term, Vote
 from tagging.review import rulings, terms
 from tagging.review.merging import merge_types
-from tagging.votes import casting
 from tests.tagging.stored import consensus_tags
 
 TERMS = "/api/v1/tagging/terms/"

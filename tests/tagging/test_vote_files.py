@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from core.errors import InputError
 from core.models import Job
 from kb.models import ShipType
+from tagging import casting
 from tagging.exchange import exports
 from tagging.exchange.bulk_votes import cast_source_votes
 from tagging.exchange.vote_files import import_votes
 from tagging.models import Ruling, Vote
-from tagging.votes import casting
 
 HEADER = "image,annotator,tag\n"
 

@@ -1,8 +1,8 @@
 import pytest
 
 from core.models import Job
+from tagging.lookups import image_tagging
 from tagging.models import Lease, QueueEntry, Vote
-from tagging.votes.reading import image_tagging
 from tests.tagging.stored import consensus_tags
 
 VOTES = "/api/v1/tagging/votes/"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from core import commands
+from core.database.migrating import migrate
 from core.errors import InputError
 from core.progress import ProgressBar
 from core.tables import Unused, parse_moment
@@ -64,7 +65,7 @@ class Command(commands.Command):
                 self.notices.append(NEEDS_GEOREFERENCE)
             elif options["ais"] or options["zones"]:
                 # These are read first, so that a bad file is refused before the long part.
-                commands.migrate()
+                migrate()
                 index = self._zone_index(options["zones"], time)
                 traffic = self._traffic(options["ais"], time, bar) if options["ais"] else None
             from vision.satellite.detector import find_ships

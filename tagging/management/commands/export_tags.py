@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from core import commands
-from core.batching import batches
+from core.database.batching import batches
 from core.progress import ProgressBar
 from tagging.exchange import exports
 

@@ -1,1 +1,0 @@
-"""Cast and read votes."""
