@@ -6,7 +6,7 @@ from itertools import repeat
 import numpy as np
 from django.db import connection, transaction
 
-from benchmarks.interfaces.installations import PASSWORD, REAL
+from benchmarks.interfaces.installations import PASSWORD
 from core.accounts.tokens import create_token
 from core.models import Job, Role, User
 from kb.models import Image, ImageAlias, Sighting
@@ -37,7 +37,7 @@ def real_images():
     """The real photos' embeddings, and the id of each one's type."""
     tags = VoteTag.objects.filter(vote__via="source").values_list("vote__sighting_id", "type_id")
     types = dict(tags)
-    rows = Embedding.objects.order_by("id").values_list("sighting_id", "vector")[:REAL]
+    rows = Embedding.objects.order_by("id").values_list("sighting_id", "vector")[: len(types)]
     vectors = np.array([np.frombuffer(vector, STORED) for _, vector in rows], np.float32)
     return vectors, np.array([types[id] for id, _ in rows])
 
