@@ -14,7 +14,7 @@ from learning.classifier import calibration, photo_classifier
 from learning.classifier.photo_classifier import Classifier
 from learning.classifier.zero_shot import EmbedTexts, ZeroShotPrior, companion_rows
 from learning.descriptions import passages
-from learning.descriptions.cues import introduction
+from learning.descriptions.cues import cue_words, introduction
 from learning.descriptions.passages import Passage
 from learning.descriptions.reader import DescriptionReader
 from learning.index.sighting_vectors import SightingVectors, lsa_basis
