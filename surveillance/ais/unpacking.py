@@ -1,10 +1,12 @@
 """The files inside an AIS upload, which may be compressed, a zip or a tar."""
 
 import bz2
+import copy
 import gzip
 import io
 import lzma
 import shutil
+import struct
 import sys
 import tempfile
 import zipfile
@@ -34,10 +36,11 @@ DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 DAMAGE = (
     zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zstd.ZstdError,
-    EOFError, NotImplementedError,
+    struct.error, EOFError, NotImplementedError,
 )  # fmt: skip
 WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 ZIP_PASSWORD_FLAG = 1
+ZIP_ZSTANDARD = 93  # zipfile names it from Python 3.14.
 TAR_MAGIC, TAR_MAGIC_AT = (b"ustar\0", b"ustar  \0"), 257
 MOST_LAYERS = 4  # As in a compressed tar of zips of compressed files.
 
@@ -70,11 +73,11 @@ class Unpacker:
                 yield from self._unpack(path, content, layers + 1)
         elif magic.startswith(b"PK") and not _is_workbook(archive := zipfile.ZipFile(file)):
             for name, member in self._members(archive):
-                with archive.open(member) as content:
+                with self._open_member(archive, member) as content:
                     yield from self._unpack(f"{path}/{name}".lstrip("/"), content, layers + 1)
         elif magic.startswith(TAR_MAGIC, TAR_MAGIC_AT):
-            for name, copy in self._tar_files(file):
-                yield from self._unpack(f"{path}/{name}".lstrip("/"), copy, layers + 1)
+            for name, content in self._tar_files(file):
+                yield from self._unpack(f"{path}/{name}".lstrip("/"), content, layers + 1)
         else:
             file.seek(0)
             self._position = 0
@@ -91,6 +94,21 @@ class Unpacker:
             raise InputError("The AIS archive has a password. Pack it again without one.")
         return members
 
+    @contextmanager
+    def _open_member(
+        self, archive: zipfile.ZipFile, member: zipfile.ZipInfo
+    ) -> Iterator[IO[bytes]]:
+        """zipfile bounds only Deflate: a kilobyte of bzip2 would become a gigabyte in one read."""
+        if member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            with archive.open(member) as content:
+                yield content
+            return
+        with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as unpacked:
+            for chunk in _member_chunks(archive, member):
+                unpacked.write(chunk)
+                self._show_progress()
+            yield unpacked
+
     def _tar_files(self, file: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
         """Each as a copy: readers seek back, which unpacks a compressed tar from its start."""
         with ExitStack() as opened:
@@ -98,9 +116,9 @@ class Unpacker:
             members = archive_members(Member("The AIS archive", 0, lambda: tar), opened)
             self._check_listing([member.size for member in members])
             for member in members:
-                with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as copy:
-                    shutil.copyfileobj(member.open(), copy)
-                    yield member.name, copy
+                with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as unpacked:
+                    shutil.copyfileobj(member.open(), unpacked)
+                    yield member.name, unpacked
 
     def _check_listing(self, sizes: list[int]) -> None:
         self._entries += len(sizes)
@@ -137,6 +155,33 @@ def refusing_damage() -> Iterator[None]:
         if str(error) == "Invalid data stream":  # bz2 has no error class of its own.
             raise refusal from None
         raise
+
+
+def _member_chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    """Decompress a megabyte at a time, and no more than the entry states."""
+    stored = copy.copy(member)
+    stored.compress_type, stored.file_size = zipfile.ZIP_STORED, member.compress_size
+    del stored.CRC  # It is that of the content, which is checked here.
+    left, checksum = member.file_size, 0
+    with archive.open(stored) as packed, _decompressor(packed, member) as content:
+        while left and (chunk := content.read(min(left, limits.MEGABYTE))):
+            left, checksum = left - len(chunk), zlib.crc32(chunk, checksum)
+            yield chunk
+    if checksum != member.CRC:
+        raise zipfile.BadZipFile("wrong checksum")
+
+
+def _decompressor(packed: IO[bytes], member: zipfile.ZipInfo) -> Any:
+    if member.compress_type == zipfile.ZIP_BZIP2:
+        return bz2.open(packed)
+    if member.compress_type == ZIP_ZSTANDARD:
+        return zstd.open(packed)
+    if member.compress_type != zipfile.ZIP_LZMA:
+        raise NotImplementedError
+    properties, window = struct.unpack("<4xBI", packed.read(9))
+    options = {"lc": properties % 9, "lp": properties // 9 % 5, "pb": properties // 45}
+    options |= {"id": lzma.FILTER_LZMA1, "dict_size": min(window, member.file_size)}
+    return lzma.open(packed, format=lzma.FORMAT_RAW, filters=[options])
 
 
 def _is_workbook(archive: zipfile.ZipFile) -> bool:

@@ -4,7 +4,9 @@ import bz2
 import gzip
 import io
 import lzma
+import struct
 import tarfile
+import tracemalloc
 import zipfile
 from datetime import UTC, datetime, timedelta
 
@@ -160,6 +162,36 @@ def test_a_compressed_file_is_read_whole_or_refused(pack):
     for damaged in (pack(text)[:-9], pack(text)[:12] + bytes(200)):
         with pytest.raises(InputError, match="damaged"):
             read_ais(named("ais", damaged))
+
+
+def zipped_by(method, content):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", method) as archive:
+        archive.writestr("ais.csv", content)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_zip_of_another_method_than_deflate_is_read_whole_or_refused(method):
+    packed = zipped_by(method, noaa(TANKER).read())
+    found = read_ais(named("ais.zip", packed))
+    assert found.counts == read_ais(noaa(TANKER)).counts
+    with pytest.raises(InputError, match="damaged"):
+        read_ais(named("ais.zip", packed[:60] + bytes(20) + packed[80:]))
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_zip_entry_is_not_expanded_past_the_size_that_it_states(method):
+    packed = bytearray(zipped_by(method, bytes(24 * limits.MEGABYTE)))
+    struct.pack_into("<I", packed, packed.rindex(b"PK\1\2") + 24, 100)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="damaged"):
+            read_ais(named("ais.zip", bytes(packed)))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 16 * limits.MEGABYTE
 
 
 @pytest.mark.parametrize("pack", [zipped, tarred, lambda files: gzip.compress(tarred(files))])
