@@ -1,5 +1,6 @@
 """Articles, types, images, sightings and vessels."""
 
+import math
 from typing import TYPE_CHECKING
 
 from django.core.exceptions import ValidationError
@@ -152,12 +153,12 @@ class Image(models.Model):
             kind = "original"
         return f"{kind}s/{self.sha256[:2]}/{self.sha256}"
 
-    def open_picture(self, kind: str = "picture") -> "Picture":
+    def open_picture(self, kind: str = "picture", max_side: int | None = None) -> "Picture":
         """The decoded file; by default, the pixels that a browser gets."""
         from vision.decoding.decode import decode
 
         with default_storage.open(self.stored_name(kind)) as file:
-            return decode(file.read())
+            return decode(file.read(), max_side)
 
 
 class ImageAlias(models.Model):
@@ -177,7 +178,7 @@ class ImageAlias(models.Model):
 class Vessel(models.Model):
     """One real ship. Its id is its own, because its name and MMSI can change.
 
-    The fields hold what AIS has said of it, each from the newest file that states it.
+    The fields hold what AIS reports of it, each from the newest file that states it.
     """
 
     mmsi = models.PositiveIntegerField("MMSI", null=True, unique=True)
@@ -233,10 +234,16 @@ class Sighting(models.Model):
         return None if self.x0 is None else tuple(getattr(self, side) for side in BOX_FIELDS)
 
     def open_picture(self) -> "Picture":
-        """The image's picture, or the box cut from the original's own pixels."""
+        """The image's picture, or the box cut from the original, as large as that decodes."""
+        from vision.decoding.decode import largest_side
+
+        image = self.image
         if self.box is None:
-            return self.image.open_picture()
-        return self.image.open_picture("original").crop(self.box)  # type: ignore[arg-type]
+            return image.open_picture()
+        picture = image.open_picture("original", largest_side(image.width, image.height))
+        scale = max(picture.size) / max(image.width, image.height)
+        x0, y0, x1, y1 = (side * scale for side in self.box)
+        return picture.crop((math.floor(x0), math.floor(y0), math.ceil(x1), math.ceil(y1)))
 
 
 def file_url(sha256: str, kind: str) -> str:

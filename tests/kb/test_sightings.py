@@ -32,6 +32,16 @@ def test_a_box_is_cut_from_the_originals_own_pixels(make_image, make_box):
     assert np.array_equal(sighting.open_picture(), picture(3, size).crop(box))
 
 
+def test_a_box_is_cut_from_a_jpeg_too_large_to_decode_whole(make_image, make_box, monkeypatch):
+    size, box = (2001, 1001), (1000, 200, 1800, 600)
+    sighting = make_box(make_image(data=picture_bytes(3, size)), box)
+    whole = sighting.open_picture()
+    monkeypatch.setattr("vision.decoding.decode.MAX_PIXELS", 10**6)
+    halved = sighting.open_picture()
+    assert halved.size == pytest.approx((400, 200), rel=0.03)
+    assert np.abs(np.asarray(halved, float) - np.asarray(whole.resize(halved.size))).mean() < 8
+
+
 def test_sightings_go_with_their_image_and_outlive_their_vessel(make_image, make_box):
     vessel = Vessel.objects.create(name="Vasa")
     kept, deleted = make_box(make_image(), vessel=vessel), make_box(make_image(), vessel=vessel)

@@ -61,6 +61,12 @@ def decode(data: bytes | IO[bytes], max_side: int | None = None) -> Image.Image:
     return read_photo(data, max_side).picture
 
 
+def largest_side(width: int, height: int) -> int | None:
+    """The `max_side` that an accepted photo needs in order to decode; None if it decodes whole."""
+    # Just under half, so that a JPEG with an odd side is also halved while it is decoded.
+    return int(0.49 * max(width, height)) if width * height > MAX_PIXELS else None
+
+
 def read_photo(data: bytes | IO[bytes], max_side: int | None = None) -> DecodedPhoto:
     """Like `decode`, with what the file says about itself."""
     content = data if isinstance(data, bytes) else data.read()
