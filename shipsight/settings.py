@@ -166,6 +166,8 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1/",
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
+    # Generated clients use this name, which another `action` field would change.
+    "ENUM_NAME_OVERRIDES": {"ActionEnum": "tagging.review.terms.ACTIONS"},
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": STATIC_URL + "icon.svg",
     "SWAGGER_UI_SETTINGS": {
