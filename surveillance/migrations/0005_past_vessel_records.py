@@ -3,13 +3,14 @@
 Which of them said it was not kept, so it lasts until the last of them is deleted.
 """
 
-import numpy as np
 from django.db import migrations
 
 WORDS_A_REPORT = 8  # A packed report is 32 bytes, and starts with its MMSI.
 
 
 def record_known_vessels(apps, schema_editor):
+    import numpy as np  # Every command loads the migrations.
+
     files, vessels, records = (
         apps.get_model("surveillance", name).objects.using(schema_editor.connection.alias)
         for name in ("AisFile", "Vessel", "VesselRecord")

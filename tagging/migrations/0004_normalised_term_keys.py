@@ -1,11 +1,12 @@
 import unicodedata
 
-import regex
 from django.db import migrations
 
 
 def name_key(name):
     """A frozen copy of `learning.names.name_key`."""
+    import regex  # Every command loads the migrations.
+
     ignored = r"[^\p{L}\p{M}\p{N}]|[\u0300-\u036f\p{Default_Ignorable_Code_Point}]"
     return regex.sub(ignored, "", unicodedata.normalize("NFKC", name).casefold())
 

@@ -86,6 +86,13 @@ def test_a_command_that_needs_no_model_does_not_import_torch(tmp_path):
         assert "django" in imported and not imported & {"torch", "transformers", "sklearn"}
 
 
+def test_a_command_that_computes_nothing_does_not_import_numpy(tmp_path):
+    site = Installation(tmp_path, (MANAGE[0], "-X", "importtime", MANAGE[1]))
+    site.run("add_user", "someone")
+    imported = set(re.findall(r"\| +(\w+)$", site.run("create_token", "someone").stderr, re.M))
+    assert "django" in imported and "numpy" not in imported
+
+
 def test_behind_https_the_deployment_checks_are_clean(tmp_path):
     site = Installation(tmp_path, SHIPSIGHT_URL="https://ships.example")
     assert "no issues" in site.run("check", "--deploy", "--fail-level", "WARNING").stdout

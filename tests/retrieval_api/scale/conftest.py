@@ -6,6 +6,7 @@ import zlib
 import numpy as np
 import pytest
 
+from core.database import sequences
 from core.jobs import request_training
 from kb.images.store import create_images
 from kb.models import Image, ShipType
@@ -59,6 +60,8 @@ def restart():
 def add_images(db):
     """`add_images(count)` embeds images of each type in turn, and returns their ids."""
     install_default_tagset()
+    # Types and folds go by id, and PostgreSQL keeps counting from earlier tests.
+    sequences.set_last_id(Image, 30_000)
     random, numbers = np.random.default_rng(0), itertools.count()
     centres = WordEncoder().embed_texts([f"a photo of a {slug}" for slug in SLUGS])
 
