@@ -1,5 +1,9 @@
 """The annotator's pages, in Chromium."""
 
+import errno
+import re
+from unittest.mock import patch
+
 import pytest
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
@@ -265,10 +269,10 @@ def test_a_grid_whose_type_has_gone_says_so(images, sign_in, annotator, types):
 def test_a_server_that_cannot_save_is_quoted_and_the_vote_waits(images, sign_in, annotator):
     page = sign_in(annotator, "/tag/")
     at(page, images[0])
-    page.route("**/api/**", lambda route: route.fulfill(status=503, json={"detail": "Disk full."}))
-    page.keyboard.press("1")
-    expect(page.locator("#offline")).to_contain_text("Disk full. Your votes are kept")
-    page.unroute_all(behavior="wait")
+    with patch("tagging.casting.cast", side_effect=OSError(errno.ENOSPC, "No space left")):
+        page.keyboard.press("1")
+        expect(page.locator("#offline")).to_be_visible()
+        expect(page.locator("#offline")).to_contain_text(re.compile("disk is full.*votes are kept"))
     assert saved(page) == ["tanker"]
 
 
