@@ -29,8 +29,6 @@ export function problemOf(status, body) {
   }
 }
 
-export const causeOf = (status, body) => problemOf(status, body).detail;
-
 /** Put a control, or a form's, back as the server sent it. Typed text stays, to be sent again. */
 export function restoreChoices(element) {
   for (const control of [element, ...element.querySelectorAll("option, input")]) {
@@ -55,7 +53,7 @@ for (const name of ["htmx:sendError", "htmx:timeout"]) {
 }
 
 document.addEventListener("htmx:responseError", ({ detail }) =>
-  fail(detail, causeOf(detail.xhr.status, detail.xhr.responseText)),
+  fail(detail, problemOf(detail.xhr.status, detail.xhr.responseText).detail),
 );
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
