@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from core.accounts.access import signed_in
 from core.accounts.tokens import create_token, revocable_by
 from core.models import Role, Token
+from core.web.api import validated
 
 
 class TokenSerializer(serializers.ModelSerializer[Token]):
@@ -38,8 +39,5 @@ class Tokens(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets.GenericVi
 
     @extend_schema(responses={201: SecretSerializer})
     def create(self, request: Request) -> Response:
-        serializer = TokenSerializer(data=request.data)
-        serializer.is_valid(raise_exception=True)
-        return Response(
-            {"token": create_token(signed_in(request), **serializer.validated_data)}, 201
-        )
+        sent = validated(TokenSerializer, request.data)
+        return Response({"token": create_token(signed_in(request), **sent)}, 201)

@@ -9,6 +9,7 @@ from rest_framework.response import Response
 
 from core.accounts import invitations, users
 from core.models import Role, User
+from core.web.api import validated
 
 
 class UserSerializer(serializers.ModelSerializer[User]):
@@ -39,8 +40,7 @@ class Users(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[User]):
 
     @extend_schema(request=NewUserSerializer, responses={201: NewUserSerializer})
     def create(self, request: Request) -> Response:
-        serializer = NewUserSerializer(data=request.data)
-        serializer.is_valid(raise_exception=True)
-        user = users.add_user(**serializer.validated_data)
+        sent = validated(NewUserSerializer, request.data)
+        user = users.add_user(**sent)
         link = request.build_absolute_uri(invitations.password_link(user))
-        return Response({"id": user.id, **serializer.validated_data, "password_link": link}, 201)
+        return Response({"id": user.id, **sent, "password_link": link}, 201)

@@ -1,4 +1,4 @@
-"""What all endpoints share: paging, routes and the schema of authentication."""
+"""What all endpoints share: validation, paging, routes and the schema of authentication."""
 
 from typing import Any
 
@@ -8,6 +8,14 @@ from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
+from rest_framework.serializers import Serializer
+
+
+def validated(serializer: type[Serializer[Any]], data: Any) -> dict[str, Any]:
+    """The validated data; a 400 if there is a fault."""
+    checked = serializer(data=data)
+    checked.is_valid(raise_exception=True)
+    return dict(checked.validated_data)
 
 
 class Pagination(CursorPagination):

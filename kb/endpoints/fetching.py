@@ -12,6 +12,7 @@ from core import contact
 from core.accounts.access import signed_in
 from core.endpoints.jobs import JobSerializer
 from core.models import Role
+from core.web.api import validated
 from kb.wikimedia.fetching import start_fetch
 
 
@@ -29,7 +30,6 @@ class FetchArticles(APIView):
     @extend_schema(request=FetchSerializer, responses={202: JobSerializer})
     def post(self, request: Request) -> Response:
         """Fetch every type's article in the background."""
-        sent = FetchSerializer(data=request.data)
-        sent.is_valid(raise_exception=True)
-        job = start_fetch("fetch_articles", signed_in(request), sent.validated_data.get("contact"))
+        sent = validated(FetchSerializer, request.data)
+        job = start_fetch("fetch_articles", signed_in(request), sent.get("contact"))
         return Response(JobSerializer(job).data, 202)

@@ -17,6 +17,7 @@ from core.endpoints.jobs import JobSerializer
 from core.errors import InputError
 from core.models import Role
 from core.tables import parse_latitude, parse_longitude
+from core.web.api import validated
 from core.web.fields import ApiCoordinateField, ApiTimeField
 from kb.images import store
 from kb.images.hints import without_hints
@@ -97,9 +98,7 @@ class Images(
     )
     def create(self, request: Request) -> Response:
         """Add one photo. The answer is 200 if the catalogue already had these bytes."""
-        serializer = NewImageSerializer(data=request.data)
-        serializer.is_valid(raise_exception=True)
-        details = dict(serializer.validated_data)
+        details = validated(NewImageSerializer, request.data)
         file, name = details.pop("image"), details.pop("name", "")
         if archive_stem(file.name) is not None:
             raise InputError("Send archives to /api/v1/imports/.")
@@ -134,9 +133,7 @@ class Imports(APIView):
     @extend_schema(request=ImportSerializer, responses={202: JobSerializer})
     def post(self, request: Request) -> Response:
         """Import many photos in the background. Follow the job at `jobs/ID/`."""
-        serializer = ImportSerializer(data=request.data)
-        serializer.is_valid(raise_exception=True)
-        options, user = serializer.validated_data, signed_in(request)
+        options, user = validated(ImportSerializer, request.data), signed_in(request)
         if options["create_types"] and not user.is_admin:
             self.permission_denied(request, "Only an admin may create types.")
         tags = TypeNames().resolve(split_tags(options["tags"]), options["create_types"])

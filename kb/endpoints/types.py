@@ -9,6 +9,7 @@ from rest_framework.response import Response
 
 from core.database.locks import reload, write_lock
 from core.models import Role
+from core.web.api import validated
 from kb.models import Article, ShipType
 from kb.types.tagset import add_subtree, delete_type, save_type
 
@@ -75,9 +76,8 @@ class Synsets(viewsets.ViewSet):
     @extend_schema(request=SynsetSerializer, responses={201: TypeSerializer(many=True)})
     def create(self, request: Request) -> Response:
         """Add a WordNet synset with its subtree. The answer lists the types that are new."""
-        sent = SynsetSerializer(data=request.data)
-        sent.is_valid(raise_exception=True)
-        added = add_subtree(sent.validated_data["synset"], sent.validated_data.get("below"))
+        sent = validated(SynsetSerializer, request.data)
+        added = add_subtree(sent["synset"], sent.get("below"))
         return Response(TypeSerializer(added, many=True).data, 201)
 
 

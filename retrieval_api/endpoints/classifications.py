@@ -16,6 +16,7 @@ from core.endpoints.jobs import JobSerializer
 from core.jobs.queue import visible_to
 from core.models import JobStatus, Role
 from core.tables import csv_response
+from core.web.api import validated
 from core.web.problems import problem
 from retrieval_api.search import batch
 from retrieval_api.search.query import among_field
@@ -37,9 +38,8 @@ class Classifications(APIView):
     @extend_schema(request=ClassificationSerializer, responses={202: JobSerializer})
     def post(self, request: Request) -> Response:
         """Classify many photos. Follow the job at `jobs/ID/`; its result's `url` is the table."""
-        sent = ClassificationSerializer(data=request.data)
-        sent.is_valid(raise_exception=True)
-        files, among = sent.validated_data["file"], sent.validated_data.get("among", ())
+        sent = validated(ClassificationSerializer, request.data)
+        files, among = sent["file"], sent.get("among", ())
         return Response(JobSerializer(batch.start(files, among, signed_in(request))).data, 202)
 
 

@@ -6,6 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 
 from core import limits
+from core.web.api import validated
 from retrieval_api.endpoints.search import parameters_of
 from retrieval_api.search.query import image_id_field
 
@@ -32,9 +33,7 @@ class PhotoSerializer(serializers.Serializer[Any]):
         from retrieval_api.search.subjects import picture_subject
         from retrieval_api.serving.catalogue import current
 
-        sent = cls(data=parameters_of(request))
-        sent.is_valid(raise_exception=True)
-        parameters, catalogue = sent.validated_data, current()
+        parameters, catalogue = validated(cls, parameters_of(request)), current()
         photo = picture_subject(catalogue, parameters["image"], parameters["image_id"])
         assert photo is not None
         return parameters, catalogue, photo

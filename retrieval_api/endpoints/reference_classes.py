@@ -11,6 +11,7 @@ from rest_framework.views import APIView
 
 from core import limits
 from core.models import Role
+from core.web.api import validated
 from retrieval_api.search.query import Query
 
 
@@ -39,8 +40,7 @@ class ReferenceClasses(APIView):
         from retrieval_api.search.answering import search
         from retrieval_api.search.chips import chips_for
 
-        sent = TextSerializer(data=request.query_params)
-        sent.is_valid(raise_exception=True)
+        sent = validated(TextSerializer, request.query_params)
         url = request.build_absolute_uri(reverse("api-search"))
         results = [
             {
@@ -49,6 +49,6 @@ class ReferenceClasses(APIView):
                 "images": chip.images,
                 "url": f"{url}?{Query(chip.text, narrow=chip.narrow).as_url_query()}",
             }
-            for chip in chips_for(search(Query(**sent.validated_data)))
+            for chip in chips_for(search(Query(**sent)))
         ]
         return Response({"results": results, "next": None})

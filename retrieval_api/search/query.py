@@ -10,6 +10,7 @@ from rest_framework import serializers
 
 from core import limits
 from core.errors import InputError
+from core.web.api import validated
 from learning.tree import TypeTree
 
 MODES = ("hybrid", "lsa", "visual")
@@ -125,9 +126,7 @@ def check_slugs(tree: TypeTree, parameter: str, slugs: Sequence[str]) -> None:
 
 def read_query(parameters: Mapping[str, Any]) -> Query:
     """Raises DRF's ValidationError for a bad field, and InputError for a bad combination."""
-    sent = UploadQuerySerializer(data=parameters)
-    sent.is_valid(raise_exception=True)
-    values = dict(sent.validated_data)
+    values = validated(UploadQuerySerializer, parameters)
     if upload := values.get("image"):
         limits.check_size("The photo", upload.size, limits.PHOTO_BYTES)
         values["image"] = upload.read()

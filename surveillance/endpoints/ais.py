@@ -10,8 +10,9 @@ from rest_framework.response import Response
 from core.accounts.access import signed_in
 from core.endpoints.jobs import JobSerializer
 from core.models import Role
+from core.web.api import validated
 from surveillance.ais import files
-from surveillance.endpoints.fields import ID_PATTERN, validated
+from surveillance.endpoints.fields import ID_PATTERN
 from surveillance.models import AisFile
 
 

@@ -12,6 +12,7 @@ from rest_framework.response import Response
 
 from core.accounts.access import signed_in
 from core.models import Role
+from core.web.api import validated
 from surveillance import geojson
 from surveillance.alerts import decisions
 from surveillance.alerts.filtering import EVERY_STATUS, STATUS_CHOICES, filter_alerts
@@ -85,7 +86,7 @@ class Alerts(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Alert]):
         history = Prefetch("history", AlertEvent.objects.select_related("user"))
         if self.detail:
             return super().get_queryset().prefetch_related(history)
-        filters = fields.validated(AlertFilter, self.request.query_params)
+        filters = validated(AlertFilter, self.request.query_params)
         return filter_alerts(**filters).prefetch_related(history)
 
     @extend_schema(request=VersionSerializer)
@@ -99,7 +100,7 @@ class Alerts(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Alert]):
         return self._review(AlertStatus.DISMISSED)
 
     def _review(self, status: str) -> Response:
-        sent = fields.validated(VersionSerializer, self.request.data)
+        sent = validated(VersionSerializer, self.request.data)
         alert = decisions.review(self.get_object().id, signed_in(self.request), status, **sent)
         return Response(AlertSerializer(alert).data)
 

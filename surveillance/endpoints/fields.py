@@ -32,13 +32,6 @@ class BandsField(serializers.CharField):
         return bands_text(value)
 
 
-def validated(serializer: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
-    """The validated data; a 400 if there is a fault."""
-    checked = serializer(data=data)
-    checked.is_valid(raise_exception=True)
-    return dict(checked.validated_data)
-
-
 def type_field(**options: Any) -> Any:
     types = ShipType.objects.all()
     return serializers.SlugRelatedField(

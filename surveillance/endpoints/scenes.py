@@ -15,6 +15,7 @@ from rest_framework.response import Response
 from core.accounts.access import signed_in
 from core.errors import InputError
 from core.models import Role
+from core.web.api import validated
 from core.web.fields import ApiTimeField
 from core.web.problems import problem
 from surveillance import geojson
@@ -84,7 +85,7 @@ class Scenes(
 
         It is 409, with the `scene`, if they were there with another time or other bands.
         """
-        options = fields.validated(NewSceneSerializer, request.data)
+        options = validated(NewSceneSerializer, request.data)
         try:
             scene, is_new = editing.add_scene(options.pop("file"), signed_in(request), **options)
         except editing.AlreadyThere as error:
@@ -152,7 +153,7 @@ class Ships(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Ship]):
     lookup_value_regex = fields.ID_PATTERN
 
     def filter_queryset(self, queryset: QuerySet[Ship]) -> QuerySet[Ship]:  # type: ignore[override]
-        return queryset.filter(**fields.validated(ShipFilter, self.request.query_params))
+        return queryset.filter(**validated(ShipFilter, self.request.query_params))
 
     @fields.returns_jpeg
     @action(detail=True)

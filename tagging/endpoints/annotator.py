@@ -13,6 +13,7 @@ from rest_framework.views import APIView
 
 from core.accounts.access import signed_in
 from core.models import Role
+from core.web.api import validated
 from kb.images.hints import without_hints
 from kb.models import BOX_IDS_AFTER, Image, ShipType
 from tagging import casting
@@ -31,12 +32,6 @@ def type_field(**options: Any) -> serializers.SlugRelatedField[ShipType]:
 
 def key_field(**options: Any) -> serializers.IntegerField:
     return serializers.IntegerField(min_value=0, max_value=LARGEST_KEY, **options)
-
-
-def valid(form: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
-    given = form(data=data)
-    given.is_valid(raise_exception=True)
-    return given.validated_data
 
 
 def whole_photo(image_id: int) -> int:
@@ -171,7 +166,7 @@ class Next(LeasingView):
     @extend_schema(request=NextSerializer, responses=LeasesSerializer)
     def post(self, request: Request) -> Response:
         """Lease the images whose votes would teach most, for ten minutes."""
-        options = valid(NextSerializer, request.data) if request.data else {}
+        options = validated(NextSerializer, request.data) if request.data else {}
         return self.answer(leases.lease_next(signed_in(request), **options))
 
 
@@ -179,7 +174,7 @@ class Grid(LeasingView):
     @extend_schema(request=GridSerializer, responses=LeasesSerializer)
     def post(self, request: Request) -> Response:
         """Lease similar images that the model takes for one type. The caller's last grid ends."""
-        options = valid(GridSerializer, request.data)
+        options = validated(GridSerializer, request.data)
         return self.answer(
             leases.lease_grid(signed_in(request), options["type"].id, options["count"])
         )
@@ -189,7 +184,7 @@ class Release(AnnotatorView):
     @extend_schema(request=ReleaseSerializer, responses={204: None})
     def post(self, request: Request) -> Response:
         """Hand leased images back without a vote."""
-        leases.release(signed_in(request), valid(ReleaseSerializer, request.data)["images"])
+        leases.release(signed_in(request), validated(ReleaseSerializer, request.data)["images"])
         return Response(status=204)
 
 
@@ -206,7 +201,7 @@ class Votes(AnnotatorView, generics.ListAPIView[Vote]):
     @extend_schema(request=CastSerializer, responses=ReceiptSerializer)
     def post(self, request: Request) -> Response:
         """Cast a vote, or replace the caller's vote on that image. No lease is needed."""
-        vote = valid(CastSerializer, request.data)
+        vote = validated(CastSerializer, request.data)
         receipt = vars(casting.cast(signed_in(request), whole_photo(vote.pop("image")), **vote))
         return Response({"image": receipt.pop("sighting"), **receipt})
 
@@ -222,7 +217,7 @@ class OneVote(AnnotatorView):
     @extend_schema(parameters=[OpenApiParameter("sequence", int)], responses={204: None})
     def delete(self, request: Request, image_id: int) -> Response:
         """Withdraw the caller's vote on an image."""
-        order = valid(SequenceSerializer, request.query_params)
+        order = validated(SequenceSerializer, request.query_params)
         casting.withdraw(signed_in(request), whole_photo(image_id), **order)
         return Response(status=204)
 

@@ -16,8 +16,9 @@ from rest_framework.views import APIView
 from core.accounts.access import signed_in
 from core.endpoints.jobs import JobSerializer
 from core.models import Role
+from core.web.api import validated
 from kb.models import Image, ShipType
-from tagging.endpoints.annotator import type_field, valid
+from tagging.endpoints.annotator import type_field
 from tagging.exchange import transfer
 from tagging.models import NearDuplicate, QueueEntry, Term
 from tagging.review import dashboard, duplicates, rulings, terms
@@ -119,7 +120,7 @@ class Review(LeadView, generics.ListAPIView[QueueEntry]):
     ordering = "sighting_id"
 
     def get_queryset(self) -> QuerySet[QueueEntry]:
-        return rulings.listed(**valid(KindSerializer, self.request.query_params))
+        return rulings.listed(**validated(KindSerializer, self.request.query_params))
 
 
 class OneRuling(LeadView):
@@ -127,7 +128,7 @@ class OneRuling(LeadView):
     def put(self, request: Request, image_id: int) -> Response:
         """Settle an image for good."""
         image = get_object_or_404(Image, id=image_id)
-        ruling = valid(RulingSerializer, request.data)
+        ruling = validated(RulingSerializer, request.data)
         rulings.rule(image.id, ruling["tags"], signed_in(request), ruling["gold"])
         return Response(RulingSerializer(ruling).data)
 
@@ -150,7 +151,7 @@ class OneTerm(LeadView):
     def post(self, request: Request, term_id: int) -> Response:
         """Accept a term as a new type, merge it into a type, or reject it."""
         term = get_object_or_404(Term, id=term_id)
-        decision = valid(DecisionSerializer, request.data)
+        decision = validated(DecisionSerializer, request.data)
         decision["type"] = terms.decide(term, decision["action"], decision["type"])
         return Response(DecisionSerializer(decision).data)
 
@@ -160,7 +161,7 @@ class Merge(LeadView):
     def post(self, request: Request, slug: str) -> Response:
         """Merge this type into another, which gets its votes, names and children."""
         old = get_object_or_404(ShipType, slug=slug)
-        into = valid(MergeSerializer, request.data)["into"]
+        into = validated(MergeSerializer, request.data)["into"]
         return Response({"into": into.slug, "votes": merge_types(old, into)})
 
 
@@ -186,7 +187,9 @@ class Import(LeadView):
     @extend_schema(request=VoteFileSerializer, responses={202: JobSerializer})
     def post(self, request: Request) -> Response:
         """Import a table of votes or a Label Studio export, as a job."""
-        job = transfer.start_import(signed_in(request), **valid(VoteFileSerializer, request.data))
+        job = transfer.start_import(
+            signed_in(request), **validated(VoteFileSerializer, request.data)
+        )
         return Response(JobSerializer(job).data, 202)
 
 
@@ -201,4 +204,4 @@ class Export(LeadView):
     )
     def get(self, request: Request) -> StreamingHttpResponse:
         """Votes or consensus as CSV or JSON, or the images as a zip of class folders."""
-        return transfer.download(**valid(ExportSerializer, request.query_params))
+        return transfer.download(**validated(ExportSerializer, request.query_params))
